@@ -1,0 +1,54 @@
+"""A column of image or class identifiers, each distinct one held once."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from cocoeval_lite._arrays import Array, Indexes
+
+Id: TypeAlias = int | str
+
+
+class Labels(NamedTuple):
+    """Row i has the identifier values[codes[i]]."""
+
+    codes: Indexes
+    values: list[Id]
+
+    @staticmethod
+    def of(column: Iterable[Id]) -> Labels:
+        known: dict[Id, int] = {}
+        codes = [known.setdefault(value, len(known)) for value in column]
+        return Labels(np.array(codes, np.int32), list(known))
+
+    @staticmethod
+    def of_integers(column: Array) -> Labels:
+        values, codes = np.unique(column, return_inverse=True)
+        return Labels(codes.astype(np.int32), values.tolist())
+
+    @staticmethod
+    def concatenate(parts: Sequence[Labels]) -> Labels:
+        merged = Labels.of(value for part in parts for value in part.values)
+        columns, first = [], 0
+        for part in parts:
+            columns.append(merged.codes[first : first + len(part.values)][part.codes])
+            first += len(part.values)
+        return Labels(np.concatenate(columns), merged.values)
+
+    def at(self, row: int) -> Id:
+        return self.values[self.codes[row]]
+
+    def take(self, rows: Array) -> Labels:
+        return Labels(self.codes[rows], self.values)
+
+    def renamed(self, values: Iterable[Id]) -> Labels:
+        """The same column with each identifier replaced. Those that become equal are merged."""
+        return Labels.of(values).take(self.codes)
+
+    def without_unused(self) -> Labels:
+        used = np.bincount(self.codes, minlength=len(self.values)) > 0
+        values = [value for value, keep in zip(self.values, used, strict=True) if keep]
+        return Labels((np.cumsum(used, dtype=np.int32) - 1)[self.codes], values)

@@ -1,0 +1,73 @@
+"""Processor operations for kernels, on 64-bit words held in signed ints.
+
+These bodies define what each one means. In a kernel, its twin in `intrinsics` runs instead.
+"""
+
+from __future__ import annotations
+
+import struct
+
+from cocoeval_lite._arrays import Bytes
+from cocoeval_lite._native.kernels import inline
+
+VECTOR_BYTES = 32
+_WORD = 2**64
+
+
+def signed(word: int) -> int:
+    """The int64 with the same low 64 bits."""
+    return (word + _WORD // 2) % _WORD - _WORD // 2
+
+
+@inline
+def byte_at(text: Bytes, at: int) -> int:
+    return int(text[at])
+
+
+@inline
+def word_at(text: Bytes, at: int) -> int:
+    """Eight bytes from any position, the first one lowest."""
+    return int(struct.unpack_from("<q", text.data, at)[0])
+
+
+@inline
+def bytes_between(text: Bytes, at: int, low: int, high: int) -> int:
+    """One bit for each of the next VECTOR_BYTES bytes, set where low <= byte <= high."""
+    return sum(1 << step for step in range(VECTOR_BYTES) if low <= text[at + step] <= high)
+
+
+@inline
+def trailing_zeros(word: int) -> int:
+    return (word & -word).bit_length() - 1 if word else 64
+
+
+@inline
+def leading_zeros(word: int) -> int:
+    return 64 - (word % _WORD).bit_length()
+
+
+@inline
+def shift_right(word: int, places: int) -> int:
+    """Shift zeros in from the left, where >> would repeat the sign."""
+    return signed((word % _WORD) >> places)
+
+
+@inline
+def multiply_high(left: int, right: int) -> int:
+    """The upper word of the unsigned 128-bit product."""
+    return signed((left % _WORD) * (right % _WORD) >> 64)
+
+
+@inline
+def unsigned_below(left: int, right: int) -> bool:
+    return left % _WORD < right % _WORD
+
+
+@inline
+def float_of_bits(word: int) -> float:
+    return float(struct.unpack("<d", struct.pack("<q", word))[0])
+
+
+@inline
+def bits_of_float(value: float) -> int:
+    return int(struct.unpack("<q", struct.pack("<d", value))[0])

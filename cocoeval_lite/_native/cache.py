@@ -1,0 +1,127 @@
+"""Keep compiled kernels on disk, and load them with llvmlite alone.
+
+Importing numba and loading from its own cache takes over a second; this takes milliseconds.
+A missing, damaged, foreign or unwritable cache only costs a compile.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import hashlib
+import importlib.util
+import os
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import llvmlite
+import llvmlite.binding as llvm
+
+from cocoeval_lite import _progress
+from cocoeval_lite._output import write_atomically
+
+CHECKSUM_BYTES = 32
+
+_engines: list[Any] = []  # They own the loaded code.
+
+
+def entry_address(function: Callable[..., Any], parameters: dict[str, str]) -> int:
+    key = _key(function)
+    symbol = f"{function.__name__}_{key[:24]}"
+    folder = cache_folder()
+    code = _read(folder / symbol, key) if folder else None
+    if code is None:
+        _progress.listener.compiling()
+        from cocoeval_lite._native.compiler import object_code
+
+        code = object_code(function, parameters, symbol, _target_machine(), _bounds_checked())
+        if folder:
+            with contextlib.suppress(OSError):
+                folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+                write_atomically(folder / symbol, _checksum(key, code) + code)
+    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _target_machine())
+    engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+    engine.finalize_object()
+    _engines.append(engine)
+    return int(engine.get_function_address(symbol))
+
+
+def cache_folder() -> Path | None:
+    chosen = os.environ.get("COCOEVAL_LITE_CACHE")
+    if chosen:
+        return None if chosen == "off" else Path(chosen)
+    import platformdirs
+
+    return platformdirs.user_cache_path("cocoeval-lite", appauthor=False)
+
+
+def _bounds_checked() -> bool:
+    return os.environ.get("NUMBA_BOUNDSCHECK", "0") not in ("", "0")
+
+
+def _read(path: Path, key: str) -> bytes | None:
+    try:
+        stored = path.read_bytes()
+    except OSError:
+        return None
+    code = stored[CHECKSUM_BYTES:]
+    return code if stored[:CHECKSUM_BYTES] == _checksum(key, code) else None
+
+
+def _checksum(key: str, code: bytes) -> bytes:
+    return hashlib.sha256(key.encode() + code).digest()
+
+
+def _key(function: Callable[..., Any]) -> str:
+    """A digest of everything that the machine code depends on."""
+    facts = [_toolchain(), str(_bounds_checked()), function.__name__, *_sources(function, set())]
+    return hashlib.sha256("\n".join(facts).encode()).hexdigest()
+
+
+def _sources(function: Callable[..., Any], seen: set[object]) -> Iterator[str]:
+    """The files and constants that a function draws on, through any depth of calls."""
+    seen.add(function)
+    yield _file_digest(function.__code__.co_filename)
+    for name in function.__code__.co_names:
+        value: Any = function.__globals__.get(name)
+        if isinstance(value, int | float):
+            yield f"{name}={value!r}"
+        elif hasattr(value, "inline") and value not in seen:
+            yield from _sources(value, seen)
+
+
+@functools.cache
+def _file_digest(path: str | Path) -> str:
+    return hashlib.sha256(Path(path).read_bytes()).hexdigest()
+
+
+@functools.cache
+def _toolchain() -> str:
+    numba = importlib.util.find_spec("numba")
+    if numba is None or numba.origin is None:
+        raise ModuleNotFoundError("cocoeval-lite needs numba", name="numba")
+    here = Path(__file__).parent
+    files = [Path(numba.origin).with_name("_version.py"), here.parent / "_arrays.py"]
+    files += sorted(here.glob("*.py"))
+    return " ".join([llvmlite.__version__, *_processor(), *map(_file_digest, files)])
+
+
+@functools.cache
+def _processor() -> tuple[str, str, str]:
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    try:
+        features = llvm.get_host_cpu_features().flatten()
+    except RuntimeError:  # LLVM cannot list them on every platform.
+        features = ""
+    return llvm.get_process_triple(), llvm.get_host_cpu_name(), features
+
+
+def _target_machine() -> Any:
+    triple, name, features = _processor()
+    target = llvm.Target.from_triple(triple)
+    relocation = "static" if target.name.startswith("x86") else "default"
+    return target.create_target_machine(
+        cpu=name, features=features, opt=3, reloc=relocation, codemodel="jitdefault", jit=True
+    )

@@ -1,0 +1,87 @@
+"""Turn a kernel into object code that needs neither numba nor Python to run."""
+
+from __future__ import annotations
+
+import types
+from collections.abc import Callable
+from typing import Any
+from unittest import mock
+
+import llvmlite.binding as llvm
+import numba
+import numpy as np
+
+from cocoeval_lite._arrays import LAYOUTS
+from cocoeval_lite._native import bits, intrinsics
+from cocoeval_lite._native.kernels import OUT_OF_BOUNDS, SCALARS
+
+_jitted: dict[Callable[..., Any], Any] = {}
+
+
+def object_code(
+    function: Callable[..., Any], parameters: dict[str, str], symbol: str, machine: Any, checked: bool
+) -> bytes:
+    # NUMBA_DISABLE_JIT is for debugging the user's own functions, and must not stop ours.
+    with mock.patch.object(numba.config, "DISABLE_JIT", 0):
+        entry = _c_entry(function, parameters, checked)
+    module = llvm.parse_assembly(entry.inspect_llvm())
+    module.get_function(entry.native_name).name = symbol
+    for value in (*module.functions, *module.global_variables):
+        if not value.is_declaration and value.name != symbol:
+            value.linkage = "internal"
+    tuning = llvm.create_pipeline_tuning_options(speed_level=3)
+    builder = llvm.create_pass_builder(machine, tuning)
+    builder.getModulePassManager().run(module, builder)
+
+    needed = [
+        value.name
+        for value in (*module.functions, *module.global_variables)
+        if value.is_declaration and not value.name.startswith("llvm.")
+    ]
+    if needed:
+        raise RuntimeError(f"kernel {function.__name__} allocates or raises: it needs {needed}")
+    return bytes(machine.emit_object(module))
+
+
+def _c_entry(function: Callable[..., Any], parameters: dict[str, str], checked: bool) -> Any:
+    """Compile a C function that takes pointers and lengths, and calls the kernel on arrays."""
+    c_types: dict[str, Any] = {}
+    arguments = []
+    for name, kind in parameters.items():
+        if kind in SCALARS:
+            c_types[name] = numba.float64 if kind == "float" else numba.int64
+            arguments.append(f"{name} != 0" if kind == "bool" else name)
+        else:
+            dtype, dimensions = LAYOUTS[kind]
+            lengths = [f"{name}_length{axis}" for axis in range(dimensions)]
+            c_types[name] = numba.types.CPointer(numba.from_dtype(np.dtype(dtype)))
+            c_types.update(dict.fromkeys(lengths, numba.int64))
+            arguments.append(f"carray({name}, ({', '.join(lengths)},))")
+    call = f"body({', '.join(arguments)})"
+    returns = function.__annotations__["return"] != "None"
+    statement = f"return {call}" if returns else f"{call}; return 0"
+    if checked:
+        statement = f"try: {statement}\n    except Exception: return {OUT_OF_BOUNDS}"
+    scope = {"carray": numba.carray, "body": _jit(function)}
+    exec(f"def entry({', '.join(c_types)}):\n    {statement}", scope)
+    return numba.cfunc(numba.int64(*c_types.values()), error_model="numpy")(scope["entry"])
+
+
+def _jit(function: Callable[..., Any]) -> Any:
+    """Give numba a copy of the function in which the functions that it calls are jitted too."""
+    if function.__module__ == bits.__name__:
+        return getattr(intrinsics, function.__name__)
+    if function not in _jitted:
+        scope = dict(function.__globals__)
+        for name in function.__code__.co_names:
+            if hasattr(scope.get(name), "inline"):
+                scope[name] = _jit(scope[name])
+        _jitted[function] = numba.njit(
+            types.FunctionType(function.__code__, scope),
+            error_model="numpy",
+            forceinline=True,
+            no_cpython_wrapper=True,
+            no_cfunc_wrapper=True,
+            _nrt=False,  # Kernels own no memory, so reference counting is only a cost.
+        )
+    return _jitted[function]

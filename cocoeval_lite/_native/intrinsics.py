@@ -1,0 +1,91 @@
+"""LLVM instructions for the functions that `bits` defines."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numba
+from llvmlite import ir
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from cocoeval_lite._native.bits import VECTOR_BYTES
+
+BYTE, WORD, DOUBLE_WORD = ir.IntType(8), ir.IntType(64), ir.IntType(128)
+VECTOR = ir.VectorType(BYTE, VECTOR_BYTES)
+INT = numba.int64
+
+
+def _unary(result: Any, operand: Any, emit: Callable[[Any, Any], Any]) -> Any:
+    def typed(_: Any, value: Any) -> Any:
+        return result(operand), lambda _c, builder, _s, values: emit(builder, *values)
+
+    return intrinsic(typed)
+
+
+def _binary(result: Any, emit: Callable[[Any, Any, Any], Any]) -> Any:
+    def typed(_: Any, left: Any, right: Any) -> Any:
+        return result(INT, INT), lambda _c, builder, _s, values: emit(builder, *values)
+
+    return intrinsic(typed)
+
+
+def _load(context: Any, builder: Any, signature: Any, values: Any, kind: Any, size: int) -> Any:
+    """An unaligned load, which takes part in numba's bounds checking."""
+    text, at = context.make_array(signature.args[0])(context, builder, values[0]), values[1]
+    if context.enable_boundscheck:
+        outside = builder.or_(
+            builder.icmp_signed("<", at, WORD(0)),
+            builder.icmp_signed(">", builder.add(at, WORD(size)), text.nitems),
+        )
+        with cgutils.if_unlikely(builder, outside):
+            context.call_conv.return_user_exc(builder, IndexError, ("load out of bounds",))
+    return builder.load(builder.bitcast(builder.gep(text.data, [at]), kind.as_pointer()), align=1)
+
+
+def _byte_at(_: Any, text: Any, at: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.zext(_load(context, builder, signature, values, BYTE, 1), WORD)
+
+    return INT(text, INT), emit
+
+
+def _word_at(_: Any, text: Any, at: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _load(context, builder, signature, values, WORD, 8)
+
+    return INT(text, INT), emit
+
+
+def _bytes_between(_: Any, text: Any, at: Any, low: Any, high: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        def spread(word: Any) -> Any:
+            first = builder.insert_element(VECTOR(None), builder.trunc(word, BYTE), WORD(0))
+            return builder.shuffle_vector(
+                first, first, ir.VectorType(ir.IntType(32), VECTOR_BYTES)(None)
+            )
+
+        chunk = _load(context, builder, signature, values, VECTOR, VECTOR_BYTES)
+        above_low = builder.sub(chunk, spread(values[2]))
+        inside = builder.icmp_unsigned("<=", above_low, spread(builder.sub(values[3], values[2])))
+        return builder.zext(builder.bitcast(inside, ir.IntType(VECTOR_BYTES)), WORD)
+
+    return INT(text, INT, INT, INT), emit
+
+
+def _multiply_high(builder: Any, left: Any, right: Any) -> Any:
+    product = builder.mul(builder.zext(left, DOUBLE_WORD), builder.zext(right, DOUBLE_WORD))
+    return builder.trunc(builder.lshr(product, DOUBLE_WORD(64)), WORD)
+
+
+byte_at = intrinsic(_byte_at)
+word_at = intrinsic(_word_at)
+bytes_between = intrinsic(_bytes_between)
+trailing_zeros = _unary(INT, INT, lambda builder, word: builder.cttz(word, cgutils.false_bit))
+leading_zeros = _unary(INT, INT, lambda builder, word: builder.ctlz(word, cgutils.false_bit))
+shift_right = _binary(INT, lambda builder, word, places: builder.lshr(word, places))
+multiply_high = _binary(INT, _multiply_high)
+unsigned_below = _binary(numba.boolean, lambda builder, a, b: builder.icmp_unsigned("<", a, b))
+float_of_bits = _unary(numba.float64, INT, lambda builder, w: builder.bitcast(w, ir.DoubleType()))
+bits_of_float = _unary(INT, numba.float64, lambda builder, value: builder.bitcast(value, WORD))

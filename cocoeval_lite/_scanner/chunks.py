@@ -1,0 +1,153 @@
+"""Scan a file's records in chunks across threads, without holding the file in memory.
+
+A thread can only guess where its chunk's first record starts, since the chunk may begin inside a
+string or a nested value. Its work is used if the chunk before ended exactly there. Any gap is
+scanned again from a known record, so a wrong guess costs time and nothing else.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import io
+import re
+import threading
+from collections.abc import Callable, Generator, Mapping
+from typing import IO, Any, NamedTuple
+
+import numpy as np
+
+from cocoeval_lite._arrays import Bytes, Ints, Ints2D
+from cocoeval_lite._scanner import PADDING, records
+from cocoeval_lite._scanner.numbers import power_table
+from cocoeval_lite._threads import in_order
+
+CHUNK_BYTES = 2**21
+LARGEST_RECORD = 2**28
+BYTES_PER_ROW = 48  # Few records are shorter. A chunk with more of them is finished as a gap.
+GUESSES = 64
+
+_BETWEEN_ITEMS = re.compile(rb"\}\s*,\s*\{")
+_BETWEEN_LINES = re.compile(rb"\n\s*\{")
+
+
+class Declined(Exception):
+    """The scanner leaves this file to the library parser."""
+
+
+class Window:
+    """Read any part of one open file from any thread."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file: Any = file
+        self._lock = threading.Lock()
+        self.size = file.seek(0, io.SEEK_END)
+
+    def read(self, start: int, length: int) -> Bytes:
+        """The bytes that the file has there, and then the padding."""
+        length = max(0, min(length, self.size - start))
+        text = np.empty(length + PADDING, np.uint8)
+        with self._lock:
+            self._file.seek(start)
+            if self._file.readinto(text.data[:length]) != length:
+                raise Declined
+        text[length:] = 0
+        return text
+
+    def bytes(self, start: int, length: int) -> bytes:
+        return self.read(start, length)[:-PADDING].tobytes()
+
+
+class Chunk(NamedTuple):
+    start: int  # In the file, as is `end`.
+    end: int
+    finished: bool  # Whether the last record of all is in this chunk.
+    text: Bytes
+    cells: Ints2D
+    boxes: Ints2D
+    forms: Ints
+    all_forms: int
+    any_form: int
+    extra: Any = None
+
+
+class ChunkScanner:
+    """`read_extra` is run on each chunk in its own thread, and may raise Declined."""
+
+    def __init__(
+        self,
+        window: Window,
+        fields: Mapping[str, int],
+        *,
+        lines: bool,
+        read_extra: Callable[[Chunk], Any] | None,
+        chunk_bytes: int,
+    ) -> None:
+        self._window = window
+        self._keys = records.key_table(fields)
+        self._lines = lines
+        self._read_extra = read_extra
+        self._chunk_bytes = chunk_bytes
+        self._overrun = chunk_bytes // 32 + 1
+
+    def chunks(self, start: int, threads: int) -> Generator[Chunk]:
+        """Yield consecutive chunks from the record at `start` to the last one."""
+        at = start
+        offsets = range(start, self._window.size, self._chunk_bytes)
+        guesses = in_order(lambda offset: self._guess(offset, offset == start), offsets, threads)
+        with contextlib.closing(guesses):
+            for offset, guess in zip(offsets, guesses, strict=True):
+                stop = min(offset + self._chunk_bytes, self._window.size)
+                while at < stop:
+                    if guess is not None and guess.start == at:
+                        chunk = guess
+                    else:
+                        ahead = guess.start if guess is not None and guess.start > at else stop
+                        chunk = self._fill_gap(at, ahead)
+                    yield chunk
+                    if chunk.finished:
+                        return
+                    at = chunk.end
+        raise Declined
+
+    def _guess(self, offset: int, is_record: bool) -> Chunk | None:
+        lead = 0 if is_record else min(offset, 256)  # The bytes that show a record's start.
+        text = self._window.read(offset - lead, lead + self._chunk_bytes + self._overrun)
+        stop = lead + self._chunk_bytes
+        between = _BETWEEN_LINES if self._lines else _BETWEEN_ITEMS
+        found = (match.end() - 1 for match in between.finditer(text.data, 0, stop))
+        starts = [0] if is_record else (start for start in found if start >= lead)
+        with contextlib.suppress(Declined):
+            for _, start in zip(range(GUESSES), starts, strict=False):
+                if chunk := self._scan(text, offset - lead, start, stop):
+                    return chunk
+        return None
+
+    def _fill_gap(self, start: int, stop: int) -> Chunk:
+        length = stop - start + self._overrun
+        while not (chunk := self._scan(self._window.read(start, length), start, 0, stop - start)):
+            if start + length >= self._window.size or length > LARGEST_RECORD:
+                raise Declined
+            length *= 4
+        return chunk
+
+    def _scan(self, text: Bytes, origin: int, start: int, stop: int) -> Chunk | None:
+        """Scan `text`, which is the file from `origin` on. None if no record could be read."""
+        capacity = min(stop - start, len(text)) // BYTES_PER_ROW + 1
+        cells = np.empty((len(self._keys), capacity), np.int64)
+        boxes = np.empty((capacity, 4), np.int64)
+        forms, outcome = np.empty(capacity, np.int64), np.empty(6, np.int64)
+        end_of_lines = self._window.size - origin if self._lines else -1
+        records.scan_records(
+            text, start, stop, end_of_lines, self._keys, power_table(), cells, boxes, forms, outcome
+        )
+        rows, end, finished, all_forms, any_form, non_ascii = outcome.tolist()
+        if rows == 0:
+            return None
+        if non_ascii:
+            try:
+                str(text.data[start:end], "utf-8")
+            except UnicodeDecodeError:
+                raise Declined from None
+        columns = cells[:, :rows], boxes[:rows], forms[:rows]
+        chunk = Chunk(origin + start, origin + end, finished, text, *columns, all_forms, any_form)
+        return chunk._replace(extra=self._read_extra(chunk)) if self._read_extra else chunk
