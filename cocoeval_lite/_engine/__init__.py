@@ -1,0 +1,1 @@
+"""Rank, match and accumulate: one way through, for every protocol and geometry."""

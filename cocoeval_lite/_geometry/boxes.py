@@ -1,0 +1,183 @@
+"""Upright boxes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+
+from cocoeval_lite._arrays import Array, Floats, Floats2D, Indexes, Ints, Ragged
+from cocoeval_lite._faults import Faults
+from cocoeval_lite._geometry.shapes import LARGEST_COORDINATE, Built, Pairs, Written
+from cocoeval_lite._native import inline, kernel
+
+BOX_FORMATS = ("xywh", "xyxy", "cxcywh", "yxyx")
+LEFT, TOP, RIGHT, BOTTOM, AREA = range(5)
+
+
+class Boxes:
+    """Rows of x, y, width, height, or of two corners.
+
+    Each stays as it came: x + (x2 - x) need not be x2 in floating point, and each reference
+    computes from its own form.
+    """
+
+    confined: ClassVar[bool] = True
+
+    def __init__(self, values: Floats2D, corners: bool = False) -> None:
+        self.values = np.ascontiguousarray(values, np.float64)
+        self.corners = corners
+
+    @staticmethod
+    def from_format(values: Floats2D, box_format: str) -> Boxes:
+        if box_format == "cxcywh":
+            return Boxes(np.hstack([values[:, :2] - values[:, 2:] / 2, values[:, 2:]]))
+        if box_format == "yxyx":
+            return Boxes(values[:, [1, 0, 3, 2]], corners=True)
+        return Boxes(values, corners=box_format == "xyxy")
+
+    @staticmethod
+    def around(points: Ragged) -> Boxes:
+        """The bounds of each row of x, y, x, y, ..., or zeros for an empty row."""
+        corners = np.zeros((len(points.offsets) - 1, 4))
+        filled = points.lengths > 0
+        if filled.any():
+            xy, starts = points.values.reshape(-1, 2), points.offsets[:-1][filled] // 2
+            corners[filled, :2] = np.minimum.reduceat(xy, starts)
+            corners[filled, 2:] = np.maximum.reduceat(xy, starts)
+        return Boxes(corners, corners=True)
+
+    @classmethod
+    def concatenate(cls, pieces: Sequence[Boxes]) -> Boxes:
+        if all(piece.corners for piece in pieces):
+            return cls(np.concatenate([piece.values for piece in pieces]), corners=True)
+        return cls(np.concatenate([piece.xywh() for piece in pieces]))
+
+    @property
+    def bounds(self) -> Boxes:
+        return self
+
+    def xywh(self) -> Floats2D:
+        start, rest = self.values[:, :2], self.values[:, 2:]
+        return np.hstack([start, rest - start]) if self.corners else self.values
+
+    def xyxy(self) -> Floats2D:
+        start, rest = self.values[:, :2], self.values[:, 2:]
+        return self.values if self.corners else np.hstack([start, start + rest])
+
+    def areas(self) -> Floats:
+        xywh = self.xywh()
+        return xywh[:, 2] * xywh[:, 3]
+
+    def take(self, rows: Array) -> Boxes:
+        return Boxes(self.values[rows], self.corners)
+
+    def moved(self, scale: Floats2D, shift: Floats2D) -> Boxes:
+        """Points times `scale` plus `shift`, each an x and a y for every box."""
+        start, rest = self.values[:, :2] * scale + shift, self.values[:, 2:] * scale
+        return Boxes(np.hstack([start, rest + shift if self.corners else rest]), self.corners)
+
+    def edges(self, rows: Indexes, inclusive_pixels: bool) -> Floats2D:
+        """LEFT, TOP, RIGHT, BOTTOM and AREA of some boxes, each in an array of its own."""
+        edges = np.empty((5, len(rows)))
+        gather_edges(self.values, self.corners, rows, inclusive_pixels, edges)
+        return edges
+
+    def overlaps(self, objects: Boxes, pairs: Pairs) -> Floats:
+        inclusive = pairs.rule.inclusive_pixels
+        ours, theirs = self.edges(pairs.predictions, inclusive), objects.edges(pairs.objects, inclusive)
+        far, near = np.minimum(ours[2:4], theirs[2:4]), np.maximum(ours[:2], theirs[:2])
+        shared = np.maximum(far - near + inclusive, 0).prod(axis=0)
+        return overlap_ratio(shared, ours[AREA], theirs[AREA], pairs)
+
+    def outline(self, row: int) -> list[Floats2D]:
+        return [self.take(np.array([row])).rectangles().row(0).reshape(4, 2)]
+
+    def rectangles(self) -> Ragged:
+        """Each box as a polygon of four points."""
+        points = self.xyxy()[:, [0, 1, 0, 3, 2, 3, 2, 1]]
+        return Ragged(points.ravel(), np.arange(len(points) + 1) * 8)
+
+    def coco_members(self, row: int) -> dict[str, Any]:
+        return {"bbox": self.take(np.array([row])).xywh()[0].tolist()}
+
+
+def overlap_ratio(shared: Floats, predicted: Floats, labelled: Floats, pairs: Pairs) -> Floats:
+    """Intersection over union, or for a crowd over the prediction, from the three areas."""
+    whole = np.where(pairs.crowd, predicted, predicted + labelled - shared)
+    ratio: Floats = np.divide(shared, whole, out=np.zeros(len(shared)), where=shared > 0)
+    return ratio
+
+
+@inline
+def box_edges(
+    values: Floats2D, corners: bool, row: int, inclusive_pixels: bool
+) -> tuple[float, float, float, float, float]:
+    """Left, top, right, bottom and area, by the arithmetic of the protocol's reference."""
+    left, top, third, fourth = values[row, 0], values[row, 1], values[row, 2], values[row, 3]
+    width, height = (third - left, fourth - top) if corners else (third, fourth)
+    if not inclusive_pixels:
+        return left, top, left + width, top + height, width * height
+    right, bottom = (third, fourth) if corners else (left + width, top + height)
+    return left, top, right, bottom, (right - left + 1) * (bottom - top + 1)
+
+
+@kernel
+def gather_edges(
+    values: Floats2D, corners: bool, rows: Indexes, inclusive_pixels: bool, edges: Floats2D
+) -> None:
+    for at in range(len(rows)):
+        left, top, right, bottom, area = box_edges(values, corners, rows[at], inclusive_pixels)
+        edges[LEFT, at], edges[TOP, at], edges[RIGHT, at] = left, top, right
+        edges[BOTTOM, at], edges[AREA, at] = bottom, area
+
+
+@kernel
+def measure_boxes(values: Floats2D, corners: bool, areas: Floats) -> int:
+    """Fill in the areas, NaN for any box that is not sound, and count those boxes."""
+    unsound = 0
+    for row in range(len(values)):
+        left, top, width, height = values[row, 0], values[row, 1], values[row, 2], values[row, 3]
+        if corners:
+            width, height = width - left, height - top
+        reach = abs(left) + abs(top) + width + height  # NaN if any of them is.
+        sound = (width >= 0) & (height >= 0) & (reach < LARGEST_COORDINATE)
+        areas[row] = width * height if sound else np.nan
+        unsound += not sound
+    return unsound
+
+
+def checked_areas(boxes: Boxes, faults: Faults, *, required: bool) -> Floats:
+    """The area of each box, or NaN where there is none. Corrupt boxes are reported."""
+    areas = np.empty(len(boxes.values))
+    if not measure_boxes(boxes.values, boxes.corners, areas):
+        return areas
+    rows: Ints = np.flatnonzero(np.isnan(areas))
+    absent = np.isnan(boxes.values[rows]).all(axis=1)
+    if required:
+        faults.add(rows[absent], "there is no box", "Give each record a bbox of four numbers")
+    rows = rows[~absent]
+    values = boxes.values[rows]
+
+    def box(row: int) -> str:
+        return f"the box [{', '.join(f'{value:g}' for value in boxes.values[row])}]"
+
+    inverted = (values[:, 2:] < (values[:, :2] if boxes.corners else 0)).any(axis=1)
+    inverted &= np.isfinite(values).all(axis=1)
+    faults.add(
+        rows[~inverted],
+        lambda row: f"{box(row)} is not finite, or lies beyond {LARGEST_COORDINATE:g}",
+        "Check whether training diverged",
+    )
+    fault, remedy = "has a negative width or height", "Mend the box"
+    if boxes.corners:
+        fault += ": xmin is past xmax, or ymin past ymax"
+        remedy += " (if the numbers are x, y, width, height, set the box format to xywh)"
+    faults.add(rows[inverted], lambda row: f"{box(row)} {fault}", remedy)
+    return areas
+
+
+def build(written: Written) -> Built:
+    boxes = written.boxes or Boxes(np.full((len(written.image), 4), np.nan))
+    return Built(boxes, checked_areas(boxes, written.faults, required=True))

@@ -1,0 +1,87 @@
+"""Shapes other than boxes, as a file spells them, before a geometry gives them meaning."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from cocoeval_lite._arrays import (
+    Array,
+    Bytes,
+    Floats2D,
+    Ints,
+    Ints2D,
+    Ragged,
+    expand_ranges,
+    offsets_of,
+)
+
+ABSENT = 0
+FLAT = 1  # [1, 2, ...]: one part.
+NESTED = 2  # [[1, 2, ...], ...]: several parts.
+RUNS = 3  # {"size": [h, w], "counts": [1, 2, ...]}: one part.
+COMPRESSED = 4  # {"size": [h, w], "counts": "..."}: no parts, but a text.
+
+
+class Outlines(NamedTuple):
+    kinds: Bytes
+    parts: Ragged  # Lists of float64 numbers.
+    first_part: Ints  # Record i has the parts from first_part[i] up to first_part[i + 1].
+    texts: Ragged  # Bytes, one row for each record.
+    sizes: Ints2D  # The height and width that a mask claims.
+
+    @staticmethod
+    def flat(rows: Ragged) -> Outlines:
+        """One list of numbers for each record."""
+        count = len(rows.offsets) - 1
+        texts = Ragged(np.empty(0, np.uint8), np.zeros(count + 1, np.int64))
+        kinds = np.where(rows.lengths > 0, FLAT, ABSENT).astype(np.uint8)
+        return Outlines(kinds, rows, np.arange(count + 1), texts, np.zeros((count, 2), np.int64))
+
+    @staticmethod
+    def absent(count: int) -> Outlines:
+        return Outlines.flat(Ragged(np.empty(0), np.zeros(count + 1, np.int64)))
+
+    @staticmethod
+    def concatenate(pieces: Sequence[Outlines]) -> Outlines:
+        return Outlines(
+            np.concatenate([piece.kinds for piece in pieces]),
+            Ragged.concatenate([piece.parts for piece in pieces]),
+            offsets_of(np.concatenate([np.diff(piece.first_part) for piece in pieces])),
+            Ragged.concatenate([piece.texts for piece in pieces]),
+            np.concatenate([piece.sizes for piece in pieces]),
+        )
+
+    @property
+    def numbers(self) -> Ragged:
+        """All the numbers of each record, whatever their parts."""
+        return Ragged(self.parts.values, self.parts.offsets[self.first_part])
+
+    @property
+    def part_owners(self) -> Ints:
+        return np.repeat(np.arange(len(self.kinds)), np.diff(self.first_part))
+
+    def take(self, rows: Array) -> Outlines:
+        counts = np.diff(self.first_part)[rows]
+        parts = self.parts.take(expand_ranges(self.first_part[:-1][rows], counts))
+        return Outlines(
+            self.kinds[rows], parts, offsets_of(counts), self.texts.take(rows), self.sizes[rows]
+        )
+
+    def filled_from(self, other: Outlines) -> Outlines:
+        """These outlines, with the other's wherever one is absent."""
+        absent = self.kinds == ABSENT
+        if absent.all() or not absent.any():
+            return other if absent.all() else self
+        rows = np.arange(len(absent)) + len(absent) * absent
+        return Outlines.concatenate([self, other]).take(rows)
+
+    def moved(self, scale: Floats2D, shift: Floats2D) -> Outlines:
+        """Points times `scale` plus `shift`, each an x and a y for every record."""
+        lengths = self.numbers.lengths
+        owner = np.repeat(np.arange(len(lengths)), lengths)
+        axis = expand_ranges(np.zeros_like(lengths), lengths) % 2
+        values = self.parts.values * scale[owner, axis] + shift[owner, axis]
+        return self._replace(parts=Ragged(values, self.parts.offsets))

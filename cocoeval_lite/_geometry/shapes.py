@@ -1,0 +1,77 @@
+"""What the engine asks of any geometry."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, Self
+
+from cocoeval_lite._arrays import Array, Flags, Floats, Floats2D, Indexes
+from cocoeval_lite._errors import InputWarning
+from cocoeval_lite._faults import Faults
+
+if TYPE_CHECKING:
+    from cocoeval_lite._geometry.boxes import Boxes
+    from cocoeval_lite._geometry.outlines import Outlines
+
+# Past this, a coordinate is no position in any image.
+LARGEST_COORDINATE = 1e12
+
+
+class OverlapRule(NamedTuple):
+    inclusive_pixels: bool = False  # A box from 1 to 3 is 3 wide, as in Pascal VOC.
+    sigmas: tuple[float, ...] = ()  # How precisely each keypoint can be placed.
+
+
+class Pairs(NamedTuple):
+    """Predictions and objects to compare, by row. A prediction's pairs stand together."""
+
+    predictions: Indexes
+    objects: Indexes
+    crowd: Flags  # Where set, the overlap is the share of the prediction that is covered.
+    floor: float  # Any overlap below this may be reported as 0.
+    rule: OverlapRule
+
+
+class Shapes(Protocol):
+    """A column of shapes of one geometry."""
+
+    # Whether shapes overlap only where their bounds do.
+    confined: ClassVar[bool]
+
+    @property
+    def bounds(self) -> Boxes: ...
+
+    def areas(self) -> Floats: ...
+
+    def take(self, rows: Array) -> Self: ...
+
+    @classmethod
+    def concatenate(cls, pieces: Sequence[Self]) -> Self: ...
+
+    def overlaps(self, objects: Self, pairs: Pairs) -> Floats:
+        """The overlap of each pair, these shapes being the predictions."""
+
+    def outline(self, row: int) -> list[Floats2D]:
+        """Closed paths of x and y that show one shape in a picture."""
+
+    def coco_members(self, row: int) -> dict[str, Any]:
+        """One shape as the members of a COCO record."""
+
+
+class Written(NamedTuple):
+    """What a file says about its shapes, in pixels."""
+
+    boxes: Boxes | None  # NaN in the rows that have none.
+    outlines: Outlines | None
+    image: Indexes
+    image_sizes: Floats2D  # Width and height of each image, NaN where unknown.
+    faults: Faults
+    is_truth: bool
+    threads: int
+
+
+class Built(NamedTuple):
+    shapes: Shapes
+    areas: Floats
+    warnings: Sequence[InputWarning] = ()
+    unscorable: Flags | None = None  # Objects that the geometry itself says to ignore.
