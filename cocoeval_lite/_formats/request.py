@@ -1,0 +1,22 @@
+"""What an adapter is asked to read."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from cocoeval_lite._records import ClassList, ImageList
+
+
+class Request(NamedTuple):
+    is_truth: bool
+    iou_type: str
+    options: Mapping[str, Any]  # Those of `_options` that are set.
+    threads: int
+    # When predictions are read: what the ground truth lists, for telling layouts apart.
+    truth_images: ImageList | None = None
+    truth_classes: ClassList | None = None
+
+    @property
+    def side(self) -> str:
+        return "ground truth" if self.is_truth else "predictions"
