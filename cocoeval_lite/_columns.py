@@ -44,6 +44,9 @@ class GroundTruth:
     difficult: Flags
     marked_ignore: Flags  # The file's `ignore`, which only LVIS honours.
     unscorable: Flags  # Such as a person with no keypoints.
+    format: str = "coco"
+    positional: bool = False  # Whether class ids are positions in a list of names, as in YOLO.
+    misleading_ids: int = 0  # How many annotation ids lead pycocotools astray.
     federation: Federation | None = None
     # Set while normalised labels wait for image sizes. Until then every image is 1 by 1.
     unsized: Records | None = None
@@ -105,6 +108,8 @@ class Predictions:
     unknown_classes: Sequence[Id] = ()
     # Each image's place among tied scores, where that is not its index.
     tie_order: Indexes | None = None
+    # The images that the files name, even with no predictions. None stands for all.
+    mentioned: Flags | None = None
     # The same rows as the file wrote them, for trying other readings.
     records: Records | None = None
     given_truth: GroundTruth | None = None

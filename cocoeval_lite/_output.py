@@ -10,6 +10,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from cocoeval_lite._errors import InputWarning
+
 SCHEMA = 1
 
 
@@ -52,6 +54,19 @@ def jsonable(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [jsonable(item) for item in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def document(
+    protocol: str, iou_type: str, warnings: Sequence[InputWarning], **fields: Any
+) -> dict[str, Any]:
+    """A JSON document with the members that every command prints."""
+    return {
+        "schema": SCHEMA,
+        "protocol": protocol,
+        "iou_type": iou_type,
+        **jsonable(fields),
+        "warnings": [warning.to_dict() for warning in warnings],
+    }
 
 
 def csv_text(columns: Sequence[str], rows: Sequence[Mapping[str, Any]]) -> str:

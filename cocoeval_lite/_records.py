@@ -63,7 +63,9 @@ class RowNumbers(NamedTuple):
     numbers: Ints | None = None  # Where they are not just 1, 2, 3, ...
 
     def __call__(self, row: int) -> str:
-        return f"{self.source}, {self.noun} {row + 1 if self.numbers is None else self.numbers[row]}"
+        return (
+            f"{self.source}, {self.noun} {row + 1 if self.numbers is None else self.numbers[row]}"
+        )
 
 
 class RowsOfFiles(NamedTuple):

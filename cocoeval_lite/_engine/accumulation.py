@@ -16,7 +16,6 @@ from cocoeval_lite._engine.matching import Matches
 from cocoeval_lite._native import inline, kernel
 from cocoeval_lite._threads import run_all, shares
 
-
 # Rows of scratch space. The first five hold a class's matched predictions: the position, how
 # many predictions in the area range come before, whether it is in the range itself, and lanes.
 POSITION, BEFORE, INSIDE, HIT, ABSORBED = range(5)
@@ -194,7 +193,16 @@ def trace_curves(
                     lanes = (-1 if left >= WORD_LANES else (1 << left) - 1) << bit
                     low, high = ranges[size, 0], ranges[size, 1]
                     count = list_matched(
-                        first, areas, rank, limit, low, high, hit[word], absorbed[word], lanes, scratch
+                        first,
+                        areas,
+                        rank,
+                        limit,
+                        low,
+                        high,
+                        hit[word],
+                        absorbed[word],
+                        lanes,
+                        scratch,
                     )
                 found = precision_at_hits(scratch, count, bit, guard, envelope)
 

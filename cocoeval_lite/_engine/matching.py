@@ -163,9 +163,12 @@ def _countable(truth: GroundTruth, protocol: Protocol) -> Flags:
     ignored = truth.unscorable | (truth.marked_ignore if protocol.federated else truth.crowd)
     if not protocol.count_difficult:
         ignored = ignored | truth.difficult
-    return np.array(
-        [(truth.area >= low) & (truth.area <= high) for _, low, high in protocol.area_ranges]
-    ) & ~ignored
+    return (
+        np.array(
+            [(truth.area >= low) & (truth.area <= high) for _, low, high in protocol.area_ranges]
+        )
+        & ~ignored
+    )
 
 
 def _words(protocol: Protocol, countable: Flags) -> list[_Word]:

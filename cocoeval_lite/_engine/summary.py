@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from cocoeval_lite._arrays import Flags, Floats, Floats2D, Floats3D, Floats4D
+from cocoeval_lite._columns import Predictions
 from cocoeval_lite._engine.accumulation import accumulate, recall_at
 from cocoeval_lite._engine.matching import Matches, match
 from cocoeval_lite._engine.protocol import Protocol
-from cocoeval_lite._columns import Predictions
 
 SUFFIXES = {"small": "s", "medium": "m", "large": "l"}
 NAMED_THRESHOLDS = {"50": 0.5, "75": 0.75}
@@ -92,9 +92,7 @@ class Evaluation:
     def _coco_metrics(self) -> dict[str, float]:
         protocol, recall = self.protocol, self.curves.recall
         sizes = {
-            SUFFIXES.get(area.name, f"_{area.name}"): size
-            for size, area in enumerate(protocol.area_ranges)
-            if size
+            size_suffix(area.name): size for size, area in enumerate(protocol.area_ranges) if size
         }
         metrics = {"AP": self._precision(0)}
         for name, iou in NAMED_THRESHOLDS.items():
@@ -125,6 +123,10 @@ class Evaluation:
 
     def _recall(self, recall: Floats3D, size: int, iou: float | None = None) -> float:
         return _mean(recall[:, size, self._thresholds(iou)][self._defined[size]].T)
+
+
+def size_suffix(area_range: str) -> str:
+    return SUFFIXES.get(area_range, f"_{area_range}")
 
 
 def _mean(values: Floats) -> float:

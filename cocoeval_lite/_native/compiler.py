@@ -19,7 +19,11 @@ _jitted: dict[Callable[..., Any], Any] = {}
 
 
 def object_code(
-    function: Callable[..., Any], parameters: dict[str, str], symbol: str, machine: Any, checked: bool
+    function: Callable[..., Any],
+    parameters: dict[str, str],
+    symbol: str,
+    machine: Any,
+    checked: bool,
 ) -> bytes:
     # NUMBA_DISABLE_JIT is for debugging the user's own functions, and must not stop ours.
     with mock.patch.object(numba.config, "DISABLE_JIT", 0):

@@ -1,0 +1,4 @@
+from cocoeval_lite._cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,148 @@
+"""The public functions, and the steps that they share with every other entry point."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterable, Mapping
+from typing import Any, Unpack
+
+from cocoeval_lite._checks import warnings_about
+from cocoeval_lite._columns import GroundTruth, Predictions
+from cocoeval_lite._engine.protocol import Protocol, ProtocolOptions, make_protocol
+from cocoeval_lite._engine.summary import Evaluation
+from cocoeval_lite._errors import InputError, InputWarning
+from cocoeval_lite._geometry import GEOMETRIES
+from cocoeval_lite._loading.predictions import read_predictions
+from cocoeval_lite._loading.truth import SIZES_REMEDY, read_truth
+from cocoeval_lite._options import (
+    InputOptions,
+    PredictionOptions,
+    TruthOptions,
+    check_choice,
+    checked,
+    only,
+)
+from cocoeval_lite._result import Result
+from cocoeval_lite._threads import thread_count
+
+
+class Options(ProtocolOptions, InputOptions, total=False):
+    pass
+
+
+def load_ground_truth(
+    source: Any,
+    *,
+    iou_type: str = "bbox",
+    threads: int | None = None,
+    **options: Unpack[TruthOptions],
+) -> GroundTruth:
+    """Read, check and index labelled objects once, from a file, a folder or parsed COCO JSON.
+
+    Options: `gt_format`, `gt_box_format`, `image_set`, `names`, `images` and `drop_invalid`.
+    """
+    check_choice("iou_type", iou_type, list(GEOMETRIES))
+    return as_truth(source, iou_type, checked(options, TruthOptions), thread_count(threads))
+
+
+def load_predictions(
+    source: Any, truth: Any, *, threads: int | None = None, **options: Unpack[PredictionOptions]
+) -> Predictions:
+    """Read and check predictions, and join them to the images and classes of `truth`.
+
+    `source` is a file, a folder, a glob, a list of paths, a list of dicts or an N x 7 array.
+    Options: `pred_format`, `box_format`, `score_column`, `normalized`, `input_size`, `resize`,
+    `class_shift`, `contiguous_classes`, `join_by`, `only_predicted_images`, `names`, `images`
+    and `drop_invalid`.
+    """
+    given, workers = checked(options, PredictionOptions), thread_count(threads)
+    if not isinstance(truth, GroundTruth):
+        truth = as_truth(truth, "bbox", given, workers)
+    return as_predictions(source, truth, given, workers)
+
+
+def evaluate(
+    truth: Any, predictions: Any, *, threads: int | None = None, **options: Unpack[Options]
+) -> Result:
+    """Score predictions against ground truth. Each is a path, parsed JSON or a loaded object.
+
+    `protocol` is "coco" (the default), "voc07", "voc12", "lvis" or "dota". `iou_type` is "bbox",
+    "segm", "polygon", "obb" or "keypoints". `iou`, `max_dets`, `area_ranges`, `sigmas` and
+    `count_difficult` change the protocol's rules. The options of `load_ground_truth` and
+    `load_predictions` apply too.
+
+    Bad input raises `InputError`. Suspicious input is scored as given, with an `InputWarning`.
+    """
+    result = quiet_evaluate(truth, predictions, thread_count(threads), options)
+    announce(result.warnings)
+    return result
+
+
+def quiet_evaluate(
+    truth: Any, predictions: Any, threads: int, options: Mapping[str, Any]
+) -> Result:
+    protocol, reading = split_options(options, truth)
+    loaded = as_truth(truth, protocol.iou_type, reading, threads)
+    return score(as_predictions(predictions, loaded, reading, threads), protocol, threads)
+
+
+def score(predictions: Predictions, protocol: Protocol, threads: int) -> Result:
+    truth = predictions.truth
+    if truth.unsized is not None and protocol.overlap.inclusive_pixels:
+        raise InputError(
+            f"The {protocol.name} protocol counts pixels, but {truth.source} holds fractions of "
+            f"unknown image sizes. {SIZES_REMEDY}."
+        )
+    evaluation = Evaluation(predictions, protocol, threads)
+    return Result(evaluation, warnings_about(evaluation))
+
+
+def announce(found: Iterable[InputWarning]) -> None:
+    """Warn on behalf of the public function that calls this."""
+    for warning in found:
+        warnings.warn(warning, stacklevel=3)
+
+
+def split_options(options: Mapping[str, Any], truth: Any = None) -> tuple[Protocol, dict[str, Any]]:
+    """The protocol, and the options for reading. A loaded truth supplies the default shape."""
+    rules = only(options, ProtocolOptions)
+    reading = checked({name: options[name] for name in options if name not in rules}, InputOptions)
+    if isinstance(truth, GroundTruth) and truth.iou_type != "bbox" and not rules.get("iou_type"):
+        rules["iou_type"] = truth.iou_type
+    return make_protocol(**rules), reading
+
+
+def as_truth(source: Any, iou_type: str, options: Mapping[str, Any], threads: int) -> GroundTruth:
+    """A loaded object is read again only if it must hold other shapes or obey other options."""
+    if isinstance(source, Predictions):
+        raise InputError("The arguments are swapped: the ground truth comes first.")
+    options = only(options, TruthOptions)
+    if isinstance(source, GroundTruth):
+        if source.origin is None:
+            return source
+        # Names and pictures that are meant for the predictions change nothing here.
+        unneeded = {"images", "drop_invalid", *(["names"] if any(source.classes.names) else [])}
+        asked = {name: value for name, value in options.items() if name not in unneeded}
+        if source.iou_type == iou_type and _among(asked, source.origin.options):
+            return source
+        source, options = source.origin.source, {**source.origin.options, **options}
+    return read_truth(source, iou_type, options, threads)
+
+
+def as_predictions(
+    source: Any, truth: GroundTruth, options: Mapping[str, Any], threads: int
+) -> Predictions:
+    if isinstance(source, GroundTruth):
+        raise InputError("Ground truth was given where predictions are due. It has no scores.")
+    options = only(options, PredictionOptions)
+    if isinstance(source, Predictions):
+        if source.origin is None:
+            return source
+        if source.given_truth is truth and _among(options, source.origin.options):
+            return source
+        source, options = source.origin.source, {**source.origin.options, **options}
+    return read_predictions(source, truth, options, threads)
+
+
+def _among(options: Mapping[str, Any], applied: Mapping[str, Any]) -> bool:
+    return all(applied.get(name) == value for name, value in options.items())

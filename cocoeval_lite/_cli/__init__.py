@@ -1,0 +1,92 @@
+"""The command line. Each command is a module that defines `command`, imported on first use."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+import click
+
+from cocoeval_lite import __version__
+from cocoeval_lite._cli.console import complain
+from cocoeval_lite._errors import InputError
+
+DONE, CHECK_FAILED, BAD_INPUT = 0, 1, 2
+INTERRUPTED, PIPE_CLOSED = 130, 141  # As a shell reports those signals.
+COMMANDS = {
+    "eval": "evaluate",
+    "verify": "verify",
+    "diagnose": "diagnose",
+    "thresholds": "thresholds",
+    "report": "report",
+    "batch": "batch",
+    "run": "run_script",
+    "warmup": "warmup",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = importlib.import_module(f"{__name__}.{COMMANDS[cmd_name]}").command
+        return command
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="cocoeval-lite")
+def _program() -> None:
+    """Score object detectors, exactly and fast.
+
+    GT and PRED are files or folders in COCO, Pascal VOC, YOLO, DOTA or plain text form.
+    """
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Carry out a command line, and give its exit status."""
+    try:
+        with _program.make_context("cocoeval-lite", list(arguments)) as context:
+            status: int | None = _program.invoke(context)
+        sys.stdout.flush()
+    except click.exceptions.Exit as request:
+        return request.exit_code
+    except click.ClickException as error:
+        error.show()
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except BrokenPipeError:
+        return PIPE_CLOSED
+    except InputError as error:
+        complain(str(error))
+        return BAD_INPUT
+    except OSError as error:
+        complain(f"{error.filename or 'Standard output'}: {error.strerror or error}.")
+        return BAD_INPUT
+    except MemoryError:
+        complain("Out of memory. Score fewer images, classes or thresholds at a time.")
+        return BAD_INPUT
+    return status or DONE
+
+
+def main() -> NoReturn:
+    if sys.argv[1:2] != ["run"]:
+        # We multiply no large matrices, and starting BLAS's threads slows numpy's import.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        for stream in (sys.stdout, sys.stderr):
+            if hasattr(stream, "reconfigure"):
+                stream.reconfigure(errors="backslashreplace")
+    status = run(sys.argv[1:])
+    try:
+        sys.stdout.flush()
+    except OSError:  # It is reported already, and Python would try again on its way out.
+        with contextlib.suppress(OSError):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    sys.exit(status)

@@ -1,0 +1,121 @@
+"""Results go to standard output. Warnings, errors and progress go to standard error."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import sys
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import click
+
+from cocoeval_lite import _progress
+from cocoeval_lite._errors import InputWarning
+from cocoeval_lite._output import printable
+
+WIDTH = 80
+QUIET_SECONDS = 0.7  # Work that ends sooner shows no progress.
+LOGGED_EVERY_SECONDS = 10.0
+
+
+def show(text: str = "") -> None:
+    sys.stdout.write(text + "\n")
+
+
+def show_json(document: Mapping[str, Any]) -> None:
+    show(json.dumps(document, allow_nan=False))
+
+
+def wrapped(text: str, first: str = "", rest: str = "") -> str:
+    """A paragraph for the terminal, in which paths and options stay whole."""
+    import textwrap
+
+    return textwrap.fill(
+        printable(text),
+        WIDTH,
+        initial_indent=first,
+        subsequent_indent=rest,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+
+
+def note(text: str) -> None:
+    click.echo(printable(text), err=True)
+
+
+def complain(message: str) -> None:
+    _labelled("error:", "red", message)
+
+
+def show_warnings(warnings: Iterable[InputWarning]) -> None:
+    for warning in warnings:
+        _labelled("warning:", "yellow", str(warning))
+
+
+def _labelled(label: str, colour: str, message: str) -> None:
+    # A log keeps each message on one line, where it can be searched for.
+    text = f"{label} {printable(message)}"
+    if sys.stderr.isatty():
+        text = wrapped(text, rest="  ")
+    with contextlib.suppress(OSError):
+        click.echo(click.style(label, fg=colour, bold=True) + text[len(label) :], err=True)
+
+
+@contextlib.contextmanager
+def progress() -> Iterator[None]:
+    """Show what the library is doing while the block runs."""
+    display, previous = _Display(), _progress.listener
+    _progress.listener = display
+    try:
+        yield
+    finally:
+        _progress.listener = previous
+        display.close()
+
+
+class _Display(_progress.Listener):
+    """A bar on a terminal, and an occasional line in a log."""
+
+    def __init__(self) -> None:
+        self._live = sys.stderr.isatty()
+        self._due = time.monotonic() + (QUIET_SECONDS if self._live else LOGGED_EVERY_SECONDS)
+        self._compiled = False
+        self._bar: Any = None
+
+    def compiling(self) -> None:
+        if not self._compiled:
+            self._compiled = True
+            note("Compiling for this machine. This happens once, and takes some seconds.")
+            self._due = 0 if self._live else time.monotonic() + 2 * LOGGED_EVERY_SECONDS
+        self.working("Compiling")
+
+    def working(self, task: str, done: int = 0, total: int = 0) -> None:
+        if time.monotonic() < self._due:
+            return
+        if not self._live:
+            self._due = time.monotonic() + LOGGED_EVERY_SECONDS
+            note(f"{task}: {done / total:.0%}" if total else task)
+            return
+        if self._bar is None:
+            from rich.console import Console
+            from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+
+            columns = TextColumn("{task.description}", markup=False), BarColumn()
+            self._bar = Progress(
+                *columns,
+                TaskProgressColumn(),
+                console=Console(stderr=True),
+                transient=True,
+                redirect_stdout=False,
+            )
+            self._bar.add_task("", total=None)
+            self._bar.start()
+        (shown,) = self._bar.tasks
+        shown.description, shown.completed, shown.total = printable(task), done, total or None
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.stop()

@@ -1,0 +1,154 @@
+"""COCO ground truth and results, as JSON, JSON Lines or Python objects."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Mapping, Sequence
+from functools import partial, reduce
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from cocoeval_lite import _progress
+from cocoeval_lite._arrays import as_numpy
+from cocoeval_lite._errors import InputError, quote
+from cocoeval_lite._formats import coco_listings
+from cocoeval_lite._formats.coco_json import parse_json
+from cocoeval_lite._formats.coco_values import Columns, columns_of_array, columns_of_dicts
+from cocoeval_lite._formats.request import Request
+from cocoeval_lite._formats.source import opened, whole
+from cocoeval_lite._geometry import GEOMETRIES
+from cocoeval_lite._geometry.outlines import Outlines
+from cocoeval_lite._records import Records, RowNumbers
+from cocoeval_lite._scanner.chunks import Chunk, Declined
+from cocoeval_lite._scanner.documents import scan_document
+from cocoeval_lite._scanner.records import BOX, FLAG, LABEL, NUMBER, SPAN
+
+_COMMON = {"image_id": LABEL, "category_id": LABEL, "bbox": BOX, "score": NUMBER}
+_RESULT = {**_COMMON, "file_name": LABEL}
+_OBJECT = {**_COMMON, "id": LABEL, "area": NUMBER, "iscrowd": FLAG, "ignore": FLAG}
+# A result with no box is scored by the bounds of one of these.
+_BOX_SUBSTITUTES = ("segmentation", "keypoints")
+SWAPPED = "Check the order of the arguments: the ground truth comes first"
+
+
+def read_file(path: Path, request: Request) -> Records:
+    task = f"Reading {path.name}"
+    with opened(path) as file:
+        for lines in (False,) if request.is_truth else (False, True):
+            with contextlib.suppress(Declined):
+                return _scanned(file, str(path), request, task, lines)
+        _progress.listener.working(task)
+        document = parse_json(path, whole(path, file), lines_allowed=not request.is_truth)
+    return read_parsed(document, str(path), request)
+
+
+def read_parsed(document: Any, source: str, request: Request) -> Records:
+    if hasattr(document, "createIndex"):  # A COCO object of pycocotools.
+        document = document.dataset
+    rows, rest = document, None
+    if isinstance(document, Mapping):
+        rows, rest = document.get("annotations"), document
+        if rows is None:
+            raise InputError(
+                f'{source} has no "annotations", only {quote(list(document))}. Give a COCO '
+                f"dataset{'' if request.is_truth else ', or a list of results'}."
+            )
+    elif hasattr(document, "shape") and not request.is_truth:
+        return _records(source, request, columns_of_array(as_numpy(document), source), None)
+    if not isinstance(rows, Sequence) or isinstance(rows, str | bytes):
+        raise InputError(
+            f"{source} holds {quote(rows)} where a list of records is due. Give a COCO "
+            f"{'dataset' if request.is_truth else 'list of results'}."
+        )
+    columns = columns_of_dicts(rows, _fields(request))
+    if _lacks_boxes(columns, request):
+        columns = columns_of_dicts(rows, _fields(request, _BOX_SUBSTITUTES))
+    return _records(source, request, columns, rest)
+
+
+def _fields(request: Request, substitutes: Sequence[str] = ()) -> dict[str, int]:
+    fields = dict(_OBJECT if request.is_truth else _RESULT)
+    if request.is_truth and request.iou_type == "keypoints":
+        fields["num_keypoints"] = NUMBER
+    if request.iou_type == "obb":  # Its bbox may hold five numbers.
+        del fields["bbox"]
+        substitutes = ["bbox"]
+    return fields | dict.fromkeys((*GEOMETRIES[request.iou_type].keys, *substitutes), SPAN)
+
+
+def _lacks_boxes(columns: Columns, request: Request) -> bool:
+    if request.iou_type != "bbox" or not len(columns.labels["image_id"].codes):
+        return False
+    boxes = columns.numbers.get("bbox")
+    return boxes is None or bool(np.isnan(boxes[0]).all())
+
+
+def _scanned(file: IO[bytes], source: str, request: Request, task: str, lines: bool) -> Records:
+    def scan(fields: Mapping[str, int]) -> tuple[Columns, Mapping[str, Any] | None]:
+        spans = [field for field, kind in enumerate(fields.values()) if kind == SPAN]
+        found = scan_document(
+            file,
+            fields,
+            task=task,
+            lines=lines,
+            read_extra=partial(_outlines, spans) if spans else None,
+            threads=request.threads,
+        )
+        if "category_id" not in found.labels:
+            raise Declined
+        outlines = Outlines.concatenate(found.extras) if spans else None
+        return Columns(found.labels, found.numbers, outlines, []), found.rest
+
+    columns, rest = scan(_fields(request))
+    if _lacks_boxes(columns, request):
+        columns, rest = scan(_fields(request, _BOX_SUBSTITUTES))
+    return _records(source, request, columns, rest)
+
+
+def _outlines(fields: Sequence[int], chunk: Chunk) -> Outlines:
+    from cocoeval_lite._scanner.outlines import scan_outlines
+
+    present = [scan_outlines(chunk, field) for field in fields if chunk.any_form >> field & 1]
+    return reduce(Outlines.filled_from, present) if present else Outlines.absent(len(chunk.forms))
+
+
+def _records(
+    source: str, request: Request, columns: Columns, rest: Mapping[str, Any] | None
+) -> Records:
+    labels, numbers = columns.labels, dict(columns.numbers)
+    _check_side(source, request, "score" in numbers, len(labels["image_id"].codes), rest)
+    listings = coco_listings.read(source, rest or {}, request)
+    return Records(
+        source,
+        "coco",
+        RowNumbers(source, "record" if rest is None else "annotation"),
+        labels["image_id"],
+        labels["category_id"],
+        boxes=numbers.pop("bbox", None),
+        outlines=columns.outlines,
+        numbers=numbers,
+        annotation_ids=labels.get("id"),
+        file_name=labels.get("file_name"),
+        images=listings.images,
+        classes=listings.classes,
+        federation=listings.federation,
+        unreadable=columns.unreadable,
+    )
+
+
+def _check_side(
+    source: str, request: Request, scored: bool, count: int, rest: Mapping[str, Any] | None
+) -> None:
+    if request.is_truth and rest is None:
+        raise InputError(
+            f"{source} is a bare list, which looks like a results file: COCO ground truth has "
+            f'"images", "annotations" and "categories". {SWAPPED}.'
+        )
+    if not request.is_truth and count and not scored:
+        hint = "" if rest is None else f" It looks like ground truth. {SWAPPED}."
+        raise InputError(
+            f'{source}: no record has a "score". Save each prediction\'s confidence under that '
+            f"key, since AP ranks by it.{hint}"
+        )

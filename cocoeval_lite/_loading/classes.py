@@ -1,0 +1,151 @@
+"""List the ground truth's classes, and decide which of them each prediction names."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cocoeval_lite._arrays import Indexes
+from cocoeval_lite._columns import UNKNOWN, GroundTruth
+from cocoeval_lite._errors import InputError, quote, some
+from cocoeval_lite._faults import Faults
+from cocoeval_lite._labels import Id
+from cocoeval_lite._loading.lookup import AMBIGUOUS, by_id, index_of, plain, sorted_rows, unquoted
+from cocoeval_lite._records import ClassList, Records
+
+
+class ClassJoin(NamedTuple):
+    classes: Indexes  # The class of each distinct label.
+    shown: Sequence[Id]  # What to call each label in a message.
+
+
+def truth_classes(
+    records: Records, options: Mapping[str, Any], faults: Faults
+) -> tuple[ClassList, Indexes]:
+    labels = records.label
+    classes = records.classes or _implied_classes(records, faults)
+    if "names" in options and not any(classes.names):
+        names = _given_names(options)
+        if records.label_key == "position":
+            classes = ClassList(list(range(len(names))), names)
+        else:
+            classes = classes._replace(names=[_at(names, id_) or "" for id_ in classes.ids])
+    order = sorted_rows(classes.ids)
+    classes = classes._replace(
+        ids=[classes.ids[row] for row in order], names=[classes.names[row] for row in order]
+    )
+    if records.label_key == "name":
+        index = index_of(enumerate(map(plain, classes.names)))
+        found = np.array([index.get(plain(name), UNKNOWN) for name in labels.values], np.int32)
+    else:
+        found = by_id(classes.ids, labels.values)
+    label = found.take(labels.codes)
+    if (found < 0).any():
+        faults.add(
+            label < 0,
+            lambda row: (
+                f"the class {quote(labels.at(row))} is not among the listed categories "
+                f"({some(classes.ids)})"
+            ),
+            "Add it to the list, and check that both count from the same number",
+        )
+    return classes, np.maximum(label, 0)
+
+
+def join_classes(records: Records, truth: GroundTruth, options: Mapping[str, Any]) -> ClassJoin:
+    labels = records.label.values
+    renumbered = "class_shift" in options or "contiguous_classes" in options
+    if records.label_key == "name":
+        if renumbered:
+            raise InputError(f"{records.source} names its classes, so they cannot be renumbered.")
+        return _by_name(labels, records, truth)
+    if shift := options.get("class_shift"):
+        labels = [n + shift if isinstance(n := unquoted(id_), int) else id_ for id_ in labels]
+
+    names = None if "contiguous_classes" in options else _own_names(labels, records, truth, options)
+    if names is not None and any(truth.classes.names):
+        join = _by_name(names, records, truth, ids=labels)
+        unnamed = np.array([not isinstance(name, str) for name in names], bool)
+        return join._replace(classes=np.where(unnamed, np.int32(UNKNOWN), join.classes))
+    if "contiguous_classes" in options or (
+        records.label_key == "position" and not truth.positional
+    ):
+        rows = range(len(truth.classes.ids))
+        return ClassJoin(by_id(rows, labels), labels)
+    classes = by_id(truth.classes.ids, labels)
+    if any(isinstance(unquoted(label), str) for label in labels) and any(truth.classes.names):
+        classes = np.where(classes < 0, _by_name(labels, records, truth).classes, classes)
+    return ClassJoin(np.maximum(classes, UNKNOWN), labels)
+
+
+def _implied_classes(records: Records, faults: Faults) -> ClassList:
+    labels = records.label
+    if faults.dropped is not None:
+        labels = labels.take(~faults.dropped)
+    used = labels.without_unused().values
+    if records.label_key != "name":
+        return ClassList(used, [""] * len(used))
+    names = sorted(set(map(plain, used)))
+    return ClassList(list(range(1, len(names) + 1)), names, numbered=False)
+
+
+def _given_names(options: Mapping[str, Any]) -> list[str]:
+    from cocoeval_lite._formats.names import read_names
+
+    return read_names(options["names"])
+
+
+def _at(names: Sequence[str], position: Id) -> str | None:
+    number = unquoted(position)
+    return names[number] if isinstance(number, int) and 0 <= number < len(names) else None
+
+
+def _own_names(
+    labels: Sequence[Id], records: Records, truth: GroundTruth, options: Mapping[str, Any]
+) -> list[Id] | None:
+    """The name of each label, or its number if it has none. None if nothing names them."""
+    listing = records.classes if records.classes and any(records.classes.names) else None
+    if "names" in options:
+        names = _given_names(options)
+        meant_for_truth = truth.positional and names == truth.classes.names
+        if not (listing and meant_for_truth):
+            listing = ClassList(list(range(len(names))), names)
+    if listing is None:
+        return None
+    rows = by_id(listing.ids, labels).tolist()
+    return [
+        listing.names[row] if row >= 0 else unquoted(label)
+        for row, label in zip(rows, labels, strict=True)
+    ]
+
+
+def _by_name(
+    names: Sequence[Id], records: Records, truth: GroundTruth, ids: Sequence[Id] | None = None
+) -> ClassJoin:
+    index = index_of(enumerate(map(plain, truth.class_names)))
+    classes = np.array([index.get(plain(name), UNKNOWN) for name in names], np.int32)
+    if len(records) and not any(truth.classes.names) and (classes < 0).all():
+        raise InputError(
+            f"{records.source} names its classes ({some(names)}), but {truth.source} only numbers "
+            "them. Give the list of names with --names."
+        )
+    for at in np.flatnonzero(classes == AMBIGUOUS).tolist():
+        classes[at] = _namesake(names[at], None if ids is None else ids[at], records, truth)
+    return ClassJoin(classes, names)
+
+
+def _namesake(name: Id, id_: Id | None, records: Records, truth: GroundTruth) -> int:
+    """Of several classes with one name: the only one with objects, or else the one with the id."""
+    alike = [row for row, other in enumerate(truth.class_names) if plain(other) == plain(name)]
+    labelled = [row for row in alike if (truth.label == row).any()]
+    if len(labelled) < 2:
+        return (labelled or alike)[0]
+    for row in labelled:
+        if truth.classes.ids[row] == id_:
+            return row
+    raise InputError(
+        f"{records.source} names the class {quote(name)}, and {truth.source} has "
+        f"{len(labelled)} classes of that name. Rename them apart, or predict classes by id."
+    )

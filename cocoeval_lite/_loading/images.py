@@ -1,0 +1,142 @@
+"""Decide which image of the ground truth each prediction is for."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cocoeval_lite._arrays import Indexes
+from cocoeval_lite._columns import UNKNOWN, GroundTruth
+from cocoeval_lite._errors import InputError, InputWarning, counted, quote, some
+from cocoeval_lite._faults import Faults
+from cocoeval_lite._labels import Labels
+from cocoeval_lite._loading.lookup import AMBIGUOUS, by_file_name, by_id
+from cocoeval_lite._records import Records
+
+
+class ImageJoin(NamedTuple):
+    keys: Labels  # What each row was joined by.
+    images: Indexes  # The image of each distinct key.
+    warnings: tuple[InputWarning, ...] = ()
+
+    def rows(self) -> Indexes:
+        return self.images.take(self.keys.codes)
+
+    def found(self) -> int:
+        """How many rows have an image."""
+        if (self.images >= 0).all():
+            return len(self.keys.codes)
+        return int(np.count_nonzero(self.rows() >= 0))
+
+
+def join_images(
+    records: Records, truth: GroundTruth, options: Mapping[str, Any], faults: Faults
+) -> tuple[Indexes, ImageJoin]:
+    join = _choose(records, truth, options.get("join_by"))
+    image = join.rows()
+    if (join.images < 0).any():
+        by_name = records.image_key == "name" or join.keys is not records.image
+        known = truth.images.names if by_name and truth.images.names[0] else truth.images.ids
+        faults.add(
+            image == AMBIGUOUS,
+            lambda row: (
+                f"the image {quote(join.keys.at(row))} could be any of several in the ground truth"
+            ),
+            "Name images by id, or by their whole path",
+        )
+        listed = f", which has {some(known, 3)}"
+        other_key = " or join with --join-by id" if join.keys is not records.image else ""
+        faults.add(
+            image == UNKNOWN,
+            lambda row: f"the image {quote(join.keys.at(row))} is not in the ground truth{listed}",
+            f"Check that both sides are for the same split{other_key}",
+        )
+        image = np.maximum(image, 0)
+    return image, join
+
+
+def restricted(truth: GroundTruth, image_set: Path) -> GroundTruth:
+    """The ground truth of the images that a file lists."""
+    from cocoeval_lite._formats.voc import read_image_set
+
+    listed = Labels.of(read_image_set(image_set))
+    join = _by_id_or_name(listed, truth, names_first=truth.format == "coco")
+    if (join.images < 0).any():
+        missing = [listed.values[row] for row in np.flatnonzero(join.images < 0)]
+        raise InputError(
+            f"{image_set} lists {counted(len(missing), 'image')} that {truth.source} lacks: "
+            f"{some(missing)}. Give the list that belongs to these annotations."
+        )
+    return truth.on_images(np.isin(np.arange(len(truth.images.ids)), join.images))
+
+
+def _choose(records: Records, truth: GroundTruth, join_by: str | None) -> ImageJoin:
+    ids, names = records.image, _file_names(records)
+    if join_by == "id" or (join_by is None and not any(truth.images.names)):
+        return ImageJoin(ids, by_id(truth.images.ids, ids.values))
+    if names is None and join_by is None:
+        names_first = records.image_key == "name" and truth.format == "coco"
+        return _by_id_or_name(ids, truth, names_first)
+    names = names or ids
+    by_name = ImageJoin(names, by_file_name(truth.images, names.values))
+    if join_by == "name":
+        return by_name
+
+    numbered = ImageJoin(ids, by_id(truth.images.ids, ids.values))
+    id_rows, name_rows = numbered.rows(), by_name.rows()
+    if (id_rows >= 0).all() and ((id_rows == name_rows) | (name_rows == AMBIGUOUS)).all():
+        return numbered
+    if records.file_name is None:  # A dataset's ids mean only what its own list says.
+        return by_name
+    clash = np.flatnonzero((id_rows >= 0) & (name_rows >= 0) & (id_rows != name_rows))
+    if len(clash):
+        row = int(clash[0])
+        raise InputError(
+            f"{records.locate(row)}: its file_name is {quote(names.at(row))}, but its image_id "
+            f"{quote(ids.at(row))} is {quote(truth.images.names[id_rows[row]])} in the ground "
+            "truth. Say which to trust with --join-by name or --join-by id."
+        )
+    return by_name if by_name.found() else numbered
+
+
+def _file_names(records: Records) -> Labels | None:
+    """Each row's file name, where the file gives one as well as an id."""
+    if records.file_name is not None:
+        return records.file_name if "" not in records.file_name.values else None
+    if records.images is None or records.image_key == "name" or not all(records.images.names):
+        return None
+    listed = by_id(records.images.ids, records.image.values)
+    if (listed < 0).any():
+        missing = records.image.values[int(np.argmin(listed))]
+        raise InputError(
+            f"{records.source} has predictions for the image {quote(missing)}, which its own "
+            '"images" lack. List it there, or use the ground truth\'s ids with --join-by id.'
+        )
+    return Labels(listed.take(records.image.codes), list(records.images.names))
+
+
+def _by_id_or_name(keys: Labels, truth: GroundTruth, names_first: bool) -> ImageJoin:
+    def numbered() -> ImageJoin:
+        return ImageJoin(keys, by_id(truth.images.ids, keys.values))
+
+    def named() -> ImageJoin:
+        return ImageJoin(keys, by_file_name(truth.images, keys.values))
+
+    first = named() if names_first else numbered()
+    if first.found() == len(keys.codes):
+        return first
+    second = numbered() if names_first else named()
+    if second.found() <= first.found():
+        return first
+    clashes = int(((first.images >= 0) & (first.images != second.images)).sum())
+    if not clashes:
+        return second
+    taken, other = ("id", "name") if names_first else ("name", "id")
+    message = (
+        f"Images were joined by {taken}, which finds more of them, but {clashes:,} would be "
+        f"other images by {other}. Confirm it with --join-by {taken}."
+    )
+    return second._replace(warnings=(InputWarning("image-join-ambiguous", message, clashes),))

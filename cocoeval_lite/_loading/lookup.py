@@ -1,0 +1,95 @@
+"""Find images and classes by id or by name, however each side spells them."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from cocoeval_lite._arrays import Indexes
+from cocoeval_lite._columns import UNKNOWN
+from cocoeval_lite._labels import Id
+from cocoeval_lite._records import ImageList
+
+AMBIGUOUS = -2
+_WHOLE_NUMBER = re.compile(r"(-?[0-9]{1,40})(?:\.0+)?")
+# Converters number VOC's 2007_000027 as Python's int() reads it.
+_NUMERIC_STEM = re.compile(r"[0-9]{1,40}(?:_[0-9]{1,40}){0,3}")
+_PICTURE_SUFFIX = re.compile(
+    r"\.(?:jpe?g|jp2|jfif|png|bmp|tiff?|webp|gif|p[pgf]m|heic|avif)$", re.I
+)
+
+
+def unquoted(id_: Id) -> Id:
+    """The id as a number, if it is one in quotes."""
+    number = _WHOLE_NUMBER.fullmatch(id_) if isinstance(id_, str) else None
+    return int(number[1]) if number else id_
+
+
+def plain(name: object) -> str:
+    """macOS spells accents in file names differently, and XML pads names with space."""
+    return unicodedata.normalize("NFC", str(name)).strip()
+
+
+def sorted_rows(ids: Sequence[Id]) -> list[int]:
+    """The order that pycocotools gives ids: numbers by value, texts by their characters."""
+    keys: Sequence[Any] = ids
+    if len(set(map(type, ids))) > 1:
+        keys = [(isinstance(id_, str), id_) for id_ in ids]
+    return sorted(range(len(ids)), key=keys.__getitem__)
+
+
+def index_of(keys: Iterable[tuple[int, Id]]) -> dict[Id, int]:
+    """The row of each key, or AMBIGUOUS for a key that several rows have."""
+    index: dict[Id, int] = {}
+    for row, key in keys:
+        index[key] = row if index.get(key, row) == row else AMBIGUOUS
+    return index
+
+
+def by_id(ids: Sequence[Id], wanted: Sequence[Id]) -> Indexes:
+    index = dict(zip(ids, range(len(ids)), strict=True))
+    rows = [index.get(id_, UNKNOWN) for id_ in wanted]
+    if UNKNOWN in rows:
+        index = index_of(enumerate(map(unquoted, ids)))
+        rows = [
+            index.get(unquoted(id_), UNKNOWN) if row == UNKNOWN else row
+            for row, id_ in zip(rows, wanted, strict=True)
+        ]
+    return np.array(rows, np.int32)
+
+
+def by_file_name(images: ImageList, wanted: Sequence[Id]) -> Indexes:
+    """Compare whole names first, and what is left of them only where that finds nothing."""
+    rows = np.full(len(wanted), UNKNOWN, np.int32)
+    known = [plain(name).replace("\\", "/") for name in images.names]
+    sought = [plain(name).replace("\\", "/") for name in wanted]
+    for shorten in (str, _without_suffix, _last_part, _stem, _stem_as_number):
+        missing = np.flatnonzero(rows == UNKNOWN).tolist()
+        if not missing:
+            break
+        if shorten is _stem_as_number:  # Only a number has lost its leading zeros.
+            missing = [row for row in missing if sought[row] == str(unquoted(wanted[row]))]
+        index = index_of((row, shorten(name)) for row, name in enumerate(known) if name)
+        rows[missing] = [index.get(shorten(sought[row]), UNKNOWN) for row in missing]
+    return rows
+
+
+def _without_suffix(name: str) -> str:
+    return _PICTURE_SUFFIX.sub("", name)
+
+
+def _last_part(name: str) -> str:
+    return name.rpartition("/")[2]
+
+
+def _stem(name: str) -> str:
+    return _without_suffix(_last_part(name))
+
+
+def _stem_as_number(name: str) -> Id:
+    stem = _stem(name)
+    return int(stem) if _NUMERIC_STEM.fullmatch(stem) else stem

@@ -1,0 +1,141 @@
+"""Check a detector's records, and join them to the ground truth."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from cocoeval_lite import _formats
+from cocoeval_lite._arrays import Floats, Indexes
+from cocoeval_lite._columns import UNKNOWN, GroundTruth, Origin, Predictions
+from cocoeval_lite._errors import InputError, some
+from cocoeval_lite._faults import Faults
+from cocoeval_lite._formats.request import Request
+from cocoeval_lite._geometry import GEOMETRIES
+from cocoeval_lite._geometry.shapes import Written
+from cocoeval_lite._loading.classes import join_classes
+from cocoeval_lite._loading.images import ImageJoin, join_images, restricted
+from cocoeval_lite._loading.lookup import sorted_rows, unquoted
+from cocoeval_lite._loading.pixels import first_unsized, placed, placement, with_sizes
+from cocoeval_lite._loading.truth import SIZES_REMEDY, build_truth, faults_of
+from cocoeval_lite._records import Records
+
+
+def read_predictions(
+    source: Any, truth: GroundTruth, options: Mapping[str, Any], threads: int
+) -> Predictions:
+    request = Request(False, truth.iou_type, options, threads, truth.images, truth.classes)
+    predictions = build_predictions(_formats.read(source, request), truth, options, threads)
+    return replace(predictions, origin=Origin(source, options))
+
+
+def build_predictions(
+    records: Records, given_truth: GroundTruth, options: Mapping[str, Any], threads: int
+) -> Predictions:
+    normalized = records.normalized or "normalized" in options
+    truth = _sized(given_truth, records, normalized, options, threads)
+    truth = _on_its_image_set(truth, records)
+    faults = faults_of(records, options)
+    image, join = join_images(records, truth, options, faults)
+    mentioned = np.zeros(len(truth.images.ids), bool)
+    mentioned[join.images[join.images >= 0]] = True
+    if "only_predicted_images" in options and mentioned.any():
+        truth = truth.on_images(mentioned)
+        image = np.maximum(np.cumsum(mentioned, dtype=np.int32) - 1, 0).take(image)
+        mentioned = mentioned[mentioned]
+    classes = join_classes(records, truth, options)
+    score = _scores(records, faults)
+
+    sizes = truth.images.sizes if truth.unsized is None else np.ones_like(truth.images.sizes)
+    where = placement(sizes, normalized, options)
+    if where is not None and truth.unsized is None:
+        sound = image if faults.dropped is None else image[~faults.dropped]
+        if name := first_unsized(truth.images, sound):
+            raise InputError(
+                f"The boxes of {records.source} must be scaled to their images, but the size of "
+                f"{name} is unknown. {SIZES_REMEDY}."
+            )
+    boxes, outlines = placed(records, options.get("box_format"), image, where)
+    written = Written(boxes, outlines, image, sizes, faults, False, threads)
+    built = GEOMETRIES[truth.iou_type].build(written)
+    predictions = Predictions(
+        records.source,
+        truth,
+        image,
+        classes.classes.take(records.label.codes),
+        score,
+        built.shapes,
+        built.areas,
+        tie_order=_tie_order(truth, join),
+        mentioned=mentioned,
+        records=records,
+        given_truth=given_truth,
+        warnings=(*records.warnings, *join.warnings, *faults.warnings(), *built.warnings),
+    )
+    if faults.dropped is not None:
+        predictions = predictions.take(np.flatnonzero(~faults.dropped))
+    if not (classes.classes == UNKNOWN).any():
+        return predictions
+    codes = (predictions.records or records).label.codes[predictions.label == UNKNOWN]
+    return replace(predictions, unknown_classes=[classes.shown[code] for code in np.unique(codes)])
+
+
+def _scores(records: Records, faults: Faults) -> Floats:
+    score = (
+        records.numbers["score"] if "score" in records.numbers else np.full(len(records), np.nan)
+    )
+    faults.add(
+        ~np.isfinite(score),
+        lambda row: f"the score is {'absent or NaN' if np.isnan(score[row]) else 'infinite'}",
+        "Give each prediction a finite confidence",
+    )
+    return np.ascontiguousarray(score)
+
+
+def _sized(
+    truth: GroundTruth, records: Records, normalized: bool, options: Mapping[str, Any], threads: int
+) -> GroundTruth:
+    """The ground truth with whatever image sizes the predictions bring or need."""
+    if truth.unsized is None:
+        if not (normalized or "input_size" in options):
+            return truth
+        return replace(truth, images=with_sizes(truth.images, records.images, options, threads))
+    images = with_sizes(truth.images, records.images, options, threads)
+    name = first_unsized(images, truth.image)
+    if name is None:
+        truth_options = truth.origin.options if truth.origin else {}
+        sized = replace(truth.unsized, images=images)
+        return build_truth(sized, truth.iou_type, truth_options, threads)
+    # An overlap of areas is the same in any units, as long as both sides use them.
+    in_fractions = (normalized and "input_size" not in options) or not records
+    if not in_fractions or truth.iou_type in ("segm", "keypoints"):
+        raise InputError(
+            f"{truth.source} holds fractions of each image's size, and the size of {name} is "
+            f"unknown, so they cannot be compared in pixels. {SIZES_REMEDY}."
+        )
+    return truth
+
+
+def _on_its_image_set(truth: GroundTruth, records: Records) -> GroundTruth:
+    sets = truth.image_sets
+    if not sets:
+        return truth
+    if records.image_set is not None and records.image_set in sets:
+        return restricted(truth, sets[records.image_set])
+    if len(sets) == 1:
+        return restricted(truth, *sets.values())
+    raise InputError(
+        f"{truth.source} has several image sets ({some(sorted(sets), 6)}). Say which one the "
+        "predictions are for with --image-set."
+    )
+
+
+def _tie_order(truth: GroundTruth, join: ImageJoin) -> Indexes | None:
+    """Ids that only the ground truth puts in quotes break ties as the numbers they are."""
+    ids = truth.images.ids
+    if not isinstance(ids[-1], str) or str in map(type, join.keys.values):
+        return None
+    return np.argsort(sorted_rows([unquoted(id_) for id_ in ids])).astype(np.int32)

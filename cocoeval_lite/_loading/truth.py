@@ -1,0 +1,131 @@
+"""Check a ground truth's records and make its columns."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cocoeval_lite import _formats
+from cocoeval_lite._arrays import Flags, Floats
+from cocoeval_lite._columns import GroundTruth, Origin
+from cocoeval_lite._errors import InputError, quote
+from cocoeval_lite._faults import Faults
+from cocoeval_lite._formats.request import Request
+from cocoeval_lite._geometry import GEOMETRIES
+from cocoeval_lite._geometry.shapes import Written
+from cocoeval_lite._labels import Labels
+from cocoeval_lite._loading.classes import truth_classes
+from cocoeval_lite._loading.images import restricted
+from cocoeval_lite._loading.lookup import by_id, sorted_rows
+from cocoeval_lite._loading.pixels import first_unsized, placed, placement, with_sizes
+from cocoeval_lite._records import ImageList, Records
+
+SIZES_REMEDY = "Point --images at the folder of pictures"
+
+
+def read_truth(source: Any, iou_type: str, options: Mapping[str, Any], threads: int) -> GroundTruth:
+    records = _formats.read(source, Request(True, iou_type, options, threads))
+    return replace(build_truth(records, iou_type, options, threads), origin=Origin(source, options))
+
+
+def build_truth(
+    records: Records, iou_type: str, options: Mapping[str, Any], threads: int
+) -> GroundTruth:
+    faults = faults_of(records, options)
+    listed = records.images or ImageList.named(list(map(str, records.image.values)))
+    if not listed.ids:
+        raise InputError(f"{records.source} lists no images, so there is nothing to score.")
+    images = listed.take(sorted_rows(listed.ids))
+    image = by_id(images.ids, records.image.values).take(records.image.codes)
+    faults.add(
+        image < 0,
+        lambda row: f'the image {quote(records.image.at(row))} is not listed under "images"',
+        "Add the image there",
+    )
+    image = np.maximum(image, 0)
+    classes, label = truth_classes(records, options, faults)
+
+    if records.normalized or iou_type == "segm":
+        images = with_sizes(images, None, options, threads)
+    unsized = records.normalized and first_unsized(images, image) is not None
+    sizes = np.ones_like(images.sizes) if unsized else images.sizes
+    where = placement(sizes, records.normalized, {})
+    boxes, outlines = placed(records, options.get("gt_box_format"), image, where)
+    built = GEOMETRIES[iou_type].build(
+        Written(boxes, outlines, image, sizes, faults, True, threads)
+    )
+    unscorable = np.zeros(len(records), bool) if built.unscorable is None else built.unscorable
+    if "num_keypoints" in records.numbers:
+        stated = records.numbers["num_keypoints"]
+        unscorable = np.where(np.isnan(stated), unscorable, stated == 0)
+    truth = GroundTruth(
+        records.source,
+        iou_type,
+        images,
+        classes,
+        image,
+        label,
+        built.shapes,
+        _areas(records, built.areas, faults),
+        _flags(records, "iscrowd", faults),
+        _flags(records, "difficult", faults),
+        _flags(records, "ignore", faults),
+        unscorable,
+        format=records.format,
+        positional=records.label_key == "position",
+        misleading_ids=_misleading_ids(records.annotation_ids),
+        federation=records.federation,
+        unsized=records if unsized else None,
+        image_sets=records.image_sets,
+    )
+    if faults.dropped is not None:
+        truth = truth.take(np.flatnonzero(~faults.dropped))
+    if "image_set" in options and records.format not in ("voc", "yolo"):  # Those know their sets.
+        truth = restricted(truth, Path(options["image_set"]))
+    return replace(truth, warnings=(*records.warnings, *faults.warnings(), *built.warnings))
+
+
+def faults_of(records: Records, options: Mapping[str, Any]) -> Faults:
+    faults = Faults(len(records), records.locate, bool(options.get("drop_invalid")))
+    if records.unreadable:
+        first = min(records.unreadable, key=lambda fault: fault.row)
+        rows = np.unique([fault.row for fault in records.unreadable])
+        faults.add(rows, first.cause, first.remedy)
+    return faults
+
+
+def _areas(records: Records, computed: Floats, faults: Faults) -> Floats:
+    stated = records.numbers.get("area")
+    if stated is None:
+        return computed
+    faults.add(
+        (stated < 0) | (stated == np.inf),
+        lambda row: f"the area is {stated[row]:g}, which is negative or not finite",
+        "Mend it or remove it",
+    )
+    return np.where(np.isnan(stated), computed, stated)
+
+
+def _flags(records: Records, name: str, faults: Faults) -> Flags:
+    values = records.numbers.get(name)
+    if values is None:
+        return np.zeros(len(records), bool)
+    if name == "iscrowd":  # pycocotools would take 0.5 as a crowd in one step and not the next.
+        faults.add(
+            (values < 0) | (values > 255) | (values > np.floor(values)),
+            lambda row: f"iscrowd is {values[row]:g}",
+            "Write 0 or 1",
+        )
+    flags: Flags = np.abs(values) > 0
+    return flags
+
+
+def _misleading_ids(ids: Labels | None) -> int:
+    """pycocotools takes the id 0 for "no match", and keeps one object for each id."""
+    if ids is None:
+        return 0
+    return len(ids.codes) - len(ids.values) + (0 in ids.values)
