@@ -1,0 +1,127 @@
+"""Lists of class names: classes.txt, obj.names, and the `names` of a data.yaml."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from cocoeval_lite._errors import InputError, quote, some
+from cocoeval_lite._formats.folders import Folder, suffix_of
+from cocoeval_lite._formats.source import decoded, read_bytes, read_text
+from cocoeval_lite._options import PathLike
+from cocoeval_lite._records import ClassList
+
+YAML_SUFFIXES = (".yaml", ".yml")
+LARGEST_YAML = 2**22
+MOST_ALIASES = 50
+MOST_CLASSES = 10**6
+
+
+def read_names(source: PathLike | Sequence[str] | Mapping[Any, str]) -> list[str]:
+    """The class names, in the order of their indexes."""
+    if not isinstance(source, str | os.PathLike):
+        return listed_names(source, "names")
+    path = Path(source)
+    if suffix_of(path) in (*YAML_SUFFIXES, ".json"):
+        settings = read_yaml(path)
+        if isinstance(settings, dict) and not all(key.isdecimal() for key in settings):
+            settings = settings.get("names")
+        return listed_names(settings, str(path))
+    lines = [line.strip() for line in read_text(path).splitlines() if line.strip()]
+    numbered = [re.fullmatch(rf"{index}[:\s]\s*(.+)", line) for index, line in enumerate(lines)]
+    if len(lines) > 1 and all(numbered):
+        lines = [match[1] for match in numbered if match]
+    return listed_names(lines, str(path))
+
+
+def listed_names(names: object, source: str) -> list[str]:
+    if isinstance(names, Mapping):
+        names = _by_index(names, source)
+    listed = list(names) if isinstance(names, Iterable) and not isinstance(names, str) else []
+    if not listed or not all(isinstance(name, str | int) for name in listed):
+        raise InputError(
+            f"{source} holds no list of class names{f', but {quote(names)}' if names else ''}. "
+            "Give one name a line, or in YAML `names:` with a list or with index: name pairs."
+        )
+    return [str(name) for name in listed]
+
+
+def _by_index(names: Mapping[Any, Any], source: str) -> list[Any]:
+    for key in names:
+        if not re.fullmatch(r"\d{1,9}", str(key)) or int(key) >= MOST_CLASSES:
+            raise InputError(
+                f"{source}: {quote(key)} is not a class index from 0 to the limit of "
+                f"{MOST_CLASSES:,}. Write the names as index: name pairs."
+            )
+    indexed = {int(key): name for key, name in names.items()}
+    return [indexed.get(index, str(index)) for index in range(max(indexed, default=-1) + 1)]
+
+
+def read_yaml(path: Path) -> Any:
+    """A YAML document with every scalar left as text, so that `no` and `1.0` remain names."""
+    import yaml
+
+    data = read_bytes(path)
+    if len(data) > LARGEST_YAML:
+        raise InputError(
+            f"{path} is past the limit of {LARGEST_YAML >> 20} MiB for YAML. "
+            "Give the class names in a text file, one a line."
+        )
+    text = decoded(path, data)
+    try:
+        document = yaml.load(text, yaml.BaseLoader)
+        events = yaml.parse(text, yaml.BaseLoader) if "*" in text else ()
+        aliases = sum(isinstance(event, yaml.AliasEvent) for event in events)
+    except RecursionError:
+        raise InputError(f"{path} is nested too deeply to be a data set's description.") from None
+    except yaml.YAMLError as error:
+        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", None)
+        raise InputError(
+            f"{path}{f', line {mark.line + 1}' if mark else ''}: not valid YAML "
+            f"({problem or 'it holds a control character'}). Mend the file."
+        ) from None
+    if aliases > MOST_ALIASES:
+        raise InputError(
+            f"{path} is past the limit of {MOST_ALIASES} YAML aliases. Write the values out."
+        )
+    return document
+
+
+def dataset_yamls(folder: Folder) -> list[Path]:
+    """The YAML files that describe a data set. data.yaml comes before any other."""
+    found = [
+        path
+        for path in folder.files(*YAML_SUFFIXES)
+        if path.is_file()
+        and path.stat().st_size <= LARGEST_YAML
+        and re.search(rb"(?m)^(\xef\xbb\xbf)?names *:", read_bytes(path).replace(b"\0", b""))
+    ]
+    return [path for path in found if path.stem.lower() == "data"] or found
+
+
+def classes_beside(labels: Path) -> ClassList | None:
+    """The classes named by the nearest list, from a folder of labels up to its data set's root."""
+    labels = labels.resolve()
+    above = labels.parents[: 2 if "labels" in labels.parts[-2:] else 1]
+    for place in (labels, *above):
+        if not os.access(place, os.R_OK):
+            break
+        folder = Folder.at(place)
+        lists = [path for path in folder.files("classes.txt") if len(path.stem) == len("classes")]
+        files = lists or folder.files(".names") or dataset_yamls(folder)
+        found = [read_names(path) for path in files]
+        if any(names != found[0] for names in found):
+            raise InputError(
+                f"{place} holds several lists of classes: {some([path.name for path in files])}. "
+                "Say with --names which one the labels use."
+            )
+        if found:
+            return by_position(found[0])
+    return None
+
+
+def by_position(names: list[str]) -> ClassList:
+    return ClassList(list(range(len(names))), names)

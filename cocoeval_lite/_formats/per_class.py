@@ -1,0 +1,129 @@
+"""Results with one file for each class, as the VOC and DOTA devkits take them."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from cocoeval_lite._arrays import Ragged
+from cocoeval_lite._errors import InputError, some
+from cocoeval_lite._formats.folders import stem_of
+from cocoeval_lite._formats.images import image_stem
+from cocoeval_lite._formats.lines import read_lines
+from cocoeval_lite._formats.polygons import outline_columns
+from cocoeval_lite._formats.request import Request
+from cocoeval_lite._labels import Id, Labels
+from cocoeval_lite._records import Records
+
+VOC_NAME = re.compile(r"(?P<run>(comp\d+[_-](.*?[_-])??)?det_)(?P<rest>.+_.+)")
+DOTA_NAME = re.compile(r"(?P<run>Task[12]_)(?P<rest>.+)", re.IGNORECASE)
+LAYOUTS = {5: "image score xmin ymin xmax ymax", 9: "image score x1 y1 x2 y2 x3 y3 x4 y4"}
+
+
+def named_as_results(paths: Sequence[Path]) -> list[Path]:
+    return [path for path in paths if _devkit_name(path)]
+
+
+def are_of_classes(paths: Sequence[Path], request: Request) -> bool:
+    """Whether the files' names are those of classes, and not of images."""
+    classes = _class_names(request)
+    of_classes = sum(stem_of(path) in classes for path in paths)
+    if not of_classes and not named_as_results(paths):
+        return False
+    images = _image_names(request)
+    of_images = sum(stem_of(path) in images for path in paths)
+    return max(of_classes, len(named_as_results(paths))) > of_images
+
+
+def read_files(source: Path, paths: Sequence[Path], request: Request) -> Records:
+    image_set, classes = _one_run(source, named_as_results(paths) or paths, request)
+    lines = read_lines(list(classes), request.threads)
+    is_dota = request.options.get("pred_format") == "dota" or lines.usual_width() >= 8
+    width = 9 if is_dota else 5
+    if (lines.numbers.lengths > width).any():
+        images = _image_names(request)
+        lines = lines.with_numbered_heads(width, lambda head: image_stem(head) in images)
+    misshapen = (lines.numbers.lengths != width) | lines.difficult
+    if len(misshapen) and (lines.numbers.lengths == width - 1).all():
+        raise InputError(
+            f"{lines.first(misshapen)} has no score, and nor has any other line. AP ranks "
+            f"predictions by their scores, so write each line as `{LAYOUTS[width]}`."
+        )
+    table = lines.columns(width)
+    boxes, outlines = np.ascontiguousarray(table[:, 1:]), None
+    if is_dota:
+        corners = Ragged(boxes.ravel(), np.arange(len(table) + 1) * 8)
+        shapes = outline_columns(corners, request)
+    else:
+        shapes = boxes, outlines
+    return Records(
+        str(source),
+        "dota" if is_dota else "voc",
+        lines.places,
+        lines.heads,
+        Labels.of(classes.values()).take(lines.places.files()),
+        *shapes,
+        numbers={"score": table[:, 0].copy()},
+        box_format="xyxy",
+        image_key="name",
+        label_key="name",
+        image_set=image_set,
+        unreadable=lines.unreadable(misshapen, LAYOUTS[width]),
+    )
+
+
+def _devkit_name(path: Path) -> re.Match[str] | None:
+    return VOC_NAME.fullmatch(stem_of(path)) or DOTA_NAME.fullmatch(stem_of(path))
+
+
+def _class_names(request: Request) -> dict[str, str]:
+    """The ground truth's classes, by each way in which a file's name may spell them."""
+    names = request.truth_classes.names if request.truth_classes else []
+    return {name.replace(" ", "_"): name for name in names} | {name: name for name in names}
+
+
+def _image_names(request: Request) -> set[Id]:
+    if request.truth_images is None:
+        return set()
+    return {*map(str, request.truth_images.ids), *map(image_stem, request.truth_images.names)}
+
+
+def _readings(path: Path) -> list[tuple[str, str, str]]:
+    """Each way to split a file's name into a run, an image set and a class, shortest set first."""
+    match = _devkit_name(path)
+    if match is None:
+        return [("", "", stem_of(path))]
+    run, rest = match["run"], match["rest"]
+    if match.re is DOTA_NAME:
+        return [(run, "", rest)]
+    cuts = [at for at in range(1, len(rest) - 1) if rest[at] == "_"]
+    return [(run, rest[:at], rest[at + 1 :]) for at in cuts]
+
+
+def _one_run(
+    source: Path, paths: Sequence[Path], request: Request
+) -> tuple[str | None, dict[Path, str]]:
+    """The image set that the files are named after, and the class of each."""
+    known = _class_names(request)
+    readings = {path: _readings(path) for path in paths}
+    votes = Counter(
+        image_set for ways in readings.values() for _, image_set, name in ways if name in known
+    )
+    runs: dict[tuple[str, str], dict[Path, str]] = {}
+    for path, ways in readings.items():
+        run, image_set, name = max(ways, key=lambda way: votes[way[1]])
+        runs.setdefault((run, image_set), {})[path] = known.get(name, name)
+    wanted = Path(os.fspath(request.options.get("image_set", ""))).stem
+    chosen = [key for key in runs if wanted and key[1] == wanted] or list(runs)
+    if len(chosen) > 1:
+        patterns = [f"{run}{image_set}{'_' * bool(image_set)}*.txt" for run, image_set in chosen]
+        raise InputError(
+            f"{source} holds the results of several runs: {some(patterns)}. "
+            "Give one of these patterns, in quotes, after the folder's name and a slash."
+        )
+    return chosen[0][1] or None, runs[chosen[0]]

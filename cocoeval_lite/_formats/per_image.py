@@ -1,0 +1,183 @@
+"""A text file for each image and a line for each object: YOLO's fractions, or pixels."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from cocoeval_lite._arrays import Flags, Floats, Floats2D, Ragged, expand_ranges, offsets_of
+from cocoeval_lite._errors import InputError, InputWarning
+from cocoeval_lite._formats.folders import distinct_stems
+from cocoeval_lite._formats.line_layouts import (
+    are_fractions,
+    are_poses,
+    check_side,
+    mostly,
+    score_is_second,
+)
+from cocoeval_lite._formats.lines import Lines, number_of, read_lines, trimmed
+from cocoeval_lite._formats.names import MOST_CLASSES, classes_beside
+from cocoeval_lite._formats.polygons import outline_columns
+from cocoeval_lite._formats.request import Request
+from cocoeval_lite._geometry.boxes import Boxes
+from cocoeval_lite._geometry.outlines import Outlines
+from cocoeval_lite._labels import Labels
+from cocoeval_lite._records import ImageList, Records
+
+LAYOUTS = {
+    ("yolo", True): "class cx cy w h",
+    ("yolo", False): "class cx cy w h confidence",
+    ("text", True): "class x1 y1 x2 y2 [difficult]",
+    ("text", False): "class score x1 y1 x2 y2",
+}
+
+
+def read_files(
+    source: Path, paths: Sequence[Path], request: Request, kind: str | None = None
+) -> Records:
+    """`kind` is "yolo" or "text". If it is None, the numbers decide."""
+    stems = list(distinct_stems(paths))
+    lines = read_lines(paths, request.threads)
+    if kind is None:
+        kind = (
+            "yolo" if mostly(_begin_with_numbers(lines.heads)) and are_fractions(lines) else "text"
+        )
+    if request.iou_type == "keypoints":
+        raise InputError(
+            f"{source} holds text files, and keypoints are read only from COCO JSON. "
+            "Convert the labels, and have Ultralytics write predictions.json with save_json=True."
+        )
+    lines = _with_plain_shapes(lines, kind, request)
+    check_side(lines, kind, request)
+    numbers, warnings, points = _split_numbers(source, lines, kind, request)
+    label, label_key, bad_class = _classes(lines, kind, request)
+    lengths = points.lengths
+    misshapen = bad_class | (lengths < 4) | (lengths % 2 == 1)
+    if not request.is_truth:
+        misshapen |= lines.difficult
+    if misshapen.any():
+        points = _with_placeholders(points, misshapen)
+    boxes, outlines, box_format = _shapes(points, kind, request)
+    records = Records(
+        str(source),
+        kind,
+        lines.places,
+        Labels(lines.places.files(), list(stems)),
+        label,
+        boxes,
+        outlines,
+        numbers,
+        box_format=box_format,
+        normalized=kind == "yolo",
+        image_key="name",
+        label_key=label_key,
+        images=ImageList.named(stems) if request.is_truth else None,
+        unreadable=lines.unreadable(misshapen, LAYOUTS[kind, request.is_truth]),
+        warnings=warnings,
+    )
+    if label_key == "position" and paths and "names" not in request.options:
+        return replace(records, classes=classes_beside(paths[0].parent))
+    return records
+
+
+def _index(head: str) -> int | None:
+    """The class index that a head spells, be it as 3 or as 3.0e+00."""
+    number = number_of(head)
+    is_index = number is not None and number.is_integer() and 0 <= number < MOST_CLASSES
+    return int(number or 0) if is_index else None
+
+
+def _classes(
+    lines: Lines, kind: str, request: Request
+) -> tuple[Labels, Literal["name", "position"], Flags]:
+    """The classes, what they are, and the rows whose head is not like the others'."""
+    heads = lines.heads
+    indexes = [_index(str(head)) for head in heads.values]
+    named = np.array([index is None for index in indexes], bool)[heads.codes]
+    listed = request.truth_classes.names if request.truth_classes else []
+    # A garbled number leaves the words before it in the head, which is no new class.
+    only_indexes = not (named & (lines.numbers.lengths >= 4) & ~_begin_with_numbers(heads)).any()
+    is_listed = bool(listed) and "names" not in request.options and {*heads.values} <= {*listed}
+    if mostly(named & ~_begin_with_numbers(heads)) or (
+        kind == "text" and (is_listed or not only_indexes)
+    ):
+        return heads, "name", np.zeros(len(named), bool)
+    usual = next((index for index in indexes if index is not None), 0)
+    return heads.renamed(usual if index is None else index for index in indexes), "position", named
+
+
+def _begin_with_numbers(heads: Labels) -> Flags:
+    begins = [number_of(str(head).split()[0]) is not None for head in heads.values]
+    return np.array(begins, bool)[heads.codes]
+
+
+def _with_plain_shapes(lines: Lines, kind: str, request: Request) -> Lines:
+    """The lines without what is no part of a shape or a score."""
+    if kind == "yolo":
+        if request.iou_type != "bbox" or not are_poses(lines, request):
+            return lines
+        table = lines.columns(lines.usual_width())
+        kept = table[:, :4] if request.is_truth else table[:, [0, 1, 2, 3, -1]]
+        return lines._replace(numbers=Ragged(kept.ravel(), np.arange(len(kept) + 1) * len(kept.T)))
+    if not request.is_truth:
+        listed = set(request.truth_classes.names if request.truth_classes else [])
+        numbered = any(name[-1:].isdigit() and " " in name for name in listed)
+        return lines.with_numbered_heads(5, listed.__contains__) if numbered else lines
+    # A fifth number is the difficult flag if it always can be. Else a name ends with a number.
+    longer = lines.numbers.lengths == 5
+    lasts = lines.columns(5)[:, 4]
+    if np.isin(lasts[longer], (0, 1)).all():
+        numbers = trimmed(lines.numbers, 0, longer)
+        return lines._replace(numbers=numbers, difficult=lines.difficult | (longer & (lasts == 1)))
+    check_side(lines, kind, request)
+    return lines.with_numbered_heads(4, _is_numbered_name)
+
+
+def _is_numbered_name(head: str) -> bool:
+    *words, last = head.split()
+    return last.isdigit() and number_of(words[-1]) is None
+
+
+def _split_numbers(
+    source: Path, lines: Lines, kind: str, request: Request
+) -> tuple[dict[str, Floats], list[InputWarning], Ragged]:
+    """Each line's flag or score, what is to be said about it, and the line's coordinates."""
+    if request.is_truth:
+        flags = {"difficult": lines.difficult.astype(np.float64)} if lines.difficult.any() else {}
+        return flags, [], lines.numbers
+    second, warnings = score_is_second(source, lines, kind, request)
+    offsets, filled = lines.numbers.offsets, lines.numbers.lengths > 0
+    scores = np.zeros(len(filled))
+    scores[filled] = lines.numbers.values[(offsets[:-1] if second else offsets[1:] - 1)[filled]]
+    return {"score": scores}, warnings, trimmed(lines.numbers, int(second), int(not second))
+
+
+def _with_placeholders(points: Ragged, misshapen: Flags) -> Ragged:
+    """Zeros for each misshapen row, as many as a sound row has."""
+    sound = points.lengths[~misshapen]
+    width = int(sound[0]) if len(sound) else 4
+    lengths = np.where(misshapen, width, points.lengths)
+    starts = np.where(misshapen, len(points.values), points.offsets[:-1])
+    values = np.concatenate([points.values, np.zeros(width)])
+    return Ragged(values[expand_ranges(starts, lengths)], offsets_of(lengths))
+
+
+def _shapes(
+    points: Ragged, kind: str, request: Request
+) -> tuple[Floats2D | None, Outlines | None, str]:
+    """Four numbers are a box, and more are an outline. One set of labels may hold both."""
+    own_format = "cxcywh" if kind == "yolo" else "xyxy"
+    is_box = points.lengths == 4
+    if is_box.all():
+        return points.values.reshape(-1, 4), None, own_format
+    bounds, outlines = outline_columns(trimmed(points, 4 * is_box, 0), request)
+    if not is_box.any():
+        return bounds, outlines, "xyxy"
+    boxes = np.full((len(is_box), 4), np.nan) if bounds is None else bounds
+    written = points.take(np.flatnonzero(is_box)).values.reshape(-1, 4)
+    boxes[is_box] = Boxes.from_format(written, own_format).xyxy()
+    return boxes, outlines, "xyxy"
