@@ -6,7 +6,6 @@ Each is one module with a `build` function, imported on first use.
 from __future__ import annotations
 
 import importlib
-from collections.abc import Callable
 from typing import NamedTuple
 
 from cocoeval_lite._geometry.shapes import Built, Written
@@ -17,9 +16,8 @@ class Geometry(NamedTuple):
     keys: tuple[str, ...]  # The members of a COCO record that may hold the shape, best first.
 
     def build(self, written: Written) -> Built:
-        build: Callable[[Written], Built]
-        build = importlib.import_module(f"{__name__}.{self.module}").build
-        return build(written)
+        built: Built = importlib.import_module(f"{__name__}.{self.module}").build(written)
+        return built
 
 
 GEOMETRIES = {

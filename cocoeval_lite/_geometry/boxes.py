@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from cocoeval_lite._arrays import Array, Floats, Floats2D, Indexes, Ints, Ragged
+from cocoeval_lite._arrays import Array, Flags, Floats, Floats2D, Indexes, Ints, Ragged
 from cocoeval_lite._faults import Faults
 from cocoeval_lite._geometry.shapes import LARGEST_COORDINATE, Built, Pairs, Written
 from cocoeval_lite._native import inline, kernel
@@ -73,6 +73,13 @@ class Boxes:
     def take(self, rows: Array) -> Boxes:
         return Boxes(self.values[rows], self.corners)
 
+    def replaced(self, chosen: Flags, others: Boxes) -> Boxes:
+        """These boxes, with the others' in the chosen rows."""
+        if chosen.all() or not chosen.any():
+            return others if chosen.any() else self
+        values = others.xyxy() if self.corners else others.xywh()
+        return Boxes(np.where(chosen[:, None], values, self.values), self.corners)
+
     def moved(self, scale: Floats2D, shift: Floats2D) -> Boxes:
         """Points times `scale` plus `shift`, each an x and a y for every box."""
         start, rest = self.values[:, :2] * scale + shift, self.values[:, 2:] * scale
@@ -84,12 +91,16 @@ class Boxes:
         gather_edges(self.values, self.corners, rows, inclusive_pixels, edges)
         return edges
 
+    def shared_areas(self, objects: Boxes, pairs: Pairs) -> Floats:
+        shared = np.empty(len(pairs.objects))
+        sides = self.values, self.corners, pairs.predictions, objects.values, objects.corners
+        intersect_boxes(*sides, pairs.objects, pairs.rule.inclusive_pixels, shared)
+        return shared
+
     def overlaps(self, objects: Boxes, pairs: Pairs) -> Floats:
-        inclusive = pairs.rule.inclusive_pixels
-        ours, theirs = self.edges(pairs.predictions, inclusive), objects.edges(pairs.objects, inclusive)
-        far, near = np.minimum(ours[2:4], theirs[2:4]), np.maximum(ours[:2], theirs[:2])
-        shared = np.maximum(far - near + inclusive, 0).prod(axis=0)
-        return overlap_ratio(shared, ours[AREA], theirs[AREA], pairs)
+        predicted = self.edges(pairs.predictions, pairs.rule.inclusive_pixels)[AREA]
+        labelled = objects.edges(pairs.objects, pairs.rule.inclusive_pixels)[AREA]
+        return overlap_ratio(self.shared_areas(objects, pairs), predicted, labelled, pairs)
 
     def outline(self, row: int) -> list[Floats2D]:
         return [self.take(np.array([row])).rectangles().row(0).reshape(4, 2)]
@@ -131,6 +142,25 @@ def gather_edges(
         left, top, right, bottom, area = box_edges(values, corners, rows[at], inclusive_pixels)
         edges[LEFT, at], edges[TOP, at], edges[RIGHT, at] = left, top, right
         edges[BOTTOM, at], edges[AREA, at] = bottom, area
+
+
+@kernel
+def intersect_boxes(
+    values: Floats2D,
+    corners: bool,
+    rows: Indexes,
+    others: Floats2D,
+    other_corners: bool,
+    other_rows: Indexes,
+    inclusive_pixels: bool,
+    shared: Floats,
+) -> None:
+    for at in range(len(rows)):
+        ours = box_edges(values, corners, rows[at], inclusive_pixels)
+        theirs = box_edges(others, other_corners, other_rows[at], inclusive_pixels)
+        width = min(ours[2], theirs[2]) - max(ours[0], theirs[0]) + inclusive_pixels
+        height = min(ours[3], theirs[3]) - max(ours[1], theirs[1]) + inclusive_pixels
+        shared[at] = max(width, 0.0) * max(height, 0.0)
 
 
 @kernel
@@ -180,4 +210,8 @@ def checked_areas(boxes: Boxes, faults: Faults, *, required: bool) -> Floats:
 
 def build(written: Written) -> Built:
     boxes = written.boxes or Boxes(np.full((len(written.image), 4), np.nan))
+    if written.outlines is not None:
+        from cocoeval_lite._geometry import enclosing
+
+        return enclosing.build(written, boxes, written.outlines)
     return Built(boxes, checked_areas(boxes, written.faults, required=True))

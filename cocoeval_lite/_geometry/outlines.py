@@ -23,6 +23,8 @@ FLAT = 1  # [1, 2, ...]: one part.
 NESTED = 2  # [[1, 2, ...], ...]: several parts.
 RUNS = 3  # {"size": [h, w], "counts": [1, 2, ...]}: one part.
 COMPRESSED = 4  # {"size": [h, w], "counts": "..."}: no parts, but a text.
+# What only a member's name can tell, so the reader marks it.
+KEYPOINTS = 5  # Triples of x, y and visibility, in one part or in a part each.
 
 
 class Outlines(NamedTuple):
@@ -46,6 +48,8 @@ class Outlines(NamedTuple):
 
     @staticmethod
     def concatenate(pieces: Sequence[Outlines]) -> Outlines:
+        if len(pieces) == 1:
+            return pieces[0]
         return Outlines(
             np.concatenate([piece.kinds for piece in pieces]),
             Ragged.concatenate([piece.parts for piece in pieces]),
@@ -78,10 +82,19 @@ class Outlines(NamedTuple):
         rows = np.arange(len(absent)) + len(absent) * absent
         return Outlines.concatenate([self, other]).take(rows)
 
+    def as_keypoints(self) -> Outlines:
+        listed = (self.kinds == FLAT) | (self.kinds == NESTED)
+        return self._replace(kinds=np.where(listed, np.uint8(KEYPOINTS), self.kinds))
+
     def moved(self, scale: Floats2D, shift: Floats2D) -> Outlines:
-        """Points times `scale` plus `shift`, each an x and a y for every record."""
-        lengths = self.numbers.lengths
-        owner = np.repeat(np.arange(len(lengths)), lengths)
-        axis = expand_ranges(np.zeros_like(lengths), lengths) % 2
-        values = self.parts.values * scale[owner, axis] + shift[owner, axis]
+        """Points times `scale` plus `shift`, each an x and a y for every record.
+
+        Run lengths and the visibility of keypoints stay as they are.
+        """
+        owner = np.repeat(self.part_owners, self.parts.lengths)
+        place = expand_ranges(np.zeros_like(self.parts.lengths), self.parts.lengths)
+        axis = place % np.where(self.kinds == KEYPOINTS, 3, 2)[owner]
+        moving = (axis < 2) & (self.kinds != RUNS)[owner]
+        owner, axis, values = owner[moving], axis[moving], self.parts.values.copy()
+        values[moving] = values[moving] * scale[owner, axis] + shift[owner, axis]
         return self._replace(parts=Ragged(values, self.parts.offsets))

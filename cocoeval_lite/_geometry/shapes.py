@@ -68,6 +68,7 @@ class Written(NamedTuple):
     faults: Faults
     is_truth: bool
     threads: int
+    stated_areas: Floats | None = None  # The ground truth's own, NaN in the rows that have none.
 
 
 class Built(NamedTuple):

@@ -1,0 +1,256 @@
+"""Skeletons, compared by object keypoint similarity (OKS)."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from cocoeval_lite._arrays import Array, Flags, Floats, Floats2D, Floats3D, Indexes, Ints, Ragged
+from cocoeval_lite._errors import InputError, InputWarning, counted
+from cocoeval_lite._faults import Faults
+from cocoeval_lite._geometry.boxes import Boxes, checked_areas
+from cocoeval_lite._geometry.outlines import ABSENT, Outlines
+from cocoeval_lite._geometry.rings import is_raster, report_out_of_range, result_areas
+from cocoeval_lite._geometry.shapes import LARGEST_COORDINATE, Built, Pairs, Written
+from cocoeval_lite._native import inline, kernel
+
+X, Y, VISIBILITY = range(3)
+AREA_GUARD = math.ulp(1.0)
+ROUNDING = 1e-9
+BLOCK_EXPONENTS = 2**17
+DOT_SHARE = 0.02  # Of a skeleton's size, for the dots that show it.
+
+
+@dataclass(frozen=True, eq=False)
+class Skeletons:
+    confined: ClassVar[bool] = False
+
+    points: Floats3D  # [row, keypoint, X or Y or VISIBILITY]. Predicted points are all visible.
+    bounds: Boxes  # The record's box, or else the extent of its points.
+    scale: Floats  # The area that distances are measured against.
+    is_truth: bool
+
+    @classmethod
+    def concatenate(cls, pieces: Sequence[Skeletons]) -> Skeletons:
+        counts = sorted({piece.points.shape[1] for piece in pieces} - {0})
+        if len(counts) > 1:
+            raise InputError(
+                f"Some skeletons have {counts[0]} keypoints and others {counts[-1]}. Score each "
+                "kind of skeleton on its own."
+            )
+        shape = (max(counts, default=0), 3)
+        points = [p.points if p.points.size else np.zeros((len(p.scale), *shape)) for p in pieces]
+        return cls(
+            np.concatenate(points),
+            Boxes.concatenate([piece.bounds for piece in pieces]),
+            np.concatenate([piece.scale for piece in pieces]),
+            pieces[0].is_truth,
+        )
+
+    def areas(self) -> Floats:
+        return self.scale
+
+    def take(self, rows: Array) -> Skeletons:
+        return Skeletons(self.points[rows], self.bounds.take(rows), self.scale[rows], self.is_truth)
+
+    def overlaps(self, objects: Skeletons, pairs: Pairs) -> Floats:
+        variances = (np.array(pairs.rule.sigmas) * 2) ** 2
+        overlaps = np.zeros(len(pairs.objects))
+        for side in (objects, self) if len(overlaps) else ():
+            side._check_count(len(variances))
+        block = BLOCK_EXPONENTS // len(variances) + 1
+        exponents, used = np.empty((block, len(variances))), np.empty(block, np.int64)
+        for start in range(0, len(overlaps), block):
+            share = slice(start, start + block)
+            ours, theirs = pairs.predictions[share], pairs.objects[share]
+            sides = self.points, ours, objects.points, theirs
+            sizes = objects.bounds.values, objects.bounds.corners, objects.scale
+            list_exponents(*sides, *sizes, variances, pairs.floor - ROUNDING, exponents, used)
+            # The last bit depends on numpy's exp and on its order of summing, so numpy does both.
+            for count in np.flatnonzero(np.bincount(used[: len(ours)])[1:]) + 1:
+                chosen = np.flatnonzero(used[: len(ours)] == count)
+                overlaps[start + chosen] = np.exp(exponents[chosen, :count]).sum(axis=1) / count
+        return overlaps
+
+    def _check_count(self, sigmas: int) -> None:
+        if (count := self.points.shape[1]) != sigmas:
+            raise InputError(
+                f"The {'objects' if self.is_truth else 'predictions'} have "
+                f"{counted(count, 'keypoint')} each, but there are {counted(sigmas, 'sigma')}. "
+                "Give both files the same skeleton, and one sigma for each keypoint with --sigmas."
+            )
+
+    def outline(self, row: int) -> list[Floats2D]:
+        """The box, and a small diamond on each keypoint."""
+        points, (box,) = self.points[row], self.bounds.outline(row)
+        shown = points[points[:, VISIBILITY] > 0] if self.is_truth else points
+        radius = DOT_SHARE * np.ptp(box, axis=0).max()
+        diamond = radius * np.array([[1, 0], [0, 1], [-1, 0], [0, -1]])
+        return [box, *(point + diamond for point in shown[:, :2])]
+
+    def coco_members(self, row: int) -> dict[str, Any]:
+        members = {"keypoints": self.points[row].ravel().tolist(), **self.bounds.coco_members(row)}
+        if self.is_truth:
+            members["num_keypoints"] = int((self.points[row, :, VISIBILITY] > 0).sum())
+        return members
+
+
+@inline
+def distance_outside(value: float, start: float, length: float) -> float:
+    """How far a value is from an interval that is widened by its length on either side."""
+    return max(0.0, start - length - value) + max(0.0, value - (start + length * 2))
+
+
+@kernel
+def list_exponents(
+    points: Floats3D,
+    rows: Indexes,
+    targets: Floats3D,
+    target_rows: Indexes,
+    boxes: Floats2D,
+    corners: bool,
+    scales: Floats,
+    variances: Floats,
+    floor: float,
+    exponents: Floats2D,
+    used: Ints,
+) -> None:
+    """For each pair, list the exponent of each keypoint that counts, and say how many do.
+
+    None are listed for a pair that is sure to fall below the floor.
+    """
+    for pair in range(len(rows)):
+        row = target_rows[pair]
+        ours, theirs, listed = points[rows[pair]], targets[row], exponents[pair]
+        scale = scales[row] + AREA_GUARD
+        count = 0
+        for point in range(len(variances)):
+            across, down = ours[point, X] - theirs[point, X], ours[point, Y] - theirs[point, Y]
+            listed[count] = (across * across + down * down) / variances[point]
+            count += theirs[point, VISIBILITY] > 0
+        if count == 0:
+            left, top, width, height = boxes[row, 0], boxes[row, 1], boxes[row, 2], boxes[row, 3]
+            if corners:
+                width, height = width - left, height - top
+            count = len(variances)
+            for point in range(count):
+                across = distance_outside(ours[point, X], left, width)
+                down = distance_outside(ours[point, Y], top, height)
+                listed[point] = (across * across + down * down) / variances[point]
+        most = 0.0
+        for point in range(count):
+            error = listed[point] / scale / 2
+            listed[point] = -error
+            most += 1 / (1 + error + error * error / 2)  # Never less than exp(-error).
+        used[pair] = 0 if most < floor * count else count
+
+
+@kernel
+def measure_skeletons(points: Floats3D, visible_only: bool, extents: Floats2D, used: Ints) -> None:
+    """Find the corners around the points that count, and their number, or -1 if one is wild."""
+    for row in range(len(points)):
+        left = top = np.inf
+        right = bottom = -np.inf
+        count, sound = 0, True
+        for point in range(points.shape[1]):
+            if points[row, point, VISIBILITY] > 0 or not visible_only:
+                x, y = points[row, point, X], points[row, point, Y]
+                left, top, right, bottom = min(left, x), min(top, y), max(right, x), max(bottom, y)
+                sound &= (abs(x) < LARGEST_COORDINATE) & (abs(y) < LARGEST_COORDINATE)
+                count += 1
+        if count == 0 or not sound:
+            left = top = right = bottom = 0.0
+        extents[row, 0], extents[row, 1], extents[row, 2], extents[row, 3] = (
+            left,
+            top,
+            right,
+            bottom,
+        )
+        used[row] = count if sound else -1
+
+
+def measured(points: Floats3D, is_truth: bool, faults: Faults) -> tuple[Boxes, Flags]:
+    """The extent of each skeleton, and whether it has no point that counts."""
+    extents, used = np.empty((len(points), 4)), np.empty(len(points), np.int64)
+    measure_skeletons(points, is_truth, extents, used)
+    report_out_of_range(faults, np.flatnonzero(used < 0))
+    return Boxes(extents, corners=True), used == 0
+
+
+def checked_points(outlines: Outlines, present: Flags, faults: Faults) -> Floats3D:
+    """The skeletons of the rows that are `present`, and zeros for the rest."""
+    outlines = _pairs_as_triples(outlines)
+    numbers, lengths = outlines.numbers, outlines.numbers.lengths
+    whole = present & (lengths % 3 == 0) & (lengths > 0) & ~is_raster(outlines)
+    usual = int(np.bincount(lengths[whole], minlength=1).argmax())
+    sound = whole & (lengths == usual)
+    remedy = "Give x, y and visibility for every keypoint of the skeleton"
+    faults.add(
+        present & ~whole,
+        lambda row: f"the keypoints are {counted(lengths[row], 'number')}, which are not triples",
+        remedy,
+    )
+    faults.add(
+        whole & ~sound,
+        lambda row: (
+            f"there are {lengths[row] // 3} keypoints, where most records have {usual // 3}"
+        ),
+        remedy,
+    )
+    if sound.all():
+        return numbers.values.reshape(len(sound), usual // 3, 3)
+    points = np.zeros((len(sound), usual // 3, 3))
+    points[sound] = numbers.values[np.repeat(sound, lengths)].reshape(points[sound].shape)
+    return points
+
+
+def _pairs_as_triples(outlines: Outlines) -> Outlines:
+    """A keypoint that is written as [x, y] is visible."""
+    values, offsets = outlines.parts
+    pair = outlines.parts.lengths == 2
+    if not pair.any():
+        return outlines
+    added = np.append(0, np.cumsum(pair))
+    return outlines._replace(parts=Ragged(np.insert(values, offsets[1:][pair], 2), offsets + added))
+
+
+def build(written: Written) -> Built:
+    faults, outlines = written.faults, written.outlines or Outlines.absent(len(written.image))
+    absent = outlines.kinds == ABSENT
+    if not written.is_truth or absent.all():
+        remedy = "Give each record its keypoints, or score boxes with --iou-type bbox"
+        faults.add(absent, "there are no keypoints", remedy)
+    points = checked_points(outlines, ~absent, faults)
+    extents, unlabelled = measured(points, written.is_truth, faults)
+    if not written.is_truth:
+        areas = result_areas(written, extents.areas())
+        boxes = written.boxes
+        sized_by_box = boxes is not None and not np.isnan(boxes.values[:1]).all()
+        bounds = _boxes_or(extents, written) if sized_by_box else extents
+        return Built(Skeletons(points, bounds, areas, False), areas)
+
+    bounds = _boxes_or(extents, written)
+    areas = bounds.areas()
+    stated = np.full(len(areas), np.nan) if written.stated_areas is None else written.stated_areas
+    guessed = ~(stated >= 0)
+    skeletons = Skeletons(points, bounds, np.where(guessed, areas, stated), True)
+    warnings = []
+    if count := int((guessed & ~unlabelled).sum()):
+        message = (
+            f"OKS measures distances against an object's area, which is missing for "
+            f"{counted(count, 'object')}. The box's area stands in. COCO uses that of the mask, "
+            "which is smaller and gives lower scores."
+        )
+        warnings.append(InputWarning("keypoint-area-missing", message, count))
+    return Built(skeletons, areas, warnings, unlabelled)
+
+
+def _boxes_or(extents: Boxes, written: Written) -> Boxes:
+    if written.boxes is None:
+        return extents
+    boxless = np.isnan(checked_areas(written.boxes, written.faults, required=False))
+    return written.boxes.replaced(boxless, extents)

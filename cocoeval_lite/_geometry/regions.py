@@ -1,0 +1,76 @@
+"""Regions of the plane as shapely geometries, made from rings or from masks."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import shapely
+
+from cocoeval_lite._arrays import Array, Bytes, Flags, Floats2D
+from cocoeval_lite._geometry.rings import Rings
+from cocoeval_lite._geometry.rle import decode_mask
+
+
+def regions_of_rings(rings: Rings) -> tuple[Array, Flags]:
+    """Each record's parts united, and whether any of them crosses or touches itself."""
+    counts = np.diff(rings.first_part)
+    regions = np.full(len(counts), shapely.Polygon(), object)
+    tangled = np.zeros(len(counts), bool)
+    if len(rings.parts.values) == 0:
+        return regions, tangled
+    points = rings.parts.lengths // 2
+    indices = np.repeat(np.arange(len(points)), points)
+    parts = shapely.polygons(
+        shapely.linearrings(rings.parts.values.reshape(-1, 2), indices=indices)
+    )
+    invalid = ~shapely.is_valid(parts)
+    parts[invalid] = _surfaces(shapely.make_valid(parts[invalid]))
+    tangled[np.repeat(np.arange(len(counts)), counts)[invalid]] = True
+    regions[counts == 1] = parts[rings.first_part[:-1][counts == 1]]
+    for row in np.flatnonzero(counts > 1).tolist():
+        regions[row] = shapely.union_all(parts[rings.first_part[row] : rings.first_part[row + 1]])
+    return regions, tangled
+
+
+def _surfaces(geometries: Array) -> Array:
+    """Without the lines and points that mending leaves where a ring has no width."""
+    members, owners = shapely.get_parts(geometries, return_index=True)
+    pieces, member = shapely.get_parts(members, return_index=True)
+    solid = shapely.get_dimensions(pieces) == 2
+    surfaces = np.full(len(geometries), shapely.Polygon(), object)
+    if solid.any():
+        shapely.multipolygons(pieces[solid], indices=owners[member][solid], out=surfaces)
+    return surfaces
+
+
+def region_of_mask(letters: Bytes, height: int) -> Any:
+    """Just the squares of a sound mask's pixels."""
+    starts, ends = np.empty((2, len(letters) + 1), np.int64)
+    count = decode_mask(letters, starts, ends)
+    left, top = np.divmod(starts[:count], height)
+    right, bottom = np.divmod(ends[:count], height)
+    # A run is the rest of its first column, some whole columns, and the start of its last.
+    wraps, zero = right > left, np.zeros_like(left)
+    boxes = np.hstack(
+        [
+            [left, top, left + 1, np.where(wraps, height, bottom)],
+            [left + 1, zero, right, zero + height],
+            [right, zero, right + 1, bottom * wraps],
+        ]
+    )
+    boxes = boxes[:, (boxes[2] > boxes[0]) & (boxes[3] > boxes[1])]
+    if boxes.size == 0:
+        return shapely.Polygon()
+    # Boxes that stand side by side at one height become one, as uniting is the slow step.
+    boxes = boxes[:, np.lexsort(boxes[[0, 1, 3]])]
+    apart = (boxes[[0, 1, 3], 1:] != boxes[[2, 1, 3], :-1]).any(axis=0)
+    joined = boxes[:, np.append(True, apart)]
+    joined[2] = boxes[2, np.append(apart, True)]
+    return shapely.union_all(shapely.box(*joined))
+
+
+def paths_of(region: Any) -> list[Floats2D]:
+    """Every outer edge and every hole, without the point that closes it."""
+    rings = shapely.get_rings(shapely.get_parts(region))
+    return [shapely.get_coordinates(ring)[:-1] for ring in rings]
