@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cocoeval_lite._arrays import Flags, Floats, Indexes, Ints
+from cocoeval_lite._arrays import Flags, Floats, Indexes, Ints, Ragged, offsets_of
 from cocoeval_lite._columns import UNKNOWN, GroundTruth, Predictions
 from cocoeval_lite._engine.ranking import group_rows, sort_by_score
 from cocoeval_lite._errors import InputError
 from cocoeval_lite._labels import Id
+from cocoeval_lite._native import kernel
 
 
 class Entrants(NamedTuple):
@@ -29,43 +30,54 @@ def federated_entrants(predictions: Predictions, limit: int) -> Entrants:
             f"{truth.source} is not an LVIS file: its images have no neg_category_ids and "
             "not_exhaustive_category_ids. Use --protocol coco for it."
         )
-    real = truth.area > 0
-    group = _groups(truth, predictions.image, predictions.label)
-    checked = np.concatenate(
-        [_groups(truth, truth.image, truth.label)[real], _listed(truth, truth.federation.absent)]
-    )
-    leading = _best_of_each_image(predictions, limit)
-    known = predictions.label != UNKNOWN
-    entered = leading & known & (predictions.area > 0) & np.isin(group, checked, kind="sort")
-    lenient = np.isin(group, _listed(truth, truth.federation.partly_labelled), kind="sort")
-    return Entrants(
-        np.where(real, truth.label, np.int32(UNKNOWN)),
-        np.where(entered, predictions.label, np.int32(UNKNOWN)),
-        np.where(lenient, np.nan, predictions.area),
-        int((~leading).sum()),
-    )
-
-
-def _groups(truth: GroundTruth, image: Indexes, label: Indexes) -> Ints:
-    return image.astype(np.int64) * len(truth.classes.ids) + label
-
-
-def _listed(truth: GroundTruth, classes_of: dict[Id, list[Id]]) -> Ints:
-    index = {id_: label for label, id_ in enumerate(truth.classes.ids)}
-    groups = [
-        image * len(index) + index[class_id]
-        for image, image_id in enumerate(truth.images.ids)
-        for class_id in classes_of.get(image_id, ())
-        if class_id in index
-    ]
-    return np.array(groups, np.int64)
-
-
-def _best_of_each_image(predictions: Predictions, limit: int) -> Flags:
-    rows, offsets = group_rows(predictions.image, len(predictions.truth.images.ids))
-    leading = np.ones(len(rows), bool)
+    object_label = np.where(truth.area > 0, truth.label, np.int32(UNKNOWN))
+    rows, offsets = group_rows(predictions.image, len(truth.images.ids))
     counts = np.diff(offsets)
     if counts.max(initial=0) > limit:
         sort_by_score(rows, offsets, predictions.score)
-        leading[rows] = np.arange(len(rows)) - np.repeat(offsets[:-1], counts) < limit
-    return leading
+
+    def among(classes: Ragged) -> Flags:
+        found, seen_in = np.zeros(len(rows), bool), np.full(len(truth.classes.ids), -1, np.int64)
+        listed, starts = classes
+        find_listed(rows, offsets, limit, predictions.label, listed, starts, seen_in, found)
+        return found
+
+    objects, object_offsets = group_rows(truth.image, len(truth.images.ids))
+    checked = among(Ragged(object_label[objects], object_offsets))
+    checked |= among(_labels(truth, truth.federation.absent))
+    lenient = among(_labels(truth, truth.federation.partly_labelled))
+    return Entrants(
+        object_label,
+        np.where(checked & (predictions.area > 0), predictions.label, np.int32(UNKNOWN)),
+        np.where(lenient, np.nan, predictions.area),
+        int(np.maximum(counts - limit, 0).sum()),
+    )
+
+
+def _labels(truth: GroundTruth, classes_of: dict[Id, list[Id]]) -> Ragged:
+    """A row for each image."""
+    index = {id_: label for label, id_ in enumerate(truth.classes.ids)}
+    listed = [classes_of.get(image_id, ()) for image_id in truth.images.ids]
+    labels = [index.get(class_id, UNKNOWN) for class_ids in listed for class_id in class_ids]
+    return Ragged(np.array(labels, np.int32), offsets_of([len(class_ids) for class_ids in listed]))
+
+
+@kernel
+def find_listed(
+    rows: Indexes,
+    offsets: Ints,
+    limit: int,
+    label: Indexes,
+    listed: Indexes,
+    listed_offsets: Ints,
+    seen_in: Ints,
+    found: Flags,
+) -> None:
+    """Among each image's first `limit` rows, find those whose class is listed for the image."""
+    for image in range(len(offsets) - 1):
+        for at in range(listed_offsets[image], listed_offsets[image + 1]):
+            if listed[at] != UNKNOWN:
+                seen_in[listed[at]] = image
+        for at in range(offsets[image], min(offsets[image + 1], offsets[image] + limit)):
+            own = label[rows[at]]
+            found[rows[at]] = own != UNKNOWN and seen_in[own] == image

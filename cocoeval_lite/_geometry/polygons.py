@@ -19,6 +19,10 @@ from cocoeval_lite._threads import even_shares, run_all
 
 ROUNDING = 1e-9  # Leeway for an estimate that takes another route than the overlap itself.
 SMALLEST_SHARE = 256
+# In plain floating point, GEOS can keep or lose a whole face where two edges all but coincide.
+# On a grid it cannot, and this one holds 14 digits of the largest coordinate in a pair.
+GRID_BITS = 46
+SMALLEST_REACH = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,10 +55,17 @@ class Polygons:
         promising = overlap_ratio(most, predicted, labelled, pairs) >= pairs.floor - ROUNDING
         chosen = np.flatnonzero(promising & (most > 0))
         ours, theirs = pairs.predictions[chosen], pairs.objects[chosen]
+        corners = np.hstack([self.bounds.values[ours], objects.bounds.values[theirs]])
+        _, magnitudes = np.frexp(np.maximum(np.abs(corners).max(axis=1), SMALLEST_REACH))
         shared = np.zeros(len(most))
-        for share in even_shares(len(chosen), 1, SMALLEST_SHARE):
-            common = shapely.intersection(self.regions[ours[share]], objects.regions[theirs[share]])
-            shared[chosen[share]] = shapely.area(common)
+        for magnitude in np.unique(magnitudes).tolist():
+            alike = np.flatnonzero(magnitudes == magnitude)
+            common = shapely.intersection(
+                self.regions[ours[alike]],
+                objects.regions[theirs[alike]],
+                grid_size=2.0 ** (magnitude - GRID_BITS),
+            )
+            shared[chosen[alike]] = shapely.area(common)
         return overlap_ratio(np.minimum(shared, smaller), predicted, labelled, pairs)
 
     def outline(self, row: int) -> list[Floats2D]:
