@@ -7,12 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
-from cocoeval_lite._arrays import Floats, Ragged, offsets_of
+from cocoeval_lite._arrays import Floats, offsets_of
 from cocoeval_lite._errors import InputError, quote
 from cocoeval_lite._formats.folders import contents, distinct_stems
 from cocoeval_lite._formats.lines import DIFFICULT, number_of, remedy_for
 from cocoeval_lite._formats.places import Places
-from cocoeval_lite._formats.polygons import outline_columns
+from cocoeval_lite._formats.polygons import quadrilateral_columns
 from cocoeval_lite._formats.request import Request
 from cocoeval_lite._formats.source import decoded
 from cocoeval_lite._formats.text_files import is_dota_header
@@ -66,7 +66,7 @@ def read_files(source: Path, paths: Sequence[Path], request: Request) -> Records
         places,
         Labels(places.files(), list(stems)),
         Labels.of(labels),
-        *outline_columns(Ragged(np.array(corners), np.arange(len(labels) + 1) * 8), request),
+        *quadrilateral_columns(np.array(corners), request),
         numbers={"difficult": flags} if request.is_truth else {"score": column},
         box_format="xyxy",
         image_key="name",

@@ -49,7 +49,8 @@ def read_parquet(path: Path, request: Request) -> Records:
             used = [names[at] for at in (*header.labels.values(), header.score, *header.box)]
             _check_size(path, file.seek(0, 2), table.metadata, used)
             # A dictionary holds a repeated name once, however many rows it has.
-            table = ParquetFile(file, metadata=table.metadata, read_dictionary=used)
+            flat = [column.path for column in table.schema if column.path in used]
+            table = ParquetFile(file, metadata=table.metadata, read_dictionary=flat)
             blocks = _blocks(table, names, used)
             locate = RowNumbers(str(path), "row")
             return read_blocks(str(path), "parquet", locate, header, blocks, request)

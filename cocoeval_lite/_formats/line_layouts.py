@@ -16,6 +16,7 @@ from cocoeval_lite._geometry.boxes import Boxes
 MARGIN = 0.02
 # Fewer boxes than this can leave the image by chance.
 FEWEST_WITNESSES = 3
+VISIBLE = 2  # The flag of a keypoint that is in view.
 SAMPLE_ROWS = 20_000
 
 
@@ -23,28 +24,31 @@ def are_fractions(lines: Lines) -> bool:
     """Whether most lines stay within 0..1, apart from a score that may be a percentage."""
     rows = lines.numbers.take(_sample(len(lines.heads.codes)))
     owners = np.repeat(np.arange(len(rows.lengths)), rows.lengths)
-    large = np.bincount(owners[np.abs(rows.values) > 1 + MARGIN], minlength=len(rows.lengths))
+    is_flag = (rows.values == VISIBLE) & (rows.lengths[owners] > 6)
+    is_large = (np.abs(rows.values) > 1 + MARGIN) & ~is_flag
+    large = np.bincount(owners[is_large], minlength=len(rows.lengths))
     return mostly(large <= rows.lengths % 2)
 
 
-def are_poses(lines: Lines, request: Request) -> bool:
-    """Whether each line is a box followed by x, y, visibility triples, and not an outline."""
+def are_poses(lines: Lines) -> bool:
+    """Whether lines have a box and then x, y, visibility triples, where others have an outline."""
     width = lines.usual_width()
-    count, rest = divmod(width - 4, 3)
-    if count < 1 or rest > (not request.is_truth) or (lines.numbers.lengths != width).any():
+    count, scores = divmod(width - 4, 3)
+    rows = np.flatnonzero(lines.numbers.lengths == width)
+    if count < 1 or scores > 1 or 10 * len(rows) < 9 * len(lines.heads.codes):
         return False
-    table = lines.columns(width)[_sample(len(lines.heads.codes))]
-    triples = table[:, 4 : 4 + 3 * count].reshape(-1, count, 3)
-    if request.is_truth:
-        return bool(np.isin(triples[..., 2], (0, 1, 2)).all())
-    if len(table) < FEWEST_WITNESSES and width % 2 == 1:
+    table = lines.numbers.take(rows[_sample(len(rows))]).values.reshape(-1, width)
+    table = np.clip(np.nan_to_num(table), -1, 2)
+    points = table[:, 4 : width - scores]
+    if not scores and np.isin(points[:, 2::3], (0, 1, VISIBLE)).all():
+        return True
+    if count < 2:
         return False
-    centres, sizes = table[:, None, :2], table[:, None, 2:4]
-    with np.errstate(all="ignore"):
-        near = (np.abs(triples[..., :2] - centres) <= sizes).all(axis=2)
-    hidden = (triples[..., :2] == 0).all(axis=2)
-    # Read as a box, the first two points of an outline make one that leaves the image.
-    return bool((near | hidden).mean() > 0.9 and _outside(table[:, :4], "cxcywh").mean() < 0.1)
+    xy = points.reshape(-1, count, 3)[..., :2]
+    near = (np.abs(xy - table[:, None, :2]) <= table[:, None, 2:4]) | (xy == 0)
+    # Like numbers recur at every third place in a pose, and at every second in an outline.
+    second, third = (np.abs(points[:, step:] - points[:, :-step]).mean() for step in (2, 3))
+    return bool(near.mean() > 0.9 and third < second)
 
 
 def check_side(lines: Lines, kind: str, request: Request) -> None:

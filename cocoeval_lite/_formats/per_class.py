@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -10,13 +9,13 @@ from pathlib import Path
 
 import numpy as np
 
-from cocoeval_lite._arrays import Ragged
 from cocoeval_lite._errors import InputError, some
 from cocoeval_lite._formats.folders import stem_of
 from cocoeval_lite._formats.images import image_stem
 from cocoeval_lite._formats.lines import read_lines
-from cocoeval_lite._formats.polygons import outline_columns
+from cocoeval_lite._formats.polygons import quadrilateral_columns
 from cocoeval_lite._formats.request import Request
+from cocoeval_lite._formats.text_files import first_lines
 from cocoeval_lite._labels import Id, Labels
 from cocoeval_lite._records import Records
 
@@ -55,19 +54,16 @@ def read_files(source: Path, paths: Sequence[Path], request: Request) -> Records
             f"predictions by their scores, so write each line as `{LAYOUTS[width]}`."
         )
     table = lines.columns(width)
-    boxes, outlines = np.ascontiguousarray(table[:, 1:]), None
-    if is_dota:
-        corners = Ragged(boxes.ravel(), np.arange(len(table) + 1) * 8)
-        shapes = outline_columns(corners, request)
-    else:
-        shapes = boxes, outlines
+    corners = np.ascontiguousarray(table[:, 1:])
+    boxes, outlines = quadrilateral_columns(corners, request) if is_dota else (corners, None)
     return Records(
         str(source),
         "dota" if is_dota else "voc",
         lines.places,
         lines.heads,
         Labels.of(classes.values()).take(lines.places.files()),
-        *shapes,
+        boxes,
+        outlines,
         numbers={"score": table[:, 0].copy()},
         box_format="xyxy",
         image_key="name",
@@ -118,8 +114,9 @@ def _one_run(
     for path, ways in readings.items():
         run, image_set, name = max(ways, key=lambda way: votes[way[1]])
         runs.setdefault((run, image_set), {})[path] = known.get(name, name)
-    wanted = Path(os.fspath(request.options.get("image_set", ""))).stem
-    chosen = [key for key in runs if wanted and key[1] == wanted] or list(runs)
+    chosen = list(runs)
+    if len(runs) > 1 and len({run for run, _ in runs}) == 1:  # One run, on several image sets.
+        chosen = [key for key in runs if _fit_the_truth(list(runs[key]), request)] or chosen
     if len(chosen) > 1:
         patterns = [f"{run}{image_set}{'_' * bool(image_set)}*.txt" for run, image_set in chosen]
         raise InputError(
@@ -127,3 +124,8 @@ def _one_run(
             "Give one of these patterns, in quotes, after the folder's name and a slash."
         )
     return chosen[0][1] or None, runs[chosen[0]]
+
+
+def _fit_the_truth(paths: Sequence[Path], request: Request) -> bool:
+    images = _image_names(request)
+    return all(image_stem(line.split()[0]) in images for line in first_lines(paths))

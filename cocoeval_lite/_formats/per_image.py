@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
@@ -28,6 +29,8 @@ from cocoeval_lite._geometry.outlines import Outlines
 from cocoeval_lite._labels import Labels
 from cocoeval_lite._records import ImageList, Records
 
+# In pixels, six numbers are more often a box with extra columns than a triangle.
+FEWEST_IN_OUTLINE = {"yolo": 6, "text": 8}
 LAYOUTS = {
     ("yolo", True): "class cx cy w h",
     ("yolo", False): "class cx cy w h confidence",
@@ -39,26 +42,28 @@ LAYOUTS = {
 def read_files(
     source: Path, paths: Sequence[Path], request: Request, kind: str | None = None
 ) -> Records:
-    """`kind` is "yolo" or "text". If it is None, the numbers decide."""
-    stems = list(distinct_stems(paths))
-    lines = read_lines(paths, request.threads)
-    if kind is None:
-        kind = (
-            "yolo" if mostly(_begin_with_numbers(lines.heads)) and are_fractions(lines) else "text"
-        )
+    """`kind` is "yolo", "pose" (YOLO with keypoints) or "text". If it is None, the lines decide."""
     if request.iou_type == "keypoints":
         raise InputError(
             f"{source} holds text files, and keypoints are read only from COCO JSON. "
             "Convert the labels, and have Ultralytics write predictions.json with save_json=True."
         )
-    lines = _with_plain_shapes(lines, kind, request)
+    stems = list(distinct_stems(paths))
+    lines = read_lines(paths, request.threads)
+    if kind is None:
+        numbered = mostly(_each_row(lines.heads, lambda head: _is_number(head.split()[0])))
+        kind = "yolo" if numbered and are_fractions(lines) else "text"
+    if kind == "text":
+        lines = _with_whole_names(lines, request)
+    elif kind == "pose" or are_poses(lines):
+        lines, kind = _without_keypoints(lines, stated=kind == "pose"), "yolo"
     check_side(lines, kind, request)
     numbers, warnings, points = _split_numbers(source, lines, kind, request)
-    label, label_key, bad_class = _classes(lines, kind, request)
     lengths = points.lengths
-    misshapen = bad_class | (lengths < 4) | (lengths % 2 == 1)
-    if not request.is_truth:
-        misshapen |= lines.difficult
+    is_outline = (lengths >= FEWEST_IN_OUTLINE[kind]) & (lengths % 2 == 0)
+    misshapen = ~(is_outline | (lengths == 4)) | (lines.difficult & (not request.is_truth))
+    label, label_key, bad_class = _classes(lines.heads, misshapen, kind, request)
+    misshapen |= bad_class
     if misshapen.any():
         points = _with_placeholders(points, misshapen)
     boxes, outlines, box_format = _shapes(points, kind, request)
@@ -79,8 +84,10 @@ def read_files(
         unreadable=lines.unreadable(misshapen, LAYOUTS[kind, request.is_truth]),
         warnings=warnings,
     )
-    if label_key == "position" and paths and "names" not in request.options:
-        return replace(records, classes=classes_beside(paths[0].parent))
+    if label_key == "position" and paths:
+        # With names given, a list that is broken or one of several stands in nobody's way.
+        with suppress(InputError) if "names" in request.options else nullcontext():
+            return replace(records, classes=classes_beside(paths[0].parent))
     return records
 
 
@@ -91,38 +98,40 @@ def _index(head: str) -> int | None:
     return int(number or 0) if is_index else None
 
 
+def _is_number(word: str) -> bool:
+    return number_of(word) is not None
+
+
+def _each_row(heads: Labels, test: Callable[[str], bool]) -> Flags:
+    passes: Flags = np.array([test(str(head)) for head in heads.values], np.bool_)
+    return passes[heads.codes]
+
+
 def _classes(
-    lines: Lines, kind: str, request: Request
+    heads: Labels, misshapen: Flags, kind: str, request: Request
 ) -> tuple[Labels, Literal["name", "position"], Flags]:
-    """The classes, what they are, and the rows whose head is not like the others'."""
-    heads = lines.heads
-    indexes = [_index(str(head)) for head in heads.values]
-    named = np.array([index is None for index in indexes], bool)[heads.codes]
-    listed = request.truth_classes.names if request.truth_classes else []
-    # A garbled number leaves the words before it in the head, which is no new class.
-    only_indexes = not (named & (lines.numbers.lengths >= 4) & ~_begin_with_numbers(heads)).any()
-    is_listed = bool(listed) and "names" not in request.options and {*heads.values} <= {*listed}
-    if mostly(named & ~_begin_with_numbers(heads)) or (
-        kind == "text" and (is_listed or not only_indexes)
-    ):
-        return heads, "name", np.zeros(len(named), bool)
-    usual = next((index for index in indexes if index is not None), 0)
-    return heads.renamed(usual if index is None else index for index in indexes), "position", named
+    """The classes, what they are, and the rows that lack an index where the others have one."""
+    named = ~_each_row(heads, _is_number)[~misshapen]
+    listed = set(request.truth_classes.names if request.truth_classes else [])
+    # Classes may be called 30 and 50, as speed limits are.
+    is_listed = bool(listed) and "names" not in request.options and listed >= set(heads.values)
+    if mostly(named) or (kind == "text" and (is_listed or named.any())):
+        return heads, "name", misshapen
+    indexes = heads.renamed(_index(str(head)) or 0 for head in heads.values)
+    return indexes, "position", _each_row(heads, lambda head: _index(head) is None)
 
 
-def _begin_with_numbers(heads: Labels) -> Flags:
-    begins = [number_of(str(head).split()[0]) is not None for head in heads.values]
-    return np.array(begins, bool)[heads.codes]
+def _without_keypoints(lines: Lines, *, stated: bool) -> Lines:
+    """The box of each pose, and its score if it has one. A line of another length is emptied."""
+    width = max(lines.usual_width(), 4)
+    kept = [0, 1, 2, 3] if stated or (width - 4) % 3 == 0 else [0, 1, 2, 3, -1]
+    whole = lines.numbers.lengths == width
+    values = lines.columns(width)[whole][:, kept].ravel()
+    return lines._replace(numbers=Ragged(values, offsets_of(len(kept) * whole)))
 
 
-def _with_plain_shapes(lines: Lines, kind: str, request: Request) -> Lines:
-    """The lines without what is no part of a shape or a score."""
-    if kind == "yolo":
-        if request.iou_type != "bbox" or not are_poses(lines, request):
-            return lines
-        table = lines.columns(lines.usual_width())
-        kept = table[:, :4] if request.is_truth else table[:, [0, 1, 2, 3, -1]]
-        return lines._replace(numbers=Ragged(kept.ravel(), np.arange(len(kept) + 1) * len(kept.T)))
+def _with_whole_names(lines: Lines, request: Request) -> Lines:
+    """The lines without the numbers that are no part of a shape or a score."""
     if not request.is_truth:
         listed = set(request.truth_classes.names if request.truth_classes else [])
         numbered = any(name[-1:].isdigit() and " " in name for name in listed)
@@ -133,13 +142,13 @@ def _with_plain_shapes(lines: Lines, kind: str, request: Request) -> Lines:
     if np.isin(lasts[longer], (0, 1)).all():
         numbers = trimmed(lines.numbers, 0, longer)
         return lines._replace(numbers=numbers, difficult=lines.difficult | (longer & (lasts == 1)))
-    check_side(lines, kind, request)
+    check_side(lines, "text", request)
     return lines.with_numbered_heads(4, _is_numbered_name)
 
 
 def _is_numbered_name(head: str) -> bool:
     *words, last = head.split()
-    return last.isdigit() and number_of(words[-1]) is None
+    return last.isdigit() and not any(map(_is_number, words[-1:]))
 
 
 def _split_numbers(

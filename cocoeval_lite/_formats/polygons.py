@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from cocoeval_lite._arrays import Floats2D, Ragged
+import numpy as np
+
+from cocoeval_lite._arrays import Floats, Floats2D, Ragged
 from cocoeval_lite._formats.request import Request
 from cocoeval_lite._geometry.boxes import Boxes
 from cocoeval_lite._geometry.outlines import Outlines
@@ -13,3 +15,9 @@ def outline_columns(points: Ragged, request: Request) -> tuple[Floats2D | None, 
     if request.iou_type == "bbox":
         return Boxes.around(points).values, None
     return None, Outlines.flat(points)
+
+
+def quadrilateral_columns(
+    corners: Floats, request: Request
+) -> tuple[Floats2D | None, Outlines | None]:
+    return outline_columns(Ragged(corners.ravel(), np.arange(0, corners.size + 1, 8)), request)

@@ -8,8 +8,8 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from cocoeval_lite._errors import InputError, quote, some
-from cocoeval_lite._formats import per_image
+from cocoeval_lite._errors import InputError, counted, quote, some
+from cocoeval_lite._formats import per_image, stated_format
 from cocoeval_lite._formats.folders import Folder, stem_of
 from cocoeval_lite._formats.images import IMAGE_SUFFIXES, image_stem, measure_images
 from cocoeval_lite._formats.names import by_position, dataset_yamls, listed_names, read_yaml
@@ -34,7 +34,7 @@ def read_root(root: Folder, request: Request) -> Records | None:
         return read_description(descriptions[0], request)
     labels = root.child("labels")
     if labels and (files := data_files(labels)):
-        return read_labels(root.path, files, request)
+        return read_labels(root.path, files, request, stated_format(request))
     splits = {
         name: root.path / name / "labels"
         for name in root.folder_names
@@ -47,13 +47,11 @@ def read_root(root: Folder, request: Request) -> Records | None:
         splits |= {name: labels.path / name for name in labels.folder_names}
     if not splits:
         return None
-    folder = splits[_chosen(root.path, list(splits), request)]
-    return _read(root.path, _split_of_labels(folder), request, None)
+    name, request = _chosen(root.path, list(splits), request)
+    return _read(root.path, _split_of_labels(splits[name]), request, stated_format(request))
 
 
-def read_labels(
-    source: Path, files: Sequence[Path], request: Request, kind: str | None = None
-) -> Records:
+def read_labels(source: Path, files: Sequence[Path], request: Request, kind: str | None) -> Records:
     """Label files of one folder, and the images that go with them."""
     images = _images([Folder.at(_image_folder(files[0].parent))])
     if not source.is_dir():  # Files picked one by one stand for their own images alone.
@@ -72,7 +70,7 @@ def read_description(path: Path, request: Request) -> Records:
             f"{path} names no val, test or train images, so it describes no YOLO data set. "
             "Give the folder of labels, and this file with --names."
         )
-    name = _chosen(path, offered, request)
+    name, request = _chosen(path, offered, request)
     entries = settings[name] if isinstance(settings[name], list) else [settings[name]]
     split = Split([], {})
     for entry in entries:
@@ -84,22 +82,26 @@ def read_description(path: Path, request: Request) -> Records:
             f"{path}: there are no label files for {name}: {quote(settings[name])}. YOLO keeps "
             "them in a folder named labels beside the one named images."
         )
-    if "names" in request.options or "names" not in settings:
-        return _read(path, split, request, "yolo")
+    kind = "pose" if "kpt_shape" in settings else "yolo"
+    if "names" not in settings:
+        return _read(path, split, request, kind)
     names = listed_names(settings["names"], str(path))
     named = request._replace(options={**request.options, "names": names})
-    return replace(_read(path, split, named, "yolo"), classes=by_position(names))
+    return replace(_read(path, split, named, kind), classes=by_position(names))
 
 
-def _chosen(source: Path, offered: Sequence[str], request: Request) -> str:
-    """The split to score. An image set that is a file picks from the default split."""
-    wanted = str(request.options.get("image_set", "val"))
+def _chosen(source: Path, offered: Sequence[str], request: Request) -> tuple[str, Request]:
+    """The split to score, and what is left to do. A list of images picks from the default split."""
+    options = dict(request.options)
+    wanted = str(options.pop("image_set", "val"))
     if wanted in offered:
-        return wanted
-    if wanted in VALIDATION or Path(wanted).is_file():
-        usual = [name for name in offered if name.lower().rstrip("0123456789") in VALIDATION]
-        if len(candidates := usual or offered) == 1:
-            return candidates[0]
+        return wanted, request._replace(options=options)
+    usual = [name for name in offered if name.lower().rstrip("0123456789") in VALIDATION]
+    if len(usual) == 1 and wanted in VALIDATION:
+        return usual[0], request._replace(options=options)
+    is_open = "image_set" not in request.options or Path(wanted).is_file()
+    if is_open and len(usual or offered) == 1:
+        return (usual or offered)[0], request
     raise InputError(
         f"{source} has the splits {some(offered, 8)}, and none is plainly {quote(wanted)}. "
         "Choose one with --image-set."
@@ -192,7 +194,28 @@ def _label_files(labels: Path) -> list[Path]:
     return [path for folder in Folder.at(labels).walk() for path in data_files(folder)]
 
 
+def _listed(source: Path, split: Split, listing: Path) -> Split:
+    if not _exists(listing):
+        raise InputError(
+            f"There is no image set {quote(str(listing))} for {source}. "
+            "Give --image-set the path of a file that lists one image a line."
+        )
+    known = {*map(stem_of, split.labels), *split.images}
+    stems = [name if name in known else image_stem(name) for name in read_image_set(listing)]
+    absent = [stem for stem in stems if stem not in known]
+    # Where the images are not at hand, one with no objects has left no trace.
+    if absent and (split.images or len(absent) == len(stems)):
+        raise InputError(
+            f"{listing} lists {counted(len(absent), 'image')} that {source} lacks: "
+            f"{some(absent)}. Give the list that belongs to these labels."
+        )
+    images = {stem: split.images.get(stem) for stem in stems}
+    return Split([path for path in split.labels if stem_of(path) in images], images)
+
+
 def _read(source: Path, split: Split, request: Request, kind: str | None) -> Records:
+    if "image_set" in request.options:
+        split = _listed(source, split, Path(request.options["image_set"]))
     records = per_image.read_files(source, list(dict.fromkeys(split.labels)), request, kind)
     labelled = [str(stem) for stem in records.image.values]
     stems = sorted({*labelled, *split.images})

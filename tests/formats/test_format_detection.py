@@ -1,0 +1,141 @@
+import gzip
+import json
+import os
+import subprocess
+import sys
+import threading
+
+import pytest
+from format_scene import (
+    FOUND,
+    STEMS,
+    assert_scores_rightly,
+    coco_results,
+    coco_truth,
+    codes,
+    fractions,
+    read_predictions,
+    refusal,
+    write,
+    write_per_class,
+    write_per_image,
+    write_voc,
+)
+
+from cocoeval_lite._formats.detection import is_one_set, natural_key
+
+
+def of_rank(rank):
+    return [record for record in coco_results() if record["image_id"] % 2 == rank]
+
+
+def yolo_line(label, box, score):
+    return [label, *fractions(box), score]
+
+
+@pytest.fixture
+def ranks(tmp_path):
+    write(tmp_path / "rank9.json", json.dumps(of_rank(0)))
+    lines = "\n".join(map(json.dumps, of_rank(1)))
+    write(tmp_path / "rank10.jsonl.gz", gzip.compress(lines.encode()))
+    write(tmp_path / "rank11.json", "[]")
+    return tmp_path
+
+
+def test_ranks_as_a_folder_a_glob_or_a_list(ranks):
+    listed = list(ranks.iterdir())
+    write(ranks / "log.txt", "finished\n")
+    for source in (ranks, str(ranks / "rank*"), listed, tuple(map(str, listed))):
+        assert codes(assert_scores_rightly(predictions=source)) == []
+        assert "rank9.json, record 1" in read_predictions(source).locate(0)
+
+
+def test_an_image_in_two_ranks_draws_a_warning(ranks):
+    write(ranks / "rank11.json", json.dumps(of_rank(0)[:2]))
+    (warning,) = read_predictions(ranks).warnings
+    assert (warning.code, warning.count) == ("images-repeated", 1)
+
+
+def test_ranks_of_text_files(tmp_path):
+    write_per_image(tmp_path / "rank0", FOUND, yolo_line, STEMS[:2])
+    write_per_image(tmp_path / "rank1", FOUND, yolo_line, STEMS[2:])
+    assert_scores_rightly(predictions=tmp_path / "rank*")
+    assert_scores_rightly(predictions=tmp_path / "*" / "*.txt")
+
+
+def test_ranks_saved_as_datasets_must_share_their_ids(tmp_path):
+    for rank in (0, 1):
+        images = [image for image in coco_truth()["images"] if image["id"] % 2 == rank]
+        dataset = coco_truth() | {"annotations": of_rank(rank), "images": images}
+        write(tmp_path / f"{rank}.json", json.dumps(dataset))
+    assert_scores_rightly(predictions=tmp_path)
+    dataset["categories"][0]["name"] = "other"
+    write(tmp_path / "1.json", json.dumps(dataset))
+    assert "share their ids" in refusal(predictions=tmp_path)
+
+
+def test_a_folder_with_one_json_file_is_ground_truth(tmp_path):
+    write(tmp_path / "_annotations.coco.json", json.dumps(coco_truth()))
+    write(tmp_path / "README.roboflow.txt", "Exported today.")
+    write(tmp_path / "a.jpg", "")
+    assert_scores_rightly(tmp_path)
+    write(tmp_path / "more.json", "{}")
+    assert "'more.json'" in refusal(tmp_path)
+
+
+@pytest.mark.parametrize("name", ["results", "results.txt", "results[1].JSON"])
+def test_json_under_any_name(tmp_path, name):
+    assert_scores_rightly(predictions=write(tmp_path / name, json.dumps(coco_results())))
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+@pytest.mark.parametrize(
+    ("name", "options"), [("p.json", {}), ("p.txt", {}), ("p", {"pred_format": "jsonl"})]
+)
+def test_a_pipe_is_opened_once(tmp_path, name, options):
+    os.mkfifo(tmp_path / name)
+    text = "\n".join(map(json.dumps, coco_results()))
+    threading.Thread(target=write, args=(tmp_path / name, text), daemon=True).start()
+    assert_scores_rightly(predictions=tmp_path / name, **options)
+
+
+def test_what_cannot_be_read_is_described(tmp_path):
+    assert "No file matches" in refusal(predictions=tmp_path / "*.json")
+    assert "Cannot read" in refusal(tmp_path / "lost.xml")
+    assert "it is empty" in refusal(tmp_path)
+    assert "Unpack" in refusal(write(tmp_path / "labels.zip", "PK"))
+    assert "evaluate()" in refusal(predictions=write(tmp_path / "results.pkl", "x"))
+    assert "1 .zip file" in refusal(tmp_path)
+    assert "1 .pkl file" in refusal(predictions=tmp_path)
+    assert "no yolo ground truth" in refusal(write_voc(tmp_path / "gt"), gt_format="yolo")
+
+
+def test_swapped_arguments(tmp_path):
+    assert "swapped" in refusal(predictions=write_voc(tmp_path / "gt"))
+    assert "swapped" in refusal(predictions=write(tmp_path / "data.yaml", "val: x"))
+    assert "swapped" in refusal(write_per_class(tmp_path / "out"))
+
+
+def test_one_set_or_many(tmp_path):
+    assert is_one_set(write_per_class(tmp_path / "epoch_1"))
+    assert is_one_set(write_per_image(tmp_path / "epoch_2/labels", FOUND, yolo_line).parent)
+    assert is_one_set(write_per_image(tmp_path / "epoch_3", [], yolo_line))
+    write(tmp_path / "log.txt", "epoch 1 done\n")
+    assert not is_one_set(tmp_path)
+    assert not is_one_set(write(tmp_path / "files/epoch_1.json", "[]").parent)
+
+
+def test_natural_order():
+    names = ["10", "epoch", "epoch_02", "epoch_9", "epoch_10", "epoch_10b"]
+    assert sorted(names[::-1], key=natural_key) == names
+
+
+def test_json_files_load_no_other_adapter(tmp_path):
+    paths = [
+        write(tmp_path / f"{name}.json", json.dumps(value))
+        for name, value in (("gt", coco_truth()), ("pred", coco_results()))
+    ]
+    script = "import sys, cocoeval_lite as cl; cl.evaluate(*sys.argv[1:]); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script, *paths], text=True).split()
+    assert "cocoeval_lite._formats.coco" in loaded
+    assert {"cocoeval_lite._formats.detection", "lxml", "yaml", "PIL"}.isdisjoint(loaded)

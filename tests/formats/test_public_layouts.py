@@ -1,0 +1,65 @@
+"""Every layout of the same public boxes gives the value that the official programs give."""
+
+import json
+
+import pytest
+from format_scene import refusal
+
+import cocoeval_lite as cl
+
+TRUTHS = ["Annotations", "gt_coco_v1", "gt_coco_v2/instances_v2.json", "gt_yolo"]
+PREDICTIONS = {
+    "results": {},
+    "dets_abs_xyx2y2": {},
+    "dets_abs_xywh": {"box_format": "xywh"},
+    "dets_rel_xywh": {"score_column": "second"},
+    "dets_coco": {},
+}
+
+
+def expected(folder):
+    return json.loads((folder / "expected.json").read_text())
+
+
+@pytest.mark.parametrize("truth", TRUTHS)
+@pytest.mark.parametrize("predictions", PREDICTIONS)
+def test_voc100(shared_data, truth, predictions):
+    folder = shared_data / "voc100"
+    values = expected(folder)
+    options = {"images": folder / "JPEGImages", **PREDICTIONS[predictions]}
+    # Six decimals of a fraction move a box a little.
+    tolerance = 1e-4 if truth == "gt_yolo" or predictions == "dets_rel_xywh" else 1e-12
+
+    def metrics(**rules):
+        result = cl.evaluate(folder / truth, folder / predictions, **rules, **options)
+        assert list(result.warnings) == []
+        return result.metrics
+
+    devkit = values["voc" if truth == "Annotations" else "voc_difficult_flags_cleared"]
+    for year in ("07", "12"):
+        found = metrics(protocol=f"voc{year}")["mAP"]
+        assert found == pytest.approx(devkit[f"mAP{year}"], abs=tolerance)
+    coco = values["coco"]["corners_as_is__difficult_ordinary"]["stats"]
+    assert metrics(count_difficult=True)["AP"] == pytest.approx(coco["AP"], abs=tolerance)
+
+
+def test_fractions_are_not_rounded_to_pixels(shared_data):
+    folder = shared_data / "voc100"
+    result = cl.evaluate(folder / "gt_yolo", folder / "results", images=folder / "JPEGImages")
+    assert result.metrics["AP"] == pytest.approx(0.346926, abs=5e-7)
+
+
+def test_formats_that_are_not_read_say_so(shared_data):
+    assert "CVAT" in refusal(shared_data / "voc100/gt_cvat")
+    assert "Open Images" in refusal(shared_data / "voc100/gt_openimages")
+
+
+def test_cartucho(shared_data):
+    folder = shared_data / "cartucho"
+    values, pair = expected(folder), (folder / "ground-truth", folder / "detection-results")
+    for year in ("07", "12"):
+        found = cl.evaluate(*pair, protocol=f"voc{year}").metrics["mAP"]
+        assert found == pytest.approx(values["voc"][f"mAP{year}"], abs=1e-12)
+    assert cl.evaluate(*pair).metrics == pytest.approx(
+        values["coco_corners_as_is"]["stats"], abs=1e-12
+    )
