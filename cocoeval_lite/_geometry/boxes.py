@@ -9,7 +9,14 @@ import numpy as np
 
 from cocoeval_lite._arrays import Array, Flags, Floats, Floats2D, Indexes, Ints, Ragged
 from cocoeval_lite._faults import Faults
-from cocoeval_lite._geometry.shapes import LARGEST_COORDINATE, Built, Pairs, Written
+from cocoeval_lite._geometry.shapes import (
+    LARGEST_COORDINATE,
+    ROUNDING,
+    Built,
+    Pairs,
+    Shapes,
+    Written,
+)
 from cocoeval_lite._native import inline, kernel
 
 BOX_FORMATS = ("xywh", "xyxy", "cxcywh", "yxyx")
@@ -121,6 +128,16 @@ def overlap_ratio(shared: Floats, predicted: Floats, labelled: Floats, pairs: Pa
     return ratio
 
 
+def promising(ours: Shapes, theirs: Shapes, pairs: Pairs) -> Ints:
+    """The pairs that may reach the floor, to judge by their areas and bounds alone."""
+    predicted, labelled = ours.areas()[pairs.predictions], theirs.areas()[pairs.objects]
+    most = np.minimum(
+        np.minimum(predicted, labelled), ours.bounds.shared_areas(theirs.bounds, pairs)
+    )
+    best = overlap_ratio(most, predicted, labelled, pairs)
+    return np.flatnonzero((best >= pairs.floor - ROUNDING) & (most > 0))
+
+
 @inline
 def box_edges(
     values: Floats2D, corners: bool, row: int, inclusive_pixels: bool
@@ -186,7 +203,11 @@ def checked_areas(boxes: Boxes, faults: Faults, *, required: bool) -> Floats:
     rows: Ints = np.flatnonzero(np.isnan(areas))
     absent = np.isnan(boxes.values[rows]).all(axis=1)
     if required:
-        faults.add(rows[absent], "there is no box", "Give each record a bbox of four numbers")
+        faults.add(
+            rows[absent],
+            "the box is absent or NaN",
+            "Give each record a bbox of four finite numbers",
+        )
     rows = rows[~absent]
     values = boxes.values[rows]
 

@@ -9,6 +9,18 @@ from cocoeval_lite._native import inline, kernel
 MOST_CORNERS = 20
 
 
+@kernel
+def turn_boxes(centred: Floats2D, cosines: Floats, sines: Floats, corners: Floats2D) -> None:
+    """From cx, cy, width and height to four points, each box turned about its centre."""
+    for row in range(len(centred)):
+        for corner in range(4):
+            along = centred[row, 2] * (0.5 if 0 < corner < 3 else -0.5)
+            across = centred[row, 3] * (0.5 if corner > 1 else -0.5)
+            cosine, sine = cosines[row], sines[row]
+            corners[row, 2 * corner] = centred[row, 0] + (along * cosine - across * sine)
+            corners[row, 2 * corner + 1] = centred[row, 1] + (along * sine + across * cosine)
+
+
 @inline
 def turn(points: Floats2D, start: int, end: int, x: float, y: float) -> float:
     """Twice the area between an edge and a point, above 0 if the way there turns clockwise."""

@@ -15,12 +15,11 @@ from cocoeval_lite._faults import Faults
 from cocoeval_lite._geometry.boxes import Boxes, checked_areas
 from cocoeval_lite._geometry.outlines import ABSENT, Outlines
 from cocoeval_lite._geometry.rings import is_raster, report_out_of_range, result_areas
-from cocoeval_lite._geometry.shapes import LARGEST_COORDINATE, Built, Pairs, Written
+from cocoeval_lite._geometry.shapes import LARGEST_COORDINATE, ROUNDING, Built, Pairs, Written
 from cocoeval_lite._native import inline, kernel
 
 X, Y, VISIBILITY = range(3)
 AREA_GUARD = math.ulp(1.0)
-ROUNDING = 1e-9
 BLOCK_EXPONENTS = 2**17
 DOT_SHARE = 0.02  # Of a skeleton's size, for the dots that show it.
 
@@ -62,6 +61,7 @@ class Skeletons:
         overlaps = np.zeros(len(pairs.objects))
         for side in (objects, self) if len(overlaps) else ():
             side._check_count(len(variances))
+        reach = ROUNDING - math.log(pairs.floor) if pairs.floor > 0 else math.inf
         block = BLOCK_EXPONENTS // len(variances) + 1
         exponents, used = np.empty((block, len(variances))), np.empty(block, np.int64)
         for start in range(0, len(overlaps), block):
@@ -69,7 +69,7 @@ class Skeletons:
             ours, theirs = pairs.predictions[share], pairs.objects[share]
             sides = self.points, ours, objects.points, theirs
             sizes = objects.bounds.values, objects.bounds.corners, objects.scale
-            list_exponents(*sides, *sizes, variances, pairs.floor - ROUNDING, exponents, used)
+            list_exponents(*sides, *sizes, variances, reach, exponents, used)
             # The last bit depends on numpy's exp and on its order of summing, so numpy does both.
             for count in np.flatnonzero(np.bincount(used[: len(ours)])[1:]) + 1:
                 chosen = np.flatnonzero(used[: len(ours)] == count)
@@ -115,38 +115,43 @@ def list_exponents(
     corners: bool,
     scales: Floats,
     variances: Floats,
-    floor: float,
+    reach: float,
     exponents: Floats2D,
     used: Ints,
 ) -> None:
     """For each pair, list the exponent of each keypoint that counts, and say how many do.
 
-    None are listed for a pair that is sure to fall below the floor.
+    None are listed for a pair whose exponents are all beyond the reach.
     """
     for pair in range(len(rows)):
         row = target_rows[pair]
         ours, theirs, listed = points[rows[pair]], targets[row], exponents[pair]
         scale = scales[row] + AREA_GUARD
-        count = 0
+        count, near, limit = 0, False, 2 * scale * reach
         for point in range(len(variances)):
             across, down = ours[point, X] - theirs[point, X], ours[point, Y] - theirs[point, Y]
-            listed[count] = (across * across + down * down) / variances[point]
-            count += theirs[point, VISIBILITY] > 0
+            visible = theirs[point, VISIBILITY] > 0
+            near |= visible & (across * across + down * down <= limit * variances[point])
+            count += visible
         if count == 0:
             left, top, width, height = boxes[row, 0], boxes[row, 1], boxes[row, 2], boxes[row, 3]
             if corners:
                 width, height = width - left, height - top
-            count = len(variances)
-            for point in range(count):
+            for point in range(len(variances)):
                 across = distance_outside(ours[point, X], left, width)
                 down = distance_outside(ours[point, Y], top, height)
-                listed[point] = (across * across + down * down) / variances[point]
-        most = 0.0
-        for point in range(count):
-            error = listed[point] / scale / 2
-            listed[point] = -error
-            most += 1 / (1 + error + error * error / 2)  # Never less than exp(-error).
-        used[pair] = 0 if most < floor * count else count
+                listed[point] = across * across + down * down
+                near |= listed[point] <= limit * variances[point]
+            for point in range(len(variances) if near else 0):
+                listed[point] = -(listed[point] / variances[point] / scale / 2)
+            count = len(variances)
+        elif near:
+            count = 0
+            for point in range(len(variances)):
+                across, down = ours[point, X] - theirs[point, X], ours[point, Y] - theirs[point, Y]
+                listed[count] = -((across * across + down * down) / variances[point] / scale / 2)
+                count += theirs[point, VISIBILITY] > 0
+        used[pair] = count if near else 0
 
 
 @kernel

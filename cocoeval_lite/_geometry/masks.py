@@ -11,7 +11,8 @@ import numpy as np
 from cocoeval_lite._arrays import Array, Bytes, Flags, Floats, Floats2D, Ints2D, offsets_of
 from cocoeval_lite._errors import InputError
 from cocoeval_lite._geometry import encoding, rle
-from cocoeval_lite._geometry.boxes import Boxes, overlap_ratio
+from cocoeval_lite._geometry.boxes import Boxes, overlap_ratio, promising
+from cocoeval_lite._geometry.outlines import gather_texts
 from cocoeval_lite._geometry.rings import checked_rings, result_areas, with_rectangles
 from cocoeval_lite._geometry.shapes import Built, Pairs, Written
 
@@ -50,11 +51,9 @@ class Masks:
         return self.pixels
 
     def take(self, rows: Array) -> Masks:
-        spans, letters = self.spans[rows], self.letters.data
-        taken = b"".join([letters[start:stop] for start, stop in spans.tolist()])
-        offsets = offsets_of(spans[:, 1] - spans[:, 0])
+        letters, offsets = gather_texts(self.letters, *self.spans[rows].T)
         return Masks(
-            np.frombuffer(taken, np.uint8),
+            letters,
             np.column_stack([offsets[:-1], offsets[1:]]),
             self.sizes[rows],
             self.pixels[rows],
@@ -65,11 +64,9 @@ class Masks:
     def overlaps(self, objects: Masks, pairs: Pairs) -> Floats:
         ours, theirs = pairs.predictions, pairs.objects
         predicted, labelled = self.pixels[ours], objects.pixels[theirs]
-        in_bounds = self.bounds.shared_areas(objects.bounds, pairs)
         alike = self._sizes_agree(objects, pairs)
-        most = np.minimum(np.minimum(predicted, labelled), in_bounds)
-        promising = overlap_ratio(most, predicted, labelled, pairs) >= pairs.floor
-        chosen = np.flatnonzero(promising & alike & (most > 0))
+        chosen = promising(self, objects, pairs)
+        chosen = chosen[alike[chosen]]
         chosen = chosen[np.argsort(theirs[chosen])]
 
         longest = int(np.diff(objects.spans[theirs[chosen]]).max(initial=0))
@@ -88,11 +85,12 @@ class Masks:
         )
         shared[chosen] = counts
         overlaps = overlap_ratio(shared, predicted, labelled, pairs)
-        overlaps[~alike & (in_bounds > 0)] = OTHER_SIZE
+        if not alike.all():
+            overlaps[~alike & (self.bounds.shared_areas(objects.bounds, pairs) > 0)] = OTHER_SIZE
         return overlaps
 
     def _sizes_agree(self, objects: Masks, pairs: Pairs) -> Flags:
-        ours, theirs = self.sizes[pairs.predictions], objects.sizes[pairs.objects]
+        ours, theirs = self.sizes.take(pairs.predictions, 0), objects.sizes.take(pairs.objects, 0)
         alike: Flags = (ours[:, 0] == theirs[:, 0]) & (ours[:, 1] == theirs[:, 1])
         unexplained = ~(alike | self.misfit[pairs.predictions] | objects.misfit[pairs.objects])
         if unexplained.any():

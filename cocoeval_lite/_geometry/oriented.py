@@ -11,11 +11,12 @@ import numpy as np
 
 from cocoeval_lite._arrays import Array, Flags, Floats, Floats2D, Floats3D, Ragged, offsets_of
 from cocoeval_lite._errors import InputWarning, counted
-from cocoeval_lite._geometry.boxes import Boxes, overlap_ratio
+from cocoeval_lite._geometry.boxes import Boxes, overlap_ratio, promising
 from cocoeval_lite._geometry.clipping import (
     MOST_CORNERS,
     clip_quadrilaterals,
     measure_quadrilaterals,
+    turn_boxes,
 )
 from cocoeval_lite._geometry.outlines import ABSENT, Outlines
 from cocoeval_lite._geometry.rings import (
@@ -63,11 +64,14 @@ class Quadrilaterals:
     def overlaps(self, objects: Quadrilaterals, pairs: Pairs) -> Floats:
         ours, theirs = pairs.predictions, pairs.objects
         predicted, labelled = self.surface[ours], objects.surface[theirs]
-        shared, scratch = np.empty(len(ours)), np.empty((2, MOST_CORNERS, 2))
-        clip_quadrilaterals(self.corners, ours, objects.corners, theirs, scratch, shared)
+        chosen, shared = promising(self, objects, pairs), np.zeros(len(ours))
+        areas, scratch = np.empty(len(chosen)), np.empty((2, MOST_CORNERS, 2))
+        sides = self.corners, ours[chosen], objects.corners, theirs[chosen]
+        clip_quadrilaterals(*sides, scratch, areas)
+        shared[chosen] = areas
         shared = np.minimum(shared, np.minimum(predicted, labelled))
         overlaps = overlap_ratio(shared, predicted, labelled, pairs)
-        if len(hard := np.flatnonzero(~(self.convex[ours] & objects.convex[theirs]))):
+        if len(hard := chosen[~(self.convex[ours[chosen]] & objects.convex[theirs[chosen]])]):
             each = np.arange(len(hard), dtype=np.int32)
             few = pairs._replace(predictions=each, objects=each, crowd=pairs.crowd[hard])
             others = _as_polygons(objects.corners[theirs[hard]])[0]
@@ -99,13 +103,9 @@ def _rows_of(numbers: Ragged, chosen: Flags, length: int) -> Floats2D:
 
 
 def _corners_of(centred: Floats2D) -> Floats2D:
-    x, y, width, height, angle = centred.T
-    with np.errstate(invalid="ignore", over="ignore"):  # What is not finite is reported later.
-        cosine, sine = np.cos(angle) / 2, np.sin(angle) / 2
-        corners = np.empty((len(centred), CORNERS))
-        for at, (along, across) in enumerate([(-1, -1), (1, -1), (1, 1), (-1, 1)]):
-            corners[:, 2 * at] = x + (along * width * cosine - across * height * sine)
-            corners[:, 2 * at + 1] = y + (along * width * sine + across * height * cosine)
+    corners = np.empty((len(centred), CORNERS))
+    with np.errstate(invalid="ignore"):  # What is not finite is reported later.
+        turn_boxes(centred, np.cos(centred[:, 4]), np.sin(centred[:, 4]), corners)
     return corners
 
 
@@ -136,7 +136,10 @@ def build(written: Written) -> Built:
     corners[closed] = ring[:, :CORNERS]
     closed[closed] = (ring[:, :2] == ring[:, CORNERS:]).all(axis=1)
     given = _rows_of(numbers, centred, CENTRED)
-    corners[centred] = _corners_of(given)
+    if centred.all():
+        corners = _corners_of(given)
+    elif centred.any():
+        corners[centred] = _corners_of(given)
     faults.add(
         ~(centred | cornered | closed) & (outlines.kinds != ABSENT),
         "the shape is neither four corners nor cx, cy, width, height and angle",

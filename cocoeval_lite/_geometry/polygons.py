@@ -11,13 +11,12 @@ import shapely
 
 from cocoeval_lite._arrays import Array, Floats, Floats2D
 from cocoeval_lite._geometry import encoding
-from cocoeval_lite._geometry.boxes import Boxes, overlap_ratio
+from cocoeval_lite._geometry.boxes import Boxes, overlap_ratio, promising
 from cocoeval_lite._geometry.regions import paths_of, region_of_mask, regions_of_rings
 from cocoeval_lite._geometry.rings import checked_rings, is_raster, result_areas, with_rectangles
 from cocoeval_lite._geometry.shapes import Built, Pairs, Written
 from cocoeval_lite._threads import even_shares, run_all
 
-ROUNDING = 1e-9  # Leeway for an estimate that takes another route than the overlap itself.
 SMALLEST_SHARE = 256
 # In plain floating point, GEOS can keep or lose a whole face where two edges all but coincide.
 # On a grid it cannot, and this one holds 14 digits of the largest coordinate in a pair.
@@ -51,13 +50,11 @@ class Polygons:
     def overlaps(self, objects: Polygons, pairs: Pairs) -> Floats:
         predicted, labelled = self.surface[pairs.predictions], objects.surface[pairs.objects]
         smaller = np.minimum(predicted, labelled)
-        most = np.minimum(smaller, self.bounds.shared_areas(objects.bounds, pairs))
-        promising = overlap_ratio(most, predicted, labelled, pairs) >= pairs.floor - ROUNDING
-        chosen = np.flatnonzero(promising & (most > 0))
+        chosen = promising(self, objects, pairs)
         ours, theirs = pairs.predictions[chosen], pairs.objects[chosen]
         corners = np.hstack([self.bounds.values[ours], objects.bounds.values[theirs]])
         _, magnitudes = np.frexp(np.maximum(np.abs(corners).max(axis=1), SMALLEST_REACH))
-        shared = np.zeros(len(most))
+        shared = np.zeros(len(smaller))
         for magnitude in np.unique(magnitudes).tolist():
             alike = np.flatnonzero(magnitudes == magnitude)
             common = shapely.intersection(

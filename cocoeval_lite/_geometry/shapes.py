@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 # Past this, a coordinate is no position in any image.
 LARGEST_COORDINATE = 1e12
+# Leeway for an estimate that takes another route than the overlap itself.
+ROUNDING = 1e-9
 
 
 class OverlapRule(NamedTuple):
