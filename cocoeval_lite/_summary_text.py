@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from cocoeval_lite._engine.metrics import BANDS, Metric, metrics_of
 from cocoeval_lite._engine.protocol import UNLIMITED, Protocol
-from cocoeval_lite._engine.summary import NAMED_THRESHOLDS, Evaluation, size_suffix
+from cocoeval_lite._engine.summary import Evaluation
 from cocoeval_lite._errors import counted
 from cocoeval_lite._output import fraction
 
 Table = tuple[list[str], list[list[object]]]
-BANDS = {"r": "rare classes", "c": "common classes", "f": "frequent classes"}
 
 
 def heading(evaluation: Evaluation) -> str:
@@ -28,8 +28,8 @@ def metrics_table(evaluation: Evaluation) -> Table:
     protocol = evaluation.protocol
     header = ["Metric", "OKS" if protocol.iou_type == "keypoints" else "IoU", "Objects"]
     rows: list[list[object]] = [
-        [name, *_scope(name, protocol), fraction(value)]
-        for name, value in evaluation.metrics.items()
+        [name, *_scope(metric, protocol), fraction(evaluation.metrics[name])]
+        for name, metric in metrics_of(protocol).items()
     ]
     return [*header, "Limit", "Value"], rows
 
@@ -46,20 +46,16 @@ def classes_table(per_class: Sequence[Mapping[str, Any]]) -> Table:
     return ["Class", "Objects", "Predictions", *scores], rows
 
 
-def _scope(name: str, protocol: Protocol) -> tuple[str, str, str]:
+def _scope(metric: Metric, protocol: Protocol) -> tuple[str, str, str]:
     """The thresholds, objects and detection limit that a metric is about."""
-    low, high = min(protocol.iou_thresholds), max(protocol.iou_thresholds)
-    iou = _level(low) if low == high else f"{_level(low)}:{_level(high)}"
-    if protocol.summary == "map":
-        objects = "all" if protocol.count_difficult else "not difficult"
-        return iou, objects, "none" if protocol.limit == UNLIMITED else str(protocol.limit)
-    suffix, limit = name[2:], str(protocol.limit)
-    if suffix.isdigit() and name.startswith("AR") and protocol.summary != "keypoints":
-        limit = suffix
-    elif suffix in NAMED_THRESHOLDS:
-        iou = _level(NAMED_THRESHOLDS[suffix])
-    groups = BANDS | {size_suffix(area.name): area.name for area in protocol.area_ranges}
-    return iou, groups.get(suffix, "all"), limit
+    levels = protocol.iou_thresholds if metric.iou is None else [metric.iou]
+    iou = ":".join(map(_level, sorted({min(levels), max(levels)})))
+    objects = (
+        f"{BANDS[metric.band]} classes" if metric.band else protocol.area_ranges[metric.size].name
+    )
+    if protocol.summary == "map" and not protocol.count_difficult:
+        objects = "not difficult"
+    return iou, objects, "none" if metric.limit == UNLIMITED else str(metric.limit)
 
 
 def _level(iou: float) -> str:

@@ -45,6 +45,8 @@ def about_truth(matches: Matches) -> Iterator[InputWarning]:
             f'{protocol.name} protocol. Set "iscrowd" to have an object ignored.',
             marked,
         )
+    if protocol.iou_type == "bbox":
+        yield from _about_corners(truth)
     if protocol.iou_type != "keypoints":
         yield from _about_areas(truth, matches)
 
@@ -96,6 +98,23 @@ def uncovered_images(predictions: Predictions) -> Flags:
     fills_images = len(predictions) >= FULL_IMAGE * np.count_nonzero(mentioned)
     least = max((FEW_UNCOVERED if fills_images else MANY_UNCOVERED) * labelled, 2)
     return uncovered & (np.count_nonzero(uncovered) >= least)
+
+
+def _about_corners(truth: GroundTruth) -> Iterator[InputWarning]:
+    """Corners read as sizes inflate AP if the predictions have the same fault."""
+    boxes, step = truth.shapes.bounds, len(truth) // SAMPLE + 1
+    if boxes.corners or truth.unsized is not None:
+        return
+    start, rest = boxes.values[::step, :2], boxes.values[::step, 2:]
+    limits = 1.05 * truth.images.sizes[truth.image[::step]]
+    outside = np.count_nonzero((start + rest > limits).any(axis=1))
+    if outside > max(len(start) / 5, 2) and ((start <= rest) & (rest <= limits)).mean() > 0.99:
+        yield InputWarning(
+            "truth-box-format",
+            f"The boxes of {truth.source} look like xyxy (two corners): read as sizes, many reach "
+            "outside their images. If so, add --gt-box-format xyxy.",
+            len(truth),
+        )
 
 
 def _about_areas(truth: GroundTruth, matches: Matches) -> Iterator[InputWarning]:

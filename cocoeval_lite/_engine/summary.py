@@ -8,14 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from cocoeval_lite._arrays import Flags, Floats, Floats2D, Floats3D, Floats4D
+from cocoeval_lite._arrays import Flags, Floats, Floats2D, Floats4D
 from cocoeval_lite._columns import Predictions
 from cocoeval_lite._engine.accumulation import accumulate, recall_at
 from cocoeval_lite._engine.matching import Matches, match
+from cocoeval_lite._engine.metrics import NAMED_THRESHOLDS, Metric, metrics_of
 from cocoeval_lite._engine.protocol import Protocol
-
-SUFFIXES = {"small": "s", "medium": "m", "large": "l"}
-NAMED_THRESHOLDS = {"50": 0.5, "75": 0.75}
 
 
 class Evaluation:
@@ -29,7 +27,7 @@ class Evaluation:
         self._defined = self.matches.positives > 0
         if predictions.truth.unsized is not None:  # Areas are not in pixels.
             self._defined[1:] = False
-        self.metrics = self._map_metrics() if protocol.summary == "map" else self._coco_metrics()
+        self.metrics = {name: self._value(metric) for name, metric in metrics_of(protocol).items()}
 
     @property
     def headline(self) -> str:
@@ -82,51 +80,28 @@ class Evaluation:
                 array[..., 1:, :] = np.nan
         return precision, recall, scores
 
-    def _map_metrics(self) -> dict[str, float]:
-        ap = self.class_ap.mean(axis=1)
-        ap = ap[~np.isnan(ap)]
-        if self.protocol.objectless_class_scores_zero:
-            ap = np.append(ap, np.zeros(len(self.matches.predictions.unknown_classes)))
-        return {"mAP": _mean(ap)}
-
-    def _coco_metrics(self) -> dict[str, float]:
-        protocol, recall = self.protocol, self.curves.recall
-        sizes = {
-            size_suffix(area.name): size for size, area in enumerate(protocol.area_ranges) if size
-        }
-        metrics = {"AP": self._precision(0)}
-        for name, iou in NAMED_THRESHOLDS.items():
-            metrics[f"AP{name}"] = self._precision(0, iou)
-        metrics |= {f"AP{suffix}": self._precision(size) for suffix, size in sizes.items()}
-        federation = self.matches.truth.federation
-        if protocol.federated and federation is not None:
-            bands = np.array([federation.frequency.get(i) for i in self.matches.truth.classes.ids])
-            metrics |= {f"AP{band}": self._precision(0, among=bands == band) for band in "rcf"}
-        if protocol.summary == "keypoints":
-            metrics["AR"] = self._recall(recall, 0)
-            for name, iou in NAMED_THRESHOLDS.items():
-                metrics[f"AR{name}"] = self._recall(recall, 0, iou)
-        else:
-            for limit in protocol.max_dets[:-1]:
-                metrics[f"AR{limit}"] = self._recall(recall_at(self.matches, limit), 0)
-            metrics[f"AR{protocol.limit}"] = self._recall(recall, 0)
-        metrics |= {f"AR{suffix}": self._recall(recall, size) for suffix, size in sizes.items()}
-        return metrics
+    def _value(self, metric: Metric) -> float:
+        if self.protocol.summary == "map":
+            ap = self.class_ap.mean(axis=1)
+            ap = ap[~np.isnan(ap)]
+            if self.protocol.objectless_class_scores_zero:
+                ap = np.append(ap, np.zeros(len(self.matches.predictions.unknown_classes)))
+            return _mean(ap)
+        classes, thresholds = self._defined[metric.size], self._thresholds(metric.iou)
+        truth = self.matches.truth
+        if metric.band and truth.federation:
+            bands = [truth.federation.frequency.get(id_) for id_ in truth.classes.ids]
+            classes = classes & (np.array(bands) == metric.band)
+        if not metric.of_recall:
+            chosen = self.curves.precision[:, metric.size, thresholds][classes]
+            return _mean(chosen.transpose(1, 2, 0))
+        recall = self.curves.recall
+        if metric.limit != self.protocol.limit:
+            recall = recall_at(self.matches, metric.limit)
+        return _mean(recall[:, metric.size, thresholds][classes].T)
 
     def _thresholds(self, iou: float | None) -> Flags | slice:
         return slice(None) if iou is None else np.array(self.protocol.iou_thresholds) == iou
-
-    def _precision(self, size: int, iou: float | None = None, among: Flags | None = None) -> float:
-        classes = self._defined[size] if among is None else self._defined[size] & among
-        chosen = self.curves.precision[:, size, self._thresholds(iou)][classes]
-        return _mean(chosen.transpose(1, 2, 0))
-
-    def _recall(self, recall: Floats3D, size: int, iou: float | None = None) -> float:
-        return _mean(recall[:, size, self._thresholds(iou)][self._defined[size]].T)
-
-
-def size_suffix(area_range: str) -> str:
-    return SUFFIXES.get(area_range, f"_{area_range}")
 
 
 def _mean(values: Floats) -> float:

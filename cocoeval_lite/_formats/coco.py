@@ -19,7 +19,7 @@ from cocoeval_lite._formats.coco_values import Columns, columns_of_array, column
 from cocoeval_lite._formats.request import Request
 from cocoeval_lite._formats.source import opened, whole
 from cocoeval_lite._geometry import GEOMETRIES
-from cocoeval_lite._geometry.outlines import Outlines
+from cocoeval_lite._geometry.outlines import ABSENT, Outlines
 from cocoeval_lite._records import Records, RowNumbers
 from cocoeval_lite._scanner.chunks import Chunk, Declined
 from cocoeval_lite._scanner.documents import scan_document
@@ -87,7 +87,7 @@ def _lacks_boxes(columns: Columns, request: Request) -> bool:
 
 def _scanned(file: IO[bytes], source: str, request: Request, task: str, lines: bool) -> Records:
     def scan(fields: Mapping[str, int]) -> tuple[Columns, Mapping[str, Any] | None]:
-        spans = [field for field, kind in enumerate(fields.values()) if kind == SPAN]
+        spans = {name: field for field, name in enumerate(fields) if fields[name] == SPAN}
         found = scan_document(
             file,
             fields,
@@ -107,10 +107,16 @@ def _scanned(file: IO[bytes], source: str, request: Request, task: str, lines: b
     return _records(source, request, columns, rest)
 
 
-def _outlines(fields: Sequence[int], chunk: Chunk) -> Outlines:
+def _outlines(fields: Mapping[str, int], chunk: Chunk) -> Outlines:
     from cocoeval_lite._scanner.outlines import scan_outlines
 
-    present = [scan_outlines(chunk, field) for field in fields if chunk.any_form >> field & 1]
+    present = []
+    for name, field in fields.items():
+        if chunk.any_form >> field & 1:
+            shapes = scan_outlines(chunk, field)
+            present.append(shapes.as_keypoints() if name == "keypoints" else shapes)
+            if (shapes.kinds != ABSENT).all():
+                break
     return reduce(Outlines.filled_from, present) if present else Outlines.absent(len(chunk.forms))
 
 

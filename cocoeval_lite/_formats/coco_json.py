@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +13,7 @@ from cocoeval_lite._formats.source import decoded
 
 # A hook is Python code, so it lets Ctrl-C through during a long parse.
 _DECODER = json.JSONDecoder(object_hook=lambda members: members)
+_NOT_SPACE = re.compile(r"[^ \t\r\n]")
 
 
 def parse_json(path: Path, data: bytes, *, lines_allowed: bool) -> Any:
@@ -21,32 +24,9 @@ def parse_json(path: Path, data: bytes, *, lines_allowed: bool) -> Any:
         remedy = " For no predictions at all, write []." if lines_allowed else ""
         raise InputError(f"{path} is empty. Check that it was written to the end.{remedy}")
     try:
-        document = _parse(path, text)
+        values = list(_values(text)) if lines_allowed else [_DECODER.decode(text)]
     except json.JSONDecodeError as error:
-        on_one_line = "\n" not in text[: error.pos].strip()
-        if lines_allowed and (named_lines or error.msg == "Extra data") and on_one_line:
-            return _parse_lines(path, text)
-        raise _invalid(path, error, error.lineno) from None
-    is_one_result = lines_allowed and isinstance(document, dict) and "image_id" in document
-    return [document] if is_one_result else document
-
-
-def _parse_lines(path: Path, text: str) -> list[Any]:
-    records: list[Any] = []
-    for number, line in enumerate(text.split("\n"), 1):
-        try:
-            value = _parse(path, line) if line.strip() else []
-        except json.JSONDecodeError as error:
-            raise _invalid(path, error, number) from None
-        records += value if isinstance(value, list) else [value]
-    return records
-
-
-def _parse(path: Path, text: str) -> Any:
-    try:
-        return _DECODER.decode(text)
-    except json.JSONDecodeError:
-        raise
+        raise _invalid(path, error) from None
     except RecursionError:
         raise InputError(
             f"{path} is nested past the limit of several hundred levels. COCO files need five."
@@ -55,9 +35,22 @@ def _parse(path: Path, text: str) -> Any:
         raise InputError(
             f"{path} holds a number past the limit of 4,300 digits. Write it again."
         ) from None
+    if len(values) == 1 and not (isinstance(values[0], dict) and "image_id" in values[0]):
+        return values[0]
+    return [row for value in values for row in (value if isinstance(value, list) else [value])]
 
 
-def _invalid(path: Path, error: json.JSONDecodeError, line: int) -> InputError:
+def _values(text: str) -> Iterator[Any]:
+    """The values that follow one another, each starting on a new line."""
+    end = 0
+    while found := _NOT_SPACE.search(text, end):
+        if end and "\n" not in text[end : found.start()]:
+            raise json.JSONDecodeError("Extra data", text, found.start())
+        value, end = _DECODER.raw_decode(text, found.start())
+        yield value
+
+
+def _invalid(path: Path, error: json.JSONDecodeError) -> InputError:
     before, after = error.doc[: error.pos].rstrip(), error.doc[error.pos :].strip(" \t\r\n\0")
     cause, remedy = error.msg.removesuffix(" at"), "Mend it there, or write it with json.dump"
     if (before[-1:] + after[:1]) in (",]", ",}") or "trailing comma" in error.msg:
@@ -70,5 +63,5 @@ def _invalid(path: Path, error: json.JSONDecodeError, line: int) -> InputError:
     ):
         cause, remedy = "it is cut off", "Wait until it is complete, or write it again"
     return InputError(
-        f"{path}, line {line}, column {error.colno}: not valid JSON ({cause}). {remedy}."
+        f"{path}, line {error.lineno}, column {error.colno}: not valid JSON ({cause}). {remedy}."
     )

@@ -75,7 +75,7 @@ def columns_of_dicts(rows: Sequence[Any], fields: Mapping[str, int]) -> Columns:
             from cocoeval_lite._formats.coco_shapes import outlines_of
 
             shapes, unreadable = outlines_of(values, masks=name == "segmentation")
-            outlines.append(shapes)
+            outlines.append(shapes.as_keypoints() if name == "keypoints" else shapes)
             found.unreadable.extend(unreadable)
         else:
             found.numbers[name] = (_boxes if kind == BOX else _numbers)(name, values, complain)

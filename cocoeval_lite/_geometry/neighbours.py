@@ -67,7 +67,9 @@ class NeighbourSearch:
                 capacity *= 2
             ours, theirs, overlaps = (column[:count] for column in found)
             if count and not exact:
-                pairs = Pairs(rows[ours], self._rows[theirs], self._crowd[theirs], floor, self._rule)
+                pairs = Pairs(
+                    rows[ours], self._rows[theirs], self._crowd[theirs], floor, self._rule
+                )
                 overlaps = predictions.overlaps(self._objects, pairs)
                 near = overlaps >= floor
                 ours, theirs, overlaps = ours[near], theirs[near], overlaps[near]

@@ -39,13 +39,17 @@ def placement(sizes: Floats2D, normalized: bool, options: Mapping[str, Any]) -> 
 
 
 def placed(
-    records: Records, box_format: str | None, image: Indexes, where: Placement | None
+    records: Records, iou_type: str, box_format: str | None, image: Indexes, where: Placement | None
 ) -> tuple[Boxes | None, Outlines | None]:
     boxes, outlines = None, records.outlines
     if records.boxes is not None:
         boxes = Boxes.from_format(records.boxes, box_format or records.box_format)
     if where is None or not len(image):
         return boxes, outlines
+    if iou_type == "obb" and outlines is not None:  # An angle cannot be scaled, but corners can.
+        from cocoeval_lite._geometry.oriented import as_corners
+
+        outlines = as_corners(outlines)
     scale, shift = where.scale[image], where.shift[image]
     return boxes and boxes.moved(scale, shift), outlines and outlines.moved(scale, shift)
 

@@ -58,7 +58,7 @@ def build_predictions(
                 f"The boxes of {records.source} must be scaled to their images, but the size of "
                 f"{name} is unknown. {SIZES_REMEDY}."
             )
-    boxes, outlines = placed(records, options.get("box_format"), image, where)
+    boxes, outlines = placed(records, truth.iou_type, options.get("box_format"), image, where)
     written = Written(boxes, outlines, image, sizes, faults, False, threads)
     built = GEOMETRIES[truth.iou_type].build(written)
     predictions = Predictions(

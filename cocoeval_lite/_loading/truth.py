@@ -54,9 +54,9 @@ def build_truth(
     unsized = records.normalized and first_unsized(images, image) is not None
     sizes = np.ones_like(images.sizes) if unsized else images.sizes
     where = placement(sizes, records.normalized, {})
-    boxes, outlines = placed(records, options.get("gt_box_format"), image, where)
+    boxes, outlines = placed(records, iou_type, options.get("gt_box_format"), image, where)
     built = GEOMETRIES[iou_type].build(
-        Written(boxes, outlines, image, sizes, faults, True, threads)
+        Written(boxes, outlines, image, sizes, faults, True, threads, records.numbers.get("area"))
     )
     unscorable = np.zeros(len(records), bool) if built.unscorable is None else built.unscorable
     if "num_keypoints" in records.numbers:

@@ -33,6 +33,8 @@ def object_code(
     for value in (*module.functions, *module.global_variables):
         if not value.is_declaration and value.name != symbol:
             value.linkage = "internal"
+            if value.is_function:
+                value.add_function_attribute("alwaysinline")
     tuning = llvm.create_pipeline_tuning_options(speed_level=3)
     builder = llvm.create_pass_builder(machine, tuning)
     builder.getModulePassManager().run(module, builder)
@@ -83,7 +85,6 @@ def _jit(function: Callable[..., Any]) -> Any:
         _jitted[function] = numba.njit(
             types.FunctionType(function.__code__, scope),
             error_model="numpy",
-            forceinline=True,
             no_cpython_wrapper=True,
             no_cfunc_wrapper=True,
             _nrt=False,  # Kernels own no memory, so reference counting is only a cost.

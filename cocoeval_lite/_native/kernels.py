@@ -6,6 +6,7 @@ import ctypes
 import functools
 import os
 import threading
+import time
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -21,6 +22,12 @@ SCALARS = {"int": ctypes.c_int64, "bool": ctypes.c_int64, "float": ctypes.c_doub
 
 every_kernel: list[Kernel] = []
 _loading = threading.RLock()
+_load_times: list[float] = []
+
+
+def seconds_loading() -> float:
+    """The time that this process has spent on compiling and loading kernels."""
+    return sum(_load_times)
 
 
 def _renew_lock() -> None:
@@ -65,6 +72,7 @@ class Kernel:
     def load(self) -> Callable[..., int]:
         with _loading:
             if self._entry is None:
+                start = time.perf_counter()
                 from cocoeval_lite._native.cache import entry_address
 
                 types: list[Any] = []
@@ -75,6 +83,7 @@ class Kernel:
                         types += [ctypes.c_void_p] + [ctypes.c_int64] * LAYOUTS[kind][1]
                 address = entry_address(self.function, self.parameters)
                 self._entry = ctypes.CFUNCTYPE(ctypes.c_int64, *types)(address)
+                _load_times.append(time.perf_counter() - start)
             return self._entry
 
     def __call__(self, *arguments: Any) -> int:

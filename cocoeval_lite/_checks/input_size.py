@@ -1,0 +1,61 @@
+"""Estimate the size of the network input in which boxes were left."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from cocoeval_lite._arrays import Floats2D
+from cocoeval_lite._checks.probe import Probe
+from cocoeval_lite._geometry.boxes import Boxes
+from cocoeval_lite._loading.pixels import placement
+from cocoeval_lite._options import CHOICES
+
+MOST_PAIRS = 2000
+# As logarithms: how far one pair's two estimates may differ, and how far two pairs' may.
+CONSISTENT, ALIKE = 0.25, 0.04
+STRIDE = 32  # Most networks take sides that are a multiple of this.
+
+
+def likely_input_sizes(probe: Probe, boxes: Boxes) -> Iterator[dict[str, Any]]:
+    """For each way of resizing, the options that would put the most boxes on objects.
+
+    If a prediction is of an object, then its centre and its size both stand to the object's
+    as the network's input does to a unit square. The true pairs agree on that ratio.
+    """
+    places, objects = probe.pairs(MOST_PAIRS)
+    sizes = probe.truth.images.sizes[probe.image[places]]
+    ours = boxes.xywh()[places]
+    theirs = probe.truth.shapes.bounds.take(objects).xywh()
+    for resize in CHOICES["resize"]:
+        where = placement(sizes, False, {"input_size": 1, "resize": resize})
+        assert where is not None
+        with np.errstate(all="ignore"):
+            by_centre = np.log(_centres(ours) * where.scale / (_centres(theirs) - where.shift))
+            by_size = np.log(ours[:, 2:] * where.scale / theirs[:, 2:])
+            agreeing = (np.abs(by_centre - by_size) < CONSISTENT).all(axis=1)
+        if resize != "stretch":
+            agreeing[agreeing] = np.abs(np.diff(by_centre[agreeing])[:, 0]) < 2 * ALIKE
+        estimates = by_centre[agreeing][:200]
+        if len(estimates) < 3:
+            continue
+        alike = (np.abs(estimates[:, None] - estimates) < ALIKE).all(axis=2)
+        size = np.exp(np.median(estimates[alike[alike.sum(axis=1).argmax()]], axis=0))
+        if resize != "stretch" or abs(size[0] / size[1] - 1) < 0.02:
+            size[:] = size.mean()
+        width, height = map(_usual_side, size.tolist())
+        if min(width, height) >= STRIDE:
+            yield {"input_size": width if width == height else (width, height), "resize": resize}
+
+
+def _centres(xywh: Floats2D) -> Floats2D:
+    return xywh[:, :2] + xywh[:, 2:] / 2
+
+
+def _usual_side(side: float) -> int:
+    for step in (STRIDE, 100, 10):
+        if abs(round(side / step) * step - side) < 0.012 * side:
+            return round(side / step) * step
+    return round(side)

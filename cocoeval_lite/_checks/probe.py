@@ -1,0 +1,72 @@
+"""A small sample of images, on which other readings of the predictions are cheap to try."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cocoeval_lite._arrays import Floats, Indexes, Ints, expand_ranges
+from cocoeval_lite._columns import GroundTruth
+from cocoeval_lite._geometry.boxes import Boxes
+from cocoeval_lite._geometry.neighbours import NeighbourSearch
+from cocoeval_lite._geometry.shapes import OverlapRule
+
+LEAST_OVERLAP = 0.5
+
+
+class Fit(NamedTuple):
+    """The best-placed prediction on each object that has one, whatever their classes."""
+
+    predictions: Indexes  # Places in the sample.
+    objects: Indexes  # Rows of the ground truth.
+    overlaps: Floats
+
+    @property
+    def quality(self) -> float:
+        """Roughly the objects found, averaged over COCO's thresholds."""
+        return float(((self.overlaps - 0.45) / 0.55).sum())
+
+
+class Probe:
+    """The most confident predictions of some images, and those images' objects."""
+
+    def __init__(self, truth: GroundTruth, image: Indexes, score: Floats, size: int) -> None:
+        """`image` and `score` are whole columns. About `size` objects are sampled."""
+        self.truth = truth
+        counts = np.bincount(truth.image, minlength=len(truth.images.ids))
+        spread = np.unique(image[:: max(len(image) // size, 1)])
+        spread = spread[counts[spread] > 0]
+        chosen = np.zeros(len(counts), bool)
+        chosen[spread[:: max(int(counts[spread].sum()) // size, 1)]] = True
+
+        rows = np.flatnonzero(chosen.take(image))
+        rows = rows[np.lexsort((-score[rows], image[rows]))]
+        rank = np.arange(len(rows)) - np.searchsorted(image[rows], image[rows])
+        self.rows: Ints = rows[rank < np.minimum(counts[image[rows]] + 2, size)]
+        self.image = image[self.rows]
+
+        objects = np.flatnonzero(chosen.take(truth.image)).astype(np.int32)
+        self._objects = objects[np.argsort(truth.image[objects], kind="stable")]
+        first = np.searchsorted(truth.image[self._objects], self.image)
+        self._groups = np.column_stack([first, first + counts[self.image]]).astype(np.int32)
+        no_crowds = np.zeros(len(objects), bool)
+        self._search = NeighbourSearch(truth.shapes.bounds, self._objects, no_crowds, OverlapRule())
+        self.best_quality = min(len(objects), len(self.rows))
+
+    def fit(self, boxes: Boxes) -> Fit:
+        """`boxes` has one row for each of `rows`."""
+        places = np.arange(len(self.rows), dtype=np.int32)
+        blocks = [(places[:0], places[:0], np.empty(0))]
+        blocks += self._search.find(boxes, places, self._groups, LEAST_OVERLAP)
+        ours, theirs, overlaps = map(np.concatenate, zip(*blocks, strict=True))
+        best_first = np.argsort(-overlaps, kind="stable")
+        best = best_first[np.unique(theirs[best_first], return_index=True)[1]]
+        return Fit(ours[best], self._objects[theirs[best]], overlaps[best])
+
+    def pairs(self, most: int) -> tuple[Ints, Indexes]:
+        """Places in the sample, each with every object of its image, up to about `most` pairs."""
+        lengths = (self._groups[:, 1] - self._groups[:, 0]).astype(np.int64)
+        places = np.arange(0, len(lengths), int(lengths.sum()) // most + 1)
+        objects = self._objects[expand_ranges(self._groups[places, 0], lengths[places])]
+        return np.repeat(places, lengths[places]), objects

@@ -1,0 +1,89 @@
+"""One quiet, timed run of pycocotools under a protocol's settings."""
+
+from __future__ import annotations
+
+import contextlib
+import io
+import math
+import time
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cocoeval_lite import _progress
+from cocoeval_lite._arrays import Floats
+from cocoeval_lite._engine.metrics import Metric, metrics_of
+from cocoeval_lite._engine.protocol import Protocol, make_protocol
+from cocoeval_lite._reference import real_pycocotools
+
+
+class Outcome(NamedTuple):
+    arrays: dict[str, Floats]
+    summary: dict[str, float]  # As it prints them, or `averages` where it cannot print any.
+    averages: dict[str, float]  # The same means taken from its arrays, at the limits meant.
+    seconds: float
+
+
+def run_reference(
+    dataset: Any, results: Any, protocol: Protocol, keep_areas: bool = False
+) -> Outcome:
+    """Each side is a path or parsed JSON. With `keep_areas`, results are complete annotations."""
+    library = real_pycocotools()
+    _progress.listener.working("Running pycocotools")
+
+    def indexed(document: Any) -> Any:
+        coco = library.COCO()
+        coco.dataset = document
+        coco.createIndex()
+        return coco
+
+    start = time.perf_counter()
+    with contextlib.redirect_stdout(io.StringIO()):
+        truth = library.COCO(dataset) if isinstance(dataset, str) else indexed(dataset)
+        found = (
+            indexed(dataset | {"annotations": results}) if keep_areas else truth.loadRes(results)
+        )
+        run = library.COCOeval(truth, found, protocol.iou_type)
+        _configure(run.params, protocol)
+        run.evaluate()
+        run.accumulate()
+        metrics = metrics_of(protocol)
+        averages = {name: _average(run.eval, metric, protocol) for name, metric in metrics.items()}
+        summary = averages
+        if _has_usual_summary(protocol):
+            run.summarize()
+            stats = np.where(run.stats == -1, math.nan, run.stats).tolist()
+            summary = dict(zip(metrics, stats, strict=True))
+    return Outcome(run.eval, summary, averages, time.perf_counter() - start)
+
+
+def _configure(params: Any, protocol: Protocol) -> None:
+    """Only what the user changed is set, so that pycocotools' own defaults are put to the test."""
+    usual = make_protocol(iou_type=protocol.iou_type)
+    if protocol.iou_thresholds != usual.iou_thresholds:
+        params.iouThrs = np.array(protocol.iou_thresholds)
+    if protocol.max_dets != usual.max_dets:
+        params.maxDets = list(protocol.max_dets)
+    if protocol.area_ranges != usual.area_ranges:
+        params.areaRng = [[low, high] for _, low, high in protocol.area_ranges]
+        params.areaRngLbl = [area.name for area in protocol.area_ranges]
+    if protocol.overlap != usual.overlap:
+        params.kpt_oks_sigmas = np.array(protocol.overlap.sigmas)
+
+
+def _has_usual_summary(protocol: Protocol) -> bool:
+    usual = make_protocol(iou_type=protocol.iou_type)
+    if [area.name for area in protocol.area_ranges] != [area.name for area in usual.area_ranges]:
+        return False
+    if protocol.iou_type == "keypoints":
+        return protocol.max_dets == usual.max_dets
+    return len(protocol.max_dets) == len(set(protocol.max_dets)) == 3
+
+
+def _average(arrays: dict[str, Floats], metric: Metric, protocol: Protocol) -> float:
+    values = arrays["recall" if metric.of_recall else "precision"]
+    values = values[..., metric.size, protocol.max_dets.index(metric.limit)]
+    if metric.iou is not None:
+        values = values[np.array(protocol.iou_thresholds) == metric.iou]
+    defined = values[values > -1]
+    return float(defined.mean()) if len(defined) else math.nan

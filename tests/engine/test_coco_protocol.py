@@ -1,0 +1,104 @@
+import json
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from oracle import assert_identical, dataset, pycocotools_run
+from scenes import scenes
+
+import cocoeval_lite as cl
+from cocoeval_lite import _threads
+from cocoeval_lite._geometry import neighbours
+
+
+@settings(max_examples=200)
+@given(scenes())
+def test_default_settings_are_bit_identical(scene):
+    assert_identical(cl.evaluate(*scene), pycocotools_run(*scene))
+
+
+@settings(max_examples=100)
+@given(
+    scenes(),
+    st.lists(st.sampled_from([0, 0.1, 0.25, 1 / 3, 0.5, 0.6, 0.75, 1]), min_size=1, max_size=70),
+    st.lists(st.integers(0, 12), min_size=1, max_size=4),
+    st.lists(
+        st.lists(st.sampled_from([0, 512, 1024, 4096, 1e10]), min_size=2, max_size=2), max_size=3
+    ),
+)
+def test_any_thresholds_limits_and_ranges(scene, thresholds, limits, ranges):
+    ranges = {f"range {number}": sorted(ends) for number, ends in enumerate(ranges)}
+    result = cl.evaluate(*scene, iou=thresholds, max_dets=limits, area_ranges=ranges)
+    reference = pycocotools_run(
+        *scene, iouThrs=np.array(thresholds), maxDets=limits, areaRng=[[0, 1e10], *ranges.values()]
+    )
+    assert_identical(result, reference)
+
+
+def random_scene(images, classes, objects, results, spread):
+    rng = np.random.default_rng(0)
+
+    def rows(count):
+        corners, sizes = rng.integers(0, spread, (count, 2)), rng.integers(20, 110, (count, 2))
+        return [
+            {
+                "image_id": int(rng.integers(images)),
+                "category_id": int(rng.integers(classes)),
+                "bbox": box,
+            }
+            for box in np.hstack([corners, sizes]).tolist()
+        ]
+
+    labelled = [row | {"iscrowd": int(rng.random() < 0.05)} for row in rows(objects)]
+    found = [row | {"score": round(rng.random(), 2)} for row in rows(results)]
+    return dataset(labelled, range(images), range(classes)), found
+
+
+@pytest.mark.parametrize("threads", [1, 2, 7])
+def test_any_thread_count_and_block_size(threads, monkeypatch):
+    monkeypatch.setattr(_threads, "SMALLEST_SHARE", 50)
+    monkeypatch.setattr(neighbours, "BLOCK_PAIRS", 4)
+    scene = random_scene(images=12, classes=9, objects=300, results=1500, spread=40)
+    assert_identical(cl.evaluate(*scene, threads=threads), pycocotools_run(*scene))
+
+
+def test_a_pile_of_objects_that_all_overlap():
+    scene = random_scene(images=1, classes=1, objects=260, results=130, spread=4)
+    assert_identical(cl.evaluate(*scene), pycocotools_run(*scene))
+
+
+def test_ids_near_the_end_of_int64_and_beyond(tmp_path):
+    truth, found = random_scene(images=5, classes=3, objects=30, results=80, spread=30)
+    reference = pycocotools_run(truth, found)
+    for offset in (2**63 - 40, 2**64):
+        for row in (*truth["images"], *truth["categories"], *truth["annotations"], *found):
+            row |= {key: row[key] + offset for key in row if key.endswith("id")}
+        for name, document in (("gt.json", truth), ("pred.json", found)):
+            (tmp_path / name).write_text(json.dumps(document))
+        assert_identical(cl.evaluate(tmp_path / "gt.json", tmp_path / "pred.json"), reference)
+
+
+def test_ap_uses_the_largest_limit():
+    boxes = [[40 * column, 0, 30, 30] for column in range(150)]
+    truth = dataset([{"bbox": box} for box in boxes])
+    found = [{"image_id": 1, "category_id": 1, "bbox": box, "score": -box[0]} for box in boxes]
+    metrics = cl.evaluate(truth, found, max_dets=(300, 1, 10)).metrics
+    assert (metrics["AP"], metrics["AR300"]) == pytest.approx((1, 1))
+    assert (metrics["AR1"], metrics["AR10"]) == pytest.approx((1 / 150, 10 / 150))
+    assert math.isnan(metrics["APl"])
+
+
+def test_no_predictions_score_zero():
+    result = cl.evaluate(dataset([{"bbox": [0, 0, 10, 10]}]), [])
+    assert (result.metrics["AP"], result.metrics["AR100"]) == (0, 0)
+
+
+def test_coco100(shared_data):
+    folder = shared_data / "coco100"
+    files = [folder / f"instances_val2014_{name}.json" for name in ("100", "fakebbox100_results")]
+    result = cl.evaluate(*files)
+    assert result.metrics["AP"] == 0.5045806987249628
+    assert result.warnings == []
+    assert_identical(result, pycocotools_run(*(json.loads(file.read_bytes()) for file in files)))
