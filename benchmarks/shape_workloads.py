@@ -101,7 +101,9 @@ def keypoints(rng, images):
             guesses.append((rng.beta(0.6, 12), box[:2] + box[2:] * rng.normal(POSE, 0.1)))
         for score, pose in sorted(guesses, key=lambda guess: -guess[0])[:20]:
             points = as_printed(np.column_stack([pose, rng.random(17)]).ravel())
-            results.append((image, 0, {"keypoints": points, "score": as_printed(score)}))
+            box = as_printed([*pose.min(axis=0), *np.ptp(pose, axis=0)])
+            members = {"bbox": box, "keypoints": points, "score": as_printed(score)}
+            results.append((image, 0, members))
     return objects, results, 1, (WIDTH, HEIGHT)
 
 

@@ -29,7 +29,7 @@ class _Malformed(Exception):
 
 
 def outlines_of(values: Sequence[Any], *, masks: bool = False) -> tuple[Outlines, list[Unreadable]]:
-    """With `masks`, a two-dimensional array may be a bitmap as well as points."""
+    """With `masks`, an array that could be either a bitmap or points is a bitmap."""
     numbers = array.array("d")
     shapes, unreadable = [], []
     part_offsets = [0]
@@ -90,9 +90,9 @@ def _shape_of(value: Any, masks: bool) -> _Shape:
     given = as_numpy(value)
     if given.size == 0 and given.ndim:
         return _Shape(ABSENT)
-    if masks and given.ndim == 3 and len(given) == 1:
+    if given.ndim == 3 and len(given) == 1:
         given = given[0]
-    if masks and given.ndim == 2 and _is_bitmap(given):
+    if given.ndim == 2 and _is_bitmap(given, masks):
         return _Shape(RUNS, [_runs(_binary(given))], size=given.shape)
     return _Shape(NESTED, list(given)) if given.ndim > 1 else _Shape(FLAT, [given])
 
@@ -127,11 +127,13 @@ def _append(numbers: array.array[float], part: Any) -> None:
     numbers.frombytes(values.astype(np.float64).tobytes())
 
 
-def _is_bitmap(given: Array) -> bool:
-    """Points come as N rows of two, and a polygon as a row of coordinates past 1."""
+def _is_bitmap(given: Array, masks: bool) -> bool:
+    """Points come in rows of two, keypoints in rows of three, and a polygon as one long row."""
     if given.dtype.kind == "b":
         return True
-    return given.shape[1] != 2 and (given.dtype == np.uint8 or bool(given.max() <= 1))
+    width = given.shape[1]
+    possible = width != 2 if masks else width > 3 and given.dtype.kind in "iu"
+    return possible and (given.dtype == np.uint8 or bool(given.max() <= 1))
 
 
 def _binary(bitmap: Array) -> Flags:

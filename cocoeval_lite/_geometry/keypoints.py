@@ -21,6 +21,7 @@ from cocoeval_lite._native import inline, kernel
 X, Y, VISIBILITY = range(3)
 AREA_GUARD = math.ulp(1.0)
 BLOCK_EXPONENTS = 2**17
+MOST_PADDING = 2**27  # Numbers that stand in for missing skeletons.
 DOT_SHARE = 0.02  # Of a skeleton's size, for the dots that show it.
 
 
@@ -208,6 +209,11 @@ def checked_points(outlines: Outlines, present: Flags, faults: Faults) -> Floats
     )
     if sound.all():
         return numbers.values.reshape(len(sound), usual // 3, 3)
+    if len(sound) * usual > MOST_PADDING + 64 * len(numbers.values):
+        raise InputError(
+            f"{faults.locate(int(sound.argmax()))} has {usual // 3:,} keypoints, but nearly all of "
+            f"the {len(sound):,} records have no such skeleton. Leave those records out."
+        )
     points = np.zeros((len(sound), usual // 3, 3))
     points[sound] = numbers.values[np.repeat(sound, lengths)].reshape(points[sound].shape)
     return points

@@ -9,11 +9,11 @@ from typing import Any, ClassVar
 import numpy as np
 
 from cocoeval_lite._arrays import Array, Bytes, Flags, Floats, Floats2D, Ints2D, offsets_of
-from cocoeval_lite._errors import InputError
+from cocoeval_lite._errors import InputError, InputWarning
 from cocoeval_lite._geometry import encoding, rle
 from cocoeval_lite._geometry.boxes import Boxes, overlap_ratio, promising
 from cocoeval_lite._geometry.outlines import gather_texts
-from cocoeval_lite._geometry.rings import checked_rings, result_areas, with_rectangles
+from cocoeval_lite._geometry.rings import Rings, checked_rings, result_areas, with_rectangles
 from cocoeval_lite._geometry.shapes import Built, Pairs, Written
 
 OTHER_SIZE = -1.0  # The overlap that pycocotools gives masks of unlike sizes.
@@ -121,4 +121,16 @@ def build(written: Written) -> Built:
     encoded = encoding.encode(outlines, written, rings)
     misfit, about_sizes = encoding.misfits(outlines, written)
     masks = Masks.of(encoded, misfit)
-    return Built(masks, result_areas(written, masks.pixels), warnings + about_rings + about_sizes)
+    warnings += about_rings + about_sizes + _about_scale(rings, written)
+    return Built(masks, result_areas(written, masks.pixels), warnings)
+
+
+def _about_scale(rings: Rings, written: Written) -> list[InputWarning]:
+    rows = np.flatnonzero(np.diff(rings.first_part))
+    if len(rows) == 0 or rings.parts.values.max() > 1 or (written.image_sizes == 1).all():
+        return []
+    message = (
+        f"No polygon has a coordinate above 1, from {written.faults.locate(int(rows[0]))} on, so "
+        "none covers more than a pixel. Give polygons in pixels, and bitmaps as arrays, not lists."
+    )
+    return [InputWarning("polygons-within-one-pixel", message, len(rows))]

@@ -31,7 +31,7 @@ from cocoeval_lite._geometry.shapes import Built, Pairs, Written
 if TYPE_CHECKING:
     from cocoeval_lite._geometry.polygons import Polygons
 
-CENTRED, CORNERS, CLOSED = 5, 8, 10  # How many numbers each form has.
+UPRIGHT, CENTRED, CORNERS, CLOSED = 4, 5, 8, 10  # How many numbers each form has.
 FULL_TURN = 2 * math.pi + 0.01  # With room for an angle that was rounded up.
 
 
@@ -140,6 +140,11 @@ def build(written: Written) -> Built:
         corners = _corners_of(given)
     elif centred.any():
         corners[centred] = _corners_of(given)
+    faults.add(
+        single & (lengths == UPRIGHT),
+        "four numbers are an upright box, with no angle",
+        "Give four corners or cx, cy, width, height and angle, or score with --iou-type bbox",
+    )
     faults.add(
         ~(centred | cornered | closed) & (outlines.kinds != ABSENT),
         "the shape is neither four corners nor cx, cy, width, height and angle",

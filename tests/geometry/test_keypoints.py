@@ -92,6 +92,11 @@ def test_corrupt_keypoints_are_refused_or_dropped(value, cause):
     assert given.faults.dropped.tolist() == [False, True, False]
 
 
+def test_one_vast_skeleton_does_not_size_every_record():
+    with pytest.raises(InputError, match="record 1 has 50,000 keypoints"):
+        build("keypoints", [POSE[:3] * 50_000, *[None] * 50_000], truth=True)
+
+
 def test_the_sigmas_must_fit_the_skeleton():
     shapes = build("keypoints", [POSE]).shapes
     with pytest.raises(InputError, match=r"3 keypoints each, but there are 17 sigmas.*--sigmas"):

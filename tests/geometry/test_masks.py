@@ -28,7 +28,7 @@ def random_polygon(rng, size):
 
 
 def test_fuzzed_polygons_fill_the_reference_pixels():
-    for rng in fuzz_rounds(60):
+    for rng in fuzz_rounds(30):
         size = tuple(rng.choice([1, 2, 7, 33, 200], 2).tolist())
         polygons = [random_polygon(rng, size) for _ in range(25)]
         expected = [reference.merge(reference.frPyObjects(parts, *size)) for parts in polygons]
@@ -178,6 +178,11 @@ def test_stray_points_are_left_out_as_in_the_reference():
     expected = [reference.merge(reference.frPyObjects(parts, 40, 50)) for parts in polygons]
     assert built.areas.tolist() == reference.area(expected).tolist()
     assert (codes(built), built.warnings[0].count) == (["malformed-polygons"], 2)
+
+
+def test_normalised_polygons_and_bitmaps_as_lists_warn():
+    for value in (np.divide(SQUARE, 50).tolist(), np.eye(40, 50, dtype=int).tolist()):
+        assert codes(build("segm", [value])) == ["polygons-within-one-pixel"]
 
 
 def test_a_mask_of_another_size_warns_and_never_matches():

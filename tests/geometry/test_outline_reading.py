@@ -8,7 +8,7 @@ from shape_helpers import encoded, fuzz_rounds, random_bitmap, written
 from cocoeval_lite import InputError
 from cocoeval_lite._formats.coco_shapes import bitmaps_to_outlines, outlines_of
 from cocoeval_lite._geometry import masks
-from cocoeval_lite._geometry.outlines import ABSENT, Outlines
+from cocoeval_lite._geometry.outlines import ABSENT, NESTED, RUNS, Outlines
 from cocoeval_lite._scanner import records
 from cocoeval_lite._scanner.chunks import Declined
 from cocoeval_lite._scanner.documents import scan_document
@@ -60,15 +60,18 @@ def random_value(rng):
         values = rng.normal(0, 10.0 ** rng.integers(-6, 9), rng.integers(12))
         return [[value, round(value, 2), int(value)][rng.integers(3)] for value in values.tolist()]
 
-    mask = encoded(random_bitmap(rng, rng.integers(1, 400, 2) // [1, 30] + 1))
-    return [
-        None,
-        numbers(),
-        [numbers() for _ in range(rng.integers(4))],
+    def mask():
+        return encoded(random_bitmap(rng, rng.integers(1, 400, 2) // [1, 30] + 1))
+
+    makers = [
+        lambda: None,
+        numbers,
+        lambda: [numbers() for _ in range(rng.integers(4))],
         mask,
-        dict(reversed(mask.items())),
-        {"counts": numbers(), "size": mask["size"]},
-    ][rng.integers(6)]
+        lambda: dict(reversed(mask().items())),
+        lambda: {"counts": numbers(), "size": rng.integers(0, 999, 2).tolist()},
+    ]
+    return makers[rng.integers(len(makers))]()
 
 
 def dumped(rng, value):
@@ -137,6 +140,11 @@ def test_bitmaps_encode_as_in_the_reference():
             shapes = masks.build(written([None] * 20, size)._replace(outlines=outlines)).shapes
             found = [shapes.coco_members(row)["segmentation"] for row in range(20)]
             assert found == [encoded(bitmap) for bitmap in bitmaps]
+
+
+def test_a_bitmap_is_never_taken_for_coordinates():
+    arrays = [np.eye(8, dtype=bool), np.eye(8, dtype=int), np.zeros((17, 3), int), np.eye(1, 8)]
+    assert outlines_of(arrays)[0].kinds.tolist() == [RUNS, RUNS, NESTED, NESTED]
 
 
 def test_soft_and_misshapen_bitmaps_are_refused():
