@@ -21,7 +21,7 @@ from cocoeval_lite._records import Records, RowNumbers
 
 DELIMITERS = ",;\t"
 LINES_BEFORE_HEADER = 20
-BLOCK_ROWS = 2**13
+BLOCK_ROWS = 2**9  # Few enough to be freed before the garbage collector takes them for old.
 
 
 def read_csv(path: Path, request: Request) -> Records:

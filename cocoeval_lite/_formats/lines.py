@@ -21,7 +21,7 @@ from cocoeval_lite._threads import run_all
 
 # Less than this is read sooner in Python than a kernel is loaded.
 SMALLEST_SCAN = 2**18
-BATCH_BYTES = 2**20
+BATCH_BYTES = 2**22
 DIFFICULT = "difficult"
 
 
@@ -174,10 +174,10 @@ def parse_batch(paths: Sequence[Path], texts: Sequence[bytes]) -> Batch:
 
 def scan_batch(texts: Sequence[bytes]) -> Batch | None:
     """What `parse_batch` gives, or None."""
-    from cocoeval_lite._scanner.lines import NEWLINE, scan
+    from cocoeval_lite._scanner.lines import scan
 
-    bare = [text.removeprefix(codecs.BOM_UTF8) for text in texts]
-    if (scanned := scan(bare)) is None:
+    scanned = scan([text.removeprefix(codecs.BOM_UTF8) for text in texts])
+    if scanned is None:
         return None
     try:
         heads = [head.decode() for head in scanned.heads]
@@ -185,9 +185,6 @@ def scan_batch(texts: Sequence[bytes]) -> Batch | None:
         return None
     if any(head.split() != [head] and split_line(head)[0] != head for head in heads):
         return None
-    starts = offsets_of([len(text) + 1 for text in bare])
-    counts = np.diff(np.searchsorted(scanned.starts, starts))
-    before = offsets_of([text.count(NEWLINE) + 1 for text in bare[:-1]])
-    lines = scanned.lines + 1 - np.repeat(before, counts)
     column = Labels(scanned.codes, list(heads))
-    return Batch(column, scanned.numbers, lines, counts, np.zeros(len(lines), bool))
+    difficult = np.zeros(len(scanned.codes), bool)
+    return Batch(column, scanned.numbers, scanned.lines, scanned.counts, difficult)

@@ -15,6 +15,7 @@ from cocoeval_lite._options import PathLike
 from cocoeval_lite._records import ClassList
 
 YAML_SUFFIXES = (".yaml", ".yml")
+NAMES_KEY = rb"(^|[\r\n])[^ -~\t\r\n]{0,3}[\"']?names[\"']? *:"  # Perhaps after a byte order mark.
 LARGEST_YAML = 2**22
 MOST_ALIASES = 50
 MOST_CLASSES = 10**6
@@ -97,7 +98,7 @@ def dataset_yamls(folder: Folder) -> list[Path]:
         for path in folder.files(*YAML_SUFFIXES)
         if path.is_file()
         and path.stat().st_size <= LARGEST_YAML
-        and re.search(rb"(?m)^(\xef\xbb\xbf)?names *:", read_bytes(path).replace(b"\0", b""))
+        and re.search(NAMES_KEY, read_bytes(path).replace(b"\0", b""))
     ]
     return [path for path in found if path.stem.lower() == "data"] or found
 

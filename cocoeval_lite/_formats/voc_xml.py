@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import codecs
 import math
+import re
+import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -100,7 +103,29 @@ def _parsed(path: Path, parser: etree.XMLParser) -> Element:
     doctype: Any = root.getroottree().docinfo.internalDTD
     if doctype is not None and (doctype.entities() or list(root.iter(etree.Entity))):
         raise InputError(ENTITIES.format(path))
+    if not data.isascii() and (word := _garbled_gbk(data)):
+        raise InputError(
+            f"{path} names no encoding, and seems to be GBK: {quote(word.encode().decode('gbk'))} "
+            f"reads as {quote(word)} in UTF-8. Save the file as UTF-8, or name its encoding in "
+            "the XML declaration."
+        )
     return root
+
+
+def _garbled_gbk(data: bytes) -> str | None:
+    """Some Chinese words in GBK happen to be valid UTF-8 too, as a jumble of alphabets."""
+    if data.startswith(codecs.BOM_UTF8) or b"encoding" in data[:100]:
+        return None
+    try:
+        data.decode("gb2312")
+        words: list[str] = re.findall(r"[\xc0-\u07ff]{2,}", data.decode())
+    except UnicodeDecodeError:
+        return None
+    for word in words:
+        letters = [letter for letter in word if letter.lower() != letter.upper()]
+        if len({unicodedata.name(letter).split()[0] for letter in letters}) > 1:
+            return word
+    return None
 
 
 def _syntax_fault(path: Path, data: bytes, error: etree.XMLSyntaxError) -> str:

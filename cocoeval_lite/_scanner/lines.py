@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cocoeval_lite._arrays import Bytes, Indexes, Ints, Ragged
+from cocoeval_lite._arrays import Bytes, Indexes, Ints, Ragged, offsets_of
 from cocoeval_lite._native import inline, kernel
 from cocoeval_lite._native.bits import byte_at
 from cocoeval_lite._scanner import DECLINED, PADDING
@@ -16,6 +16,7 @@ from cocoeval_lite._scanner.records import SPAN_SHIFT
 
 SPACE, TAB, RETURN, NEWLINE = b" \t\r\n"
 LONGEST_TEXT = 2**31  # What a span can reach.
+INTERNED_AT_ONCE = 2**14  # The table makes room for all the rows it is given to be new.
 
 
 class Scanned(NamedTuple):
@@ -24,8 +25,8 @@ class Scanned(NamedTuple):
     codes: Indexes
     heads: list[bytes]
     numbers: Ragged
-    starts: Ints  # Where in the text each row begins.
-    lines: Ints  # How many lines come before it.
+    lines: Ints  # From 1 in each file.
+    counts: Ints  # Of rows in each file.
 
 
 @inline
@@ -46,50 +47,73 @@ def end_of_head(text: Bytes, at: int) -> int:
         at += 1
 
 
+@inline
+def read_numbers(text: Bytes, end: int, powers: Ints, numbers: Ints, count: int) -> tuple[int, int]:
+    """Append the numbers that follow `end` on its line. Give where they stop, and the new count."""
+    at = skip_blanks(text, end)
+    while at > end and byte_at(text, at) > SPACE:
+        end, bits = read_number(text, at, powers)
+        if end == DECLINED:
+            return DECLINED, count
+        # Unlike JSON, float() keeps the sign of -0.
+        numbers[count] = bits | SIGN_BIT if byte_at(text, at) == MINUS else bits
+        count += 1
+        at = skip_blanks(text, end)
+    return at, count
+
+
 @kernel
 def scan_lines(
-    text: Bytes, powers: Ints, heads: Ints, lines: Ints, offsets: Ints, numbers: Ints
+    text: Bytes,
+    ends: Ints,
+    powers: Ints,
+    heads: Ints,
+    lines: Ints,
+    offsets: Ints,
+    numbers: Ints,
+    counts: Ints,
 ) -> int:
-    """Return how many rows there are. Every line must end with a newline."""
-    at = line = rows = count = 0
-    while at < len(text) - PADDING:
-        start = skip_blanks(text, at)
-        at = start
-        if byte_at(text, at) > SPACE:
-            end = end_of_head(text, start)
-            heads[rows], lines[rows] = (start << SPAN_SHIFT) | end, line
-            at = skip_blanks(text, end)
-            while at > end and byte_at(text, at) > SPACE:
-                end, bits = read_number(text, at, powers)
-                if end == DECLINED:
+    """Return how many rows there are. Each file has a newline just before its place in `ends`."""
+    at = rows = count = 0
+    for file in range(len(ends)):
+        line, first_row = 1, rows
+        while at < ends[file]:
+            start = skip_blanks(text, at)
+            at = start
+            if byte_at(text, at) > SPACE:
+                end = end_of_head(text, start)
+                at, count = read_numbers(text, end, powers, numbers, count)
+                if at == DECLINED:
                     return DECLINED
-                # Unlike JSON, float() keeps the sign of -0.
-                numbers[count] = bits | SIGN_BIT if byte_at(text, at) == MINUS else bits
-                count += 1
-                at = skip_blanks(text, end)
-            rows += 1
-            offsets[rows] = count
-        at += byte_at(text, at) == RETURN
-        if byte_at(text, at) != NEWLINE:
-            return DECLINED
-        at += 1
-        line += 1
+                heads[rows], lines[rows] = (start << SPAN_SHIFT) | end, line
+                rows += 1
+                offsets[rows] = count
+            at += byte_at(text, at) == RETURN
+            if byte_at(text, at) != NEWLINE:
+                return DECLINED
+            at += 1
+            line += 1
+        counts[file] = rows - first_row
     return rows
 
 
 def scan(texts: list[bytes]) -> Scanned | None:
-    """The rows of several texts joined by newlines, or None if the scanner declines."""
-    joined = b"\n".join([*texts, bytes(PADDING)])
-    if len(joined) >= LONGEST_TEXT:
+    """The rows of several files, or None if the scanner declines."""
+    ends = offsets_of([len(text) + 1 for text in texts])[1:]
+    if len(texts) and ends[-1] >= LONGEST_TEXT:
         return None
-    text = np.frombuffer(joined, np.uint8)
+    text = np.frombuffer(b"\n".join([*texts, bytes(PADDING)]), np.uint8)
     most_rows = int(np.count_nonzero(text == NEWLINE))
     heads, lines = np.empty(most_rows, np.int64), np.empty(most_rows, np.int64)
     offsets, numbers = np.zeros(most_rows + 1, np.int64), np.empty(len(text) // 2, np.int64)
-    rows = scan_lines(text, power_table(), heads, lines, offsets, numbers)
+    counts = np.empty(len(texts), np.int64)
+    rows = scan_lines(text, ends, power_table(), heads, lines, offsets, numbers, counts)
     if rows == DECLINED:
         return None
     interner = TextInterner()
-    codes = interner.codes(text, heads[:rows])
+    codes = np.empty(rows, np.int32)
+    for first in range(0, rows, INTERNED_AT_ONCE):
+        some = slice(first, min(first + INTERNED_AT_ONCE, rows))
+        codes[some] = interner.codes(text, heads[some])
     values = Ragged(numbers[: offsets[rows]].view(np.float64), offsets[: rows + 1])
-    return Scanned(codes, interner.values(), values, heads[:rows] >> SPAN_SHIFT, lines[:rows])
+    return Scanned(codes, interner.values(), values, lines[:rows], counts)

@@ -127,7 +127,7 @@ def test_one_set_or_many(tmp_path):
 
 def test_natural_order():
     names = ["10", "epoch", "epoch_02", "epoch_9", "epoch_10", "epoch_10b"]
-    assert sorted(names[::-1], key=natural_key) == names
+    assert sorted(names[3:] + names[:3], key=natural_key) == names
 
 
 def test_json_files_load_no_other_adapter(tmp_path):

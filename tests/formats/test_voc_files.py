@@ -85,6 +85,12 @@ def test_harmless_variations_of_xml(tmp_path, content):
     assert math.isnan(records.images.sizes[0, 0])
 
 
+@pytest.mark.parametrize("name", ["créée", "дом", "μΩ", "µΩ", "قط", "图片", "güç"])
+def test_names_in_any_script_need_no_declaration(tmp_path, name):
+    path = write(tmp_path / "a.xml", PLAIN.replace("dog", name))
+    assert read_truth(path).label.values == [name]
+
+
 def test_a_filename_tag_counts_only_if_it_agrees_with_the_file(tmp_path):
     for stem in "ab":
         write(tmp_path / f"{stem}.xml", "<annotation><filename>a.jpg</filename></annotation>")
@@ -120,6 +126,7 @@ BOMB = "".join(f'<!ENTITY e{n} "{f"&e{n - 1};" * 10}">' for n in range(1, 12))
         ("", "is empty"),
         (PLAIN[:40], "cut short"),
         (PLAIN.replace("dog", "狗").encode("gbk"), "UTF-8"),
+        (PLAIN.replace("dog", "图片").encode("gbk"), "seems to be GBK"),
         (f'<!DOCTYPE a [<!ENTITY e0 "x">{BOMB}]>' + PLAIN.replace("dog", "&e11;"), "entities"),
         (
             ('<!DOCTYPE a [<!ENTITY g "g">]>' + PLAIN.replace("dog", "do&g;")).encode("utf-16"),
@@ -132,7 +139,7 @@ BOMB = "".join(f'<!ENTITY e{n} "{f"&e{n - 1};" * 10}">' for n in range(1, 12))
         ("<annotations><image/></annotations>", "CVAT"),
         ("<svg/>", "not Pascal VOC"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_a_bad_file_is_refused(tmp_path, content, cause):
     write(tmp_path / "bad.xml", content)

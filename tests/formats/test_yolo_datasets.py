@@ -83,6 +83,14 @@ def test_roots_without_a_description(tmp_path, results, labels, images, names):
     assert_scores_rightly(root, results)
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("text", [NAMES + "val: images/val", "val: images/val\r" + NAMES])
+def test_a_description_is_found_however_it_was_saved(tmp_path, results, encoding, text):
+    root = make_split(tmp_path / "set")
+    write(root / "data.yaml", text.encode(encoding))
+    assert_scores_rightly(root, results)
+
+
 def test_sizes_come_from_an_option_when_no_images_are_beside(tmp_path, results):
     labels = write_yolo_labels(tmp_path / "gt")
     assert "--images" in refusal(labels, results, names=CLASSES)
