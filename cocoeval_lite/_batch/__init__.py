@@ -1,0 +1,54 @@
+"""Score many checkpoints against one ground truth, and say which is really best."""
+
+from __future__ import annotations
+
+from typing import Any, Unpack
+
+from cocoeval_lite._api import Options, announce
+from cocoeval_lite._batch.leaderboard import Leaderboard
+from cocoeval_lite._batch.running import running
+from cocoeval_lite._batch.scoring import make_job
+from cocoeval_lite._batch.sources import named_checkpoints
+from cocoeval_lite._columns import GroundTruth
+from cocoeval_lite._errors import InputWarning
+from cocoeval_lite._options import PathLike
+from cocoeval_lite._threads import thread_count
+
+__all__ = ["Leaderboard", "compare"]
+
+
+def compare(
+    truth: Any,
+    checkpoints: Any,
+    *,
+    metric: str | None = None,
+    resamples: int = 1000,
+    seed: int = 0,
+    out: PathLike | None = None,
+    client: Any = None,
+    threads: int | None = None,
+    **options: Unpack[Options],
+) -> Leaderboard:
+    """Rank checkpoints by `metric`, and test their gaps with a paired bootstrap over images.
+
+    `checkpoints` is a folder, a glob, a list of paths, or a dict from names to anything that
+    `evaluate` takes as predictions. `metric` is AP, or mAP, unless it names another. With `out`,
+    the results for files are kept in that folder and used again. `client` is a Dask client or a
+    scheduler's address. The options of `evaluate` apply too.
+
+    A checkpoint that cannot be scored is listed as failed, with an `InputWarning`.
+    """
+    workers = thread_count(threads)
+    origin = truth.origin.source if isinstance(truth, GroundTruth) and truth.origin else truth
+    sources = named_checkpoints(checkpoints, [origin, out, options.get("names")])
+    job = make_job(truth, options, metric, resamples, seed, workers)
+    with running(job, out, client, workers) as runner:
+        outcomes = dict(runner.outcomes(sources))
+    board = Leaderboard(job, {name: outcomes[name] for name in sources})
+    failures = [
+        InputWarning("checkpoint-failed", f"{row['name']} was not scored: {row['error']}")
+        for row in board.checkpoints
+        if row["error"]
+    ]
+    announce([*failures, *board.warnings])
+    return board

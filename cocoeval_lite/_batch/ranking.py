@@ -1,0 +1,103 @@
+"""From each checkpoint's outcome to the rows and warnings of a leaderboard."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from cocoeval_lite._batch.running import Outcome
+from cocoeval_lite._batch.scoring import Failure, Job, Score
+from cocoeval_lite._batch.statistics import judge
+from cocoeval_lite._engine.metrics import metrics_of
+from cocoeval_lite._errors import InputWarning, counted
+
+FEW_IMAGES = 30
+
+
+def comparable(outcomes: Mapping[str, Outcome], metric: str) -> dict[str, Score | Failure]:
+    """Fail those that were scored on other images than most were, or have no value to rank."""
+    results = {name: outcome.result for name, outcome in outcomes.items()}
+    scores = {name: result for name, result in results.items() if isinstance(result, Score)}
+    votes = Counter(score.image_digest for score in scores.values())
+    for name, score in scores.items():
+        if math.isnan(score.metrics[metric]):
+            results[name] = Failure(
+                f"{metric} is undefined, as no objects or IoU thresholds count towards it. "
+                "Choose another with --metric."
+            )
+    if len(votes) > 1:
+        usual = max(scores.values(), key=lambda s: (votes[s.image_digest], s.image_count))
+        for name, score in scores.items():
+            if score.image_digest != usual.image_digest:
+                results[name] = Failure(
+                    f"Its {counted(score.image_count, 'image')} are not the {usual.image_count:,} "
+                    "that the others were scored on, so it cannot be compared. List the images to "
+                    "score with --image-set, and leave out --only-predicted-images."
+                )
+    return results
+
+
+def ranked_rows(job: Job, results: Mapping[str, Score | Failure]) -> list[dict[str, Any]]:
+    """Best first and failures last. Of equals, the earlier comes first."""
+    rows = {name: _row(job, name, result) for name, result in results.items()}
+    scores = {name: result for name, result in results.items() if isinstance(result, Score)}
+    names = sorted(scores, key=lambda name: -scores[name].metrics[job.metric])
+    values = np.array([scores[name].metrics[job.metric] for name in names])
+    judged = judge(values, np.array([scores[name].draws for name in names])) if names else None
+    for place, name in enumerate(names):
+        row = rows[name]
+        row["delta"] = float(values[place] - values[0])
+        if judged:
+            row["interval"] = judged.interval[place].tolist()
+            row["delta_interval"] = judged.delta_interval[place].tolist()
+            row["verdict"] = "worse" if judged.worse[place] else "tied"
+        if place == 0:
+            row["verdict"] = "best"
+    return [rows[name] for name in names] + [rows[name] for name in rows if name not in scores]
+
+
+def merged_warnings(job: Job, outcomes: Mapping[str, Outcome]) -> Iterator[InputWarning]:
+    """One for each code. Unless every checkpoint has the same, it names those that have it."""
+    by_code: dict[str, list[tuple[str, InputWarning]]] = {}
+    scores = {name: o.result for name, o in outcomes.items() if isinstance(o.result, Score)}
+    for name, outcome in outcomes.items():
+        for warning in (*(scores[name].warnings if name in scores else ()), *outcome.warnings):
+            by_code.setdefault(warning.code, []).append((name, warning))
+    for code, found in by_code.items():
+        name, first = found[0]
+        others = len({other for other, _ in found}) - 1
+        if others + 1 == len(scores) and all(w.message == first.message for _, w in found):
+            yield first
+        else:
+            alike = f" (and {counted(others, 'other checkpoint')} likewise)" if others else ""
+            yield InputWarning(code, f"{name}{alike}: {first.message}", first.count)
+    images = max((score.image_count for score in scores.values()), default=FEW_IMAGES)
+    if job.resamples and images < FEW_IMAGES:
+        yield InputWarning(
+            "few-images",
+            f"Resampling {counted(images, 'image')} says little: the intervals may be too narrow "
+            f"and the verdicts too sure. Score at least {FEW_IMAGES}.",
+            images,
+        )
+
+
+def _row(job: Job, name: str, result: Score | Failure) -> dict[str, Any]:
+    """With everything that depends on the other checkpoints still undefined."""
+    row: dict[str, Any] = {
+        "name": name,
+        "metrics": dict.fromkeys(metrics_of(job.protocol), math.nan),
+        "interval": None,
+        "delta": math.nan,
+        "delta_interval": None,
+        "verdict": None,
+        "error": None,
+        "warnings": [],
+    }
+    if isinstance(result, Failure):
+        return row | {"verdict": "failed", "error": result.cause}
+    warnings = [warning.to_dict() for warning in result.warnings]
+    return row | {"metrics": dict(result.metrics), "warnings": warnings}

@@ -1,0 +1,114 @@
+"""Get each checkpoint's result: from the store, from a cluster, or from this machine."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Generator, Hashable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+
+from cocoeval_lite._batch.keys import job_digest, result_key
+from cocoeval_lite._batch.scoring import Failure, Job, Score, score_checkpoint
+from cocoeval_lite._batch.sources import paths_of, stamp_of
+from cocoeval_lite._batch.store import Store
+from cocoeval_lite._errors import InputError, InputWarning
+from cocoeval_lite._options import PathLike
+
+if TYPE_CHECKING:
+    from cocoeval_lite._batch.cluster import Cluster
+
+Name = TypeVar("Name", bound=Hashable)
+
+# One checkpoint's threads fill the gaps in the other's serial steps. More would only cost memory.
+AT_ONCE_HERE = 2
+AT_ONCE_ON_CLUSTER = 256
+
+
+class Outcome(NamedTuple):
+    result: Score | Failure
+    stored: bool = False  # Whether it was read from the store.
+    warnings: tuple[InputWarning, ...] = ()  # About the store.
+
+
+class Runner:
+    def __init__(
+        self, job: Job, store: Store | None, cluster: Cluster | None, threads: int
+    ) -> None:
+        self.job = job
+        self._store, self._cluster, self._threads = store, cluster, threads
+        self._job_digest = job_digest(job, threads) if store else ""
+
+    def outcomes(self, sources: Mapping[Name, Any]) -> Generator[tuple[Name, Outcome]]:
+        """Each checkpoint's, as it finishes."""
+        at_once = max(min(AT_ONCE_HERE, self._threads, len(sources)), 1)
+        threads = -(-self._threads // at_once)
+        if self._cluster and all(map(paths_of, sources.values())):
+            at_once = AT_ONCE_ON_CLUSTER
+        pool = ThreadPoolExecutor(at_once)
+        try:
+            names = {
+                pool.submit(self._outcome, source, threads): name
+                for name, source in sources.items()
+            }
+            for future in as_completed(names):
+                yield names[future], future.result()
+        finally:
+            # Tasks on a cluster end only when it is closed, which comes later.
+            pool.shutdown(wait=self._cluster is None, cancel_futures=True)
+
+    def _outcome(self, source: Any, threads: int) -> Outcome:
+        paths = paths_of(source)
+        stamp = stamp_of(paths) if paths else None
+        key = None
+        if self._store and stamp is not None:
+            with contextlib.suppress(OSError, InputError):  # Scoring will say why.
+                key = result_key(self._job_digest, paths)
+        found, unusable = (
+            self._store.load(key, str(paths[0])) if self._store and key else (None, [])
+        )
+        if found:
+            return Outcome(found, stored=True)
+
+        if self._cluster and paths:
+            result = self._cluster.score(paths)
+        else:
+            result = score_checkpoint(self.job, source, threads)
+        if stamp is not None and stamp != stamp_of(paths):
+            cause = f"{paths[0]} changed while it was being read. Run again, or use --watch."
+            return Outcome(Failure(cause))
+        warnings = [_unusable(path) for path in unusable]
+        if self._store and key and isinstance(result, Score):
+            try:
+                self._store.save(key, str(paths[0]), result)
+            except OSError as error:
+                warnings.append(_not_stored(self._store.folder, error))
+        return Outcome(result, warnings=tuple(warnings))
+
+
+@contextlib.contextmanager
+def running(job: Job, out: PathLike | None, scheduler: Any, threads: int) -> Iterator[Runner]:
+    store = None if out is None else Store(Path(out))
+    if scheduler is None:
+        yield Runner(job, store, None, threads)
+        return
+    from cocoeval_lite._batch.cluster import connected
+
+    with connected(scheduler, job) as cluster:
+        yield Runner(job, store, cluster, threads)
+
+
+def _unusable(path: Path) -> InputWarning:
+    return InputWarning(
+        "stored-result-unusable",
+        f"{path} is damaged, or from a newer version. It was left as it is, and the checkpoint "
+        "was scored again.",
+    )
+
+
+def _not_stored(folder: Path, error: OSError) -> InputWarning:
+    return InputWarning(
+        "result-not-stored",
+        f"Cannot store results in {folder}: {error.strerror}. The leaderboard is complete, but "
+        "the next run will have to score again.",
+    )

@@ -1,0 +1,107 @@
+"""Score and resample one checkpoint, and keep only what a leaderboard needs."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from cocoeval_lite._api import as_predictions, as_truth, score, split_options
+from cocoeval_lite._arrays import Floats, Ints
+from cocoeval_lite._columns import GroundTruth
+from cocoeval_lite._engine.metrics import metrics_of
+from cocoeval_lite._engine.protocol import Protocol
+from cocoeval_lite._engine.resampling import resample
+from cocoeval_lite._errors import InputError, InputWarning, quote
+from cocoeval_lite._options import check_choice
+
+FEWEST_RESAMPLES, MOST_RESAMPLES = 2, 100_000
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """What all the checkpoints of a batch have in common."""
+
+    truth: GroundTruth
+    protocol: Protocol
+    options: Mapping[str, Any]  # Those for reading.
+    metric: str
+    resamples: int
+    seed: int
+
+
+@dataclass(frozen=True, eq=False)
+class Score:
+    metrics: dict[str, float]
+    draws: Floats  # The job's metric on each resample.
+    class_ap: Floats
+    class_objects: Ints
+    image_count: int
+    image_digest: str  # Draws are paired only between checkpoints that agree on this.
+    warnings: list[InputWarning]
+
+    def reworded(self, old: str, new: str) -> Score:
+        """The same score for a file that goes by another path."""
+        warnings = [
+            InputWarning(w.code, w.message.replace(old, new), w.count) for w in self.warnings
+        ]
+        return replace(self, warnings=warnings)
+
+
+@dataclass(frozen=True)
+class Failure:
+    cause: str
+
+
+def make_job(
+    truth: Any,
+    options: Mapping[str, Any],
+    metric: str | None,
+    resamples: int,
+    seed: int,
+    threads: int,
+) -> Job:
+    protocol, reading = split_options(options, truth)
+    metrics = list(metrics_of(protocol))
+    check_choice("metric", metric or metrics[0], metrics)
+    if not _is_count(resamples) or 0 < resamples < FEWEST_RESAMPLES or resamples > MOST_RESAMPLES:
+        raise InputError(
+            f"resamples must be 0, or from {FEWEST_RESAMPLES} to {MOST_RESAMPLES:,}, not "
+            f"{quote(resamples)}."
+        )
+    if not _is_count(seed):
+        raise InputError(f"seed must be a whole number from 0 up, not {quote(seed)}.")
+    loaded = as_truth(truth, protocol.iou_type, reading, threads)
+    return Job(loaded, protocol, reading, metric or metrics[0], int(resamples), int(seed))
+
+
+def score_checkpoint(job: Job, source: Any, threads: int) -> Score | Failure:
+    try:
+        return _score(job, source, threads)
+    except InputError as error:
+        return Failure(str(error))
+    except Exception as error:  # Whatever befalls one checkpoint, the others go on.
+        return Failure(f"{type(error).__name__}: {error}")
+
+
+def _score(job: Job, source: Any, threads: int) -> Score:
+    result = score(as_predictions(source, job.truth, job.options, threads), job.protocol, threads)
+    matches = result._evaluation.matches
+    image_ids = matches.truth.images.ids
+    return Score(
+        result.metrics,
+        resample(matches, metrics_of(job.protocol)[job.metric], job.resamples, job.seed, threads),
+        np.array([row["AP"] for row in result.per_class]),
+        matches.positives[0].copy(),
+        len(image_ids),
+        hashlib.sha256(json.dumps(image_ids).encode()).hexdigest(),
+        result.warnings,
+    )
+
+
+def _is_count(value: object) -> bool:
+    return isinstance(value, int | np.integer) and bool(value >= 0)

@@ -1,0 +1,135 @@
+"""Find the checkpoints among files, folders and globs, and name them."""
+
+from __future__ import annotations
+
+import contextlib
+import glob
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from cocoeval_lite._errors import InputError, quote, some
+from cocoeval_lite._formats.detection import WHOLE_FILES, is_one_set, natural_key
+from cocoeval_lite._formats.folders import Folder, stem_of, suffix_of
+
+# Whatever else lies in a checkpoint's folder, such as weights and pictures, is never read.
+DATA_SUFFIXES = (*WHOLE_FILES, ".txt")
+
+Stamp: TypeAlias = tuple[tuple[Path, int, int, int], ...]
+
+
+def named_checkpoints(given: Any, others: Iterable[Any] = ()) -> dict[str, Any]:
+    """The source of each checkpoint by name, in order. `others` are known not to be any."""
+    if isinstance(given, Mapping):
+        found = {str(name): source for name, source in given.items()}
+        if len(found) < len(given):
+            raise InputError(f"Two checkpoints have the same name: {some(list(given))}.")
+    else:
+        if isinstance(given, str | os.PathLike):
+            given = [given]
+        if not isinstance(given, Iterable):
+            raise InputError(
+                f"Give checkpoints as paths, or in a dict by name, not {quote(given)}."
+            )
+        given = list(given)
+        if paths := paths_of(given):
+            found = by_name(find_checkpoints(paths, others))
+        else:
+            found = {str(number): source for number, source in enumerate(given, 1)}
+    if not found:
+        place = f" in {some([str(path) for path in given])}" if given else ""
+        raise InputError(
+            f"There are no checkpoints{place}. Give a file of predictions, or a folder of text "
+            "predictions, for each one."
+        )
+    return found
+
+
+def paths_of(source: Any) -> list[Path]:
+    """Empty for predictions that are in memory."""
+    items = source if isinstance(source, list | tuple) else [source]
+    if all(isinstance(item, str | os.PathLike) for item in items):
+        return [Path(item) for item in items]
+    return []
+
+
+def find_checkpoints(given: Sequence[Path], others: Iterable[Any]) -> list[Path]:
+    """In natural order, each once. A path that is not there is kept, to fail by name."""
+    skipped = {os.path.realpath(path) for other in others for path in paths_of(other)}
+    found: dict[Path, Path] = {}
+    for path in _expanded(given):
+        for checkpoint in [] if os.path.realpath(path) in skipped else _checkpoints_at(path):
+            if os.path.realpath(checkpoint) not in skipped:
+                found.setdefault(_absolute(checkpoint), checkpoint)
+    return [found[path] for path in sorted(found, key=lambda path: natural_key(str(path)))]
+
+
+def by_name(paths: Sequence[Path]) -> dict[str, Path]:
+    """Name them by as few of their paths' last parts as tell them apart, without suffixes."""
+    whole = [_absolute(path) for path in paths]
+    bare = [p.with_name(stem_of(p)) if suffix_of(p) in DATA_SUFFIXES else p for p in whole]
+    spelled = [path.parts for path in (bare if len(set(bare)) == len(bare) else whole)]
+    depth = 1
+    while len({parts[-depth:] for parts in spelled}) < len(set(spelled)):
+        depth += 1
+    names = [Path(*parts[-depth:]).as_posix() for parts in spelled]
+    return dict(zip(names, paths, strict=True))
+
+
+def files_of(paths: Sequence[Path]) -> Iterator[tuple[str, Path]]:
+    """The files that a checkpoint may be read from, each with its name within the checkpoint."""
+    for path in _expanded(paths):
+        if not path.is_dir():
+            yield path.name, path
+            continue
+        top = Folder.at(path)
+        linked = [path / name for name in top.folder_names if (path / name).is_symlink()]
+        for folder in (folder for root in (top, *map(Folder.at, linked)) for folder in root.walk()):
+            for file in folder.files(*DATA_SUFFIXES, ".gz"):
+                yield file.relative_to(path).as_posix(), file
+
+
+def stamp_of(paths: Sequence[Path]) -> Stamp | None:
+    """A value that changes when the files do. None if they are not there, or are pipes."""
+    with contextlib.suppress(OSError, InputError):
+        if all(path.is_file() or path.is_dir() for path in _expanded(paths)):
+            stats = [(file, file.stat()) for _, file in files_of(paths)]
+            return tuple((file, s.st_ino, s.st_size, s.st_mtime_ns) for file, s in stats)
+    return None
+
+
+def _absolute(path: Path) -> Path:
+    """Links keep their own names, as `best.json` should."""
+    return Path(os.path.normpath(path.absolute()))
+
+
+def _expanded(patterns: Sequence[Path]) -> Iterator[Path]:
+    for pattern in patterns:
+        is_glob = not os.path.lexists(pattern) and any(sign in str(pattern) for sign in "*?[")
+        matches = glob.glob(str(pattern), recursive=True) if is_glob else []  # noqa: PTH207
+        yield from map(Path, sorted(matches, key=natural_key) or [str(pattern)])
+
+
+def _checkpoints_at(path: Path) -> list[Path]:
+    """A folder is one checkpoint if it holds text predictions, and otherwise holds checkpoints."""
+    try:
+        if not os.path.isdir(path) or is_one_set(path):  # noqa: PTH112
+            return [path]
+        folder = Folder.at(path)
+    except InputError:
+        return [path]
+    below = [path / name for name in folder.folder_names]
+    return _whole_files(folder) + [child for child in below if _may_be_checkpoint(child)]
+
+
+def _may_be_checkpoint(path: Path) -> bool:
+    try:
+        return is_one_set(path) or bool(_whole_files(Folder.at(path)))
+    except InputError:  # Scoring it will say why it cannot be read.
+        return True
+
+
+def _whole_files(folder: Folder) -> list[Path]:
+    paths = (folder.path / name for name in folder.file_names)
+    return [path for path in paths if suffix_of(path) in WHOLE_FILES]

@@ -1,0 +1,148 @@
+"""A metric on bootstrap draws of the images, read from the match table.
+
+A draw gives each image a weight: how often it was picked. Neither the matches nor the order of
+scores change, so a draw is a weighted pass over the table, and one pass serves DRAWS of them.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cocoeval_lite._arrays import Bytes, Flags, Floats, Floats2D, Floats3D, Indexes, Ints
+from cocoeval_lite._columns import UNKNOWN
+from cocoeval_lite._engine.greedy import WORD_LANES
+from cocoeval_lite._engine.matching import Matches
+from cocoeval_lite._engine.metrics import Metric
+from cocoeval_lite._engine.ranking import group_rows
+from cocoeval_lite._engine.weighted import DRAWS, STATE_ROWS, add_weights, trace_draws
+from cocoeval_lite._native import kernel
+from cocoeval_lite._native.bits import multiply_high, signed
+from cocoeval_lite._threads import run_all
+
+PICKS_AT_ONCE = 1024 * DRAWS
+
+
+def resample(matches: Matches, metric: Metric, count: int, seed: int, threads: int) -> Floats:
+    """The metric on each of `count` draws, which depend only on the seed and how many images."""
+    if count == 0:
+        return np.empty(0)
+    weighted, images = WeightedMetric(matches, metric), len(matches.truth.images.ids)
+    blocks = range(-(-count // DRAWS))
+    values = run_all(lambda block: weighted(draw_weights(images, seed, block)), blocks, threads)
+    return np.concatenate(values)[:count]
+
+
+def draw_weights(images: int, seed: int, block: int) -> Bytes:
+    """[image, draw]. An image is picked 256 times in a draw less often than once in 10^500."""
+    # Stored draws are paired with new ones, and numpy keeps only the raw stream the same for ever.
+    source = np.random.PCG64([seed, block])
+    weights = np.zeros(images * DRAWS, np.uint8)
+    for start in range(0, len(weights), PICKS_AT_ONCE):
+        words = source.random_raw(min(PICKS_AT_ONCE, len(weights) - start))
+        count_picks(words.view(np.int64), images, weights)
+    return weights.reshape(images, DRAWS)
+
+
+@kernel
+def count_picks(words: Ints, images: int, weights: Bytes) -> None:
+    for at in range(len(words)):
+        weights[multiply_high(words[at], images) * DRAWS + at % DRAWS] += 1
+
+
+class _Members(NamedTuple):
+    """The image of each member of each class."""
+
+    image: Indexes
+    offsets: Ints
+
+    @staticmethod
+    def of(label: Indexes, image: Indexes, classes: int) -> _Members:
+        rows, offsets = group_rows(label, classes)
+        return _Members(image[rows], offsets)
+
+    def totals(self, weights: Bytes) -> Floats2D:
+        """[class, draw]."""
+        totals = np.zeros((len(self.offsets) - 1, DRAWS))
+        add_weights(self.image, self.offsets, weights, totals)
+        return totals
+
+
+class _Table(NamedTuple):
+    """The positions that are true or false positives in some lane of one word."""
+
+    offsets: Ints
+    image: Indexes
+    hit: Ints
+    excused: Ints  # The lanes in which it is neither.
+    tied: Flags  # Whether it has the score and the image of the one before.
+
+
+class WeightedMetric:
+    """Called with weights, it gives what scoring that many copies of each image would give."""
+
+    def __init__(self, matches: Matches, metric: Metric) -> None:
+        protocol, truth = matches.protocol, matches.truth
+        thresholds = np.array(protocol.iou_thresholds)
+        chosen = np.flatnonzero(thresholds == (thresholds if metric.iou is None else metric.iou))
+        words, bits = np.divmod(metric.size * len(thresholds) + chosen, WORD_LANES)
+        self._lanes = len(chosen)
+        self._tables = [
+            _table(matches, metric, word, sum(1 << bit for bit in bits[words == word].tolist()))
+            for word in sorted(set(words.tolist()))
+        ]
+        self._of_recall = metric.of_recall
+        self._levels = 0 if protocol.integration == "area" else len(protocol.recall_levels)
+
+        counted = matches.countable[metric.size]
+        if metric.size and truth.unsized is not None:
+            counted = np.zeros_like(counted)
+        if metric.band and truth.federation:
+            bands = [truth.federation.frequency.get(id_) for id_ in truth.classes.ids]
+            counted = counted & (np.array(bands) == metric.band)[truth.label]
+        label = np.where(counted, truth.label, np.int32(UNKNOWN))
+        self._objects = _Members.of(label, truth.image, len(truth.classes.ids))
+        self._predicted = _predicted(matches) if protocol.objectless_class_scores_zero else None
+
+    def __call__(self, weights: Bytes) -> Floats:
+        """From weights as `draw_weights` gives them. NaN for a draw with nothing to score."""
+        weights = weights.reshape(-1)
+        positives, sums = self._objects.totals(weights), np.zeros(DRAWS)
+        seen, ones = np.empty(DRAWS, np.int32), np.empty(DRAWS, np.uint8)
+        state: Floats3D = np.empty((WORD_LANES, STATE_ROWS, DRAWS))
+        for table in self._tables:
+            rules = self._of_recall, self._levels
+            trace_draws(*table, weights, positives, *rules, seen, ones, state, sums)
+        present = positives > 0
+        if self._predicted is not None:
+            predicted = self._predicted.totals(weights) > 0
+            predicted[: len(present)] |= present
+            present = predicted
+        terms = present.sum(axis=0) * self._lanes
+        means: Floats = sums / np.where(terms > 0, terms, np.nan)
+        return means
+
+
+def _table(matches: Matches, metric: Metric, word: int, bits: int) -> _Table:
+    lanes, predictions = signed(bits), matches.predictions
+    _, low, high = matches.protocol.area_ranges[metric.size]
+    inside = ((matches.area >= low) & (matches.area <= high))[matches.order]
+    hit = matches.hit[word] & lanes
+    excused = np.where(inside, matches.absorbed[word], ~hit) & lanes
+    kept = np.flatnonzero((excused != lanes) & (matches.rank < metric.limit))
+    rows = matches.order[kept]
+    image, score = predictions.image[rows], predictions.score[rows]
+    tied = np.zeros(len(rows), bool)
+    tied[1:] = (image[1:] == image[:-1]) & (score[1:] == score[:-1])
+    return _Table(np.searchsorted(kept, matches.offsets), image, hit[kept], excused[kept], tied)
+
+
+def _predicted(matches: Matches) -> _Members:
+    """The predictions by class, those that the ground truth lacks coming last."""
+    predictions, classes = matches.predictions, len(matches.truth.classes.ids)
+    label = predictions.label.copy()
+    if predictions.unknown_classes and predictions.records is not None:
+        codes = predictions.records.label.codes[label == UNKNOWN]
+        label[label == UNKNOWN] = classes + np.unique(codes, return_inverse=True)[1]
+    return _Members.of(label, predictions.image, classes + len(predictions.unknown_classes))

@@ -1,0 +1,85 @@
+"""Columns from one side of an update: a list with a dict of arrays or tensors for each image."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from cocoeval_lite._arrays import Array, Floats, as_numpy, offsets_of
+from cocoeval_lite._errors import InputError, counted, quote
+
+
+class Samples:
+    """Each image has as many rows as labels."""
+
+    def __init__(self, side: str, items: Any, update: int) -> None:
+        self._side, self._update = side, update
+        if not isinstance(items, Sequence) or not all(isinstance(item, Mapping) for item in items):
+            raise InputError(
+                f"Update {update}: {side} must be a list with a dict for each image, not "
+                f"{quote(items)}."
+            )
+        self.items: Sequence[Mapping[str, Any]] = items
+        labels = [self.array(at, "labels").reshape(-1) for at in range(len(items))]
+        self.counts = [len(part) for part in labels]
+        self.offsets = offsets_of(self.counts)
+        self.labels = np.concatenate([np.empty(0, np.int64), *filter(len, labels)])
+
+    def place(self, image: int) -> str:
+        return f"Update {self._update}, {self._side}[{image}]"
+
+    def locate(self, row: int) -> str:
+        image = int(np.searchsorted(self.offsets, row, side="right")) - 1
+        return f"{self.place(image)}, row {row - self.offsets[image]}"
+
+    def has(self, key: str) -> bool:
+        return any(item.get(key) is not None for item in self.items)
+
+    def value(self, image: int, key: str) -> Any:
+        if (value := self.items[image].get(key)) is None:
+            hint = " Predictions come first, and targets second." if key == "scores" else ""
+            raise InputError(
+                f'{self.place(image)} has no "{key}", only {quote(list(self.items[image]))}. Give '
+                f"every image that key, with an empty array where there is nothing.{hint}"
+            )
+        return value
+
+    def array(self, image: int, key: str) -> Array:
+        """It may share memory with what was given."""
+        value = self.value(image, key)
+        try:
+            array = value if type(value) is np.ndarray else as_numpy(value)
+            if array.dtype.kind in "buif":
+                return array
+        except (TypeError, ValueError, RuntimeError):
+            pass
+        raise InputError(
+            f'{self.place(image)}: "{key}" is {quote(value)}. Give an array or a tensor of numbers.'
+        )
+
+    def column(self, key: str, width: int = 0, *, optional: bool = False) -> Floats:
+        """A copy, with `width` numbers to a row, or one. NaN where an optional key is absent."""
+        row = (width,) if width else ()
+        if optional and not self.has(key):
+            return np.full((self.offsets[-1], *row), np.nan)
+        parts = [np.empty((0, *row))]
+        for image, count in enumerate(self.counts):
+            if optional and self.items[image].get(key) is None:
+                parts.append(np.full((count, *row), np.nan))
+                continue
+            part = self.array(image, key)
+            if part.shape != (count, *row):
+                if part.size != count * max(width, 1) or (width and count > 1):
+                    raise self.misshapen(image, key, list(part.shape), [count, *row])
+                part = part.reshape(count, *row)
+            parts.append(part)
+        return np.concatenate(parts, dtype=np.float64)
+
+    def misshapen(self, image: int, key: str, found: list[int], due: list[Any]) -> InputError:
+        return InputError(
+            f'{self.place(image)}: "{key}" has the shape {found}. With '
+            f"{counted(self.counts[image], 'label')}, give it the shape "
+            f"[{', '.join(map(str, due))}]."
+        )

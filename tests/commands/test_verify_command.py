@@ -1,0 +1,81 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from cocoeval_lite._engine import summary
+
+CASES = Path(__file__).parent.parent / "input" / "cases"
+
+
+def case(name):
+    return CASES / name / "gt.json", CASES / name / "pred.json"
+
+
+@pytest.mark.parametrize(
+    "options", [[], ["--iou-type", "segm"], ["--iou", "0.3,0.1", "--max-dets", "2"]]
+)
+def test_identical(run_cli, example, options):
+    files = example / "coco" / "gt.json", example / "coco" / "pred.json"
+    run = run_cli("verify", *files, *options, "--json")
+    assert (run.code, run.json["identical"], run.json["explanations"]) == (0, True, [])
+    assert run.json["metrics"] == run.json["reference"]
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "codes"),
+    [
+        ("annotation-id-zero", [], ["annotation-id-zero"]),
+        ("annotation-ids-all-zero", [], ["annotation-id-zero", "annotation-ids-repeated"]),
+        ("max-dets-300", ["--max-dets", "1,10,300"], ["limit-not-100"]),
+        ("max-dets-300", ["--max-dets", "100,300,1000"], ["limit-not-100"]),
+    ],
+)
+def test_faults_of_the_reference_are_explained(run_cli, name, options, codes):
+    run = run_cli("verify", *case(name), *options, "--json")
+    assert (run.code, run.json["identical"]) == (0, False)
+    assert run.json["metrics"]["AP"] != run.json["reference"]["AP"]
+    assert [explanation["code"] for explanation in run.json["explanations"]] == codes
+
+
+def test_quoted_class_ids_are_explained(run_cli, tmp_path):
+    truth, found = case("coco-baseline")
+    quoted = [
+        row | {"category_id": str(row["category_id"])} for row in json.loads(found.read_bytes())
+    ]
+    (tmp_path / "pred.json").write_text(json.dumps(quoted))
+    run = run_cli("verify", truth, tmp_path / "pred.json", "--json")
+    assert (run.code, run.json["explanations"][0]["code"]) == (0, "ids-quoted")
+
+
+@pytest.mark.parametrize(
+    "name", ["empty-predictions", "missing-area", "json-with-bom", "image-ids-quoted-in-gt-only"]
+)
+def test_files_that_the_reference_cannot_read(run_cli, name):
+    run = run_cli("verify", *case(name), "--json")
+    assert (run.code, run.json["identical"]) == (0, True)
+    assert run.json["explanations"][0]["code"] == "converted"
+
+
+def test_voc_files_are_converted(run_cli, example):
+    run = run_cli("verify", example / "voc", example / "voc" / "results")
+    assert run.code == 0
+    assert "Identical, bit for bit." in run.out
+
+
+def test_keypoints(run_cli, shared_data):
+    files = (shared_data / "keypoints1" / name for name in ("gt.json", "dt.json"))
+    assert run_cli("verify", *files, "--iou-type", "keypoints", "--json").json["identical"]
+
+
+@pytest.mark.parametrize("name", ["coco-baseline", "annotation-id-zero"])
+def test_a_fault_of_ours_is_not_explained_away(run_cli, monkeypatch, name):
+    mean = summary._mean
+    monkeypatch.setattr(summary, "_mean", lambda values: mean(values) * (1 - 2**-52))
+    run = run_cli("verify", *case(name))
+    assert run.code == 1
+    assert "unexplained" in run.out
+
+
+def test_protocols_that_the_reference_lacks(run_cli):
+    assert run_cli("verify", *case("coco-baseline"), "--protocol", "voc07").code == 2
