@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import functools
+import os
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
+from warnings import warn
 
 from cocoeval_lite._arrays import Floats
 from cocoeval_lite._engine.summary import Evaluation
@@ -14,9 +16,23 @@ from cocoeval_lite._output import document
 from cocoeval_lite._summary_text import classes_table, heading, metrics_table
 from cocoeval_lite._tables import html_table, text_table
 
+if TYPE_CHECKING:
+    from cocoeval_lite._analysis.calibration import Calibration
+    from cocoeval_lite._analysis.confusion import Confusion
+    from cocoeval_lite._analysis.curves import Curves
+    from cocoeval_lite._analysis.errors import Errors
+    from cocoeval_lite._analysis.outcomes import Outcomes
+    from cocoeval_lite._analysis.presence import Presence
+    from cocoeval_lite._analysis.thresholds import Thresholds
+
 
 class Result:
-    """The scores of one set of predictions. Every undefined number is NaN."""
+    """The scores of one set of predictions. Every undefined number is NaN.
+
+    The methods that analyse it work at one `iou`: by default 0.5, or the first of
+    `iou_thresholds` if 0.5 is not among them. Where they need a `confidence`, the default is the
+    threshold with the best pooled F1.
+    """
 
     def __init__(self, evaluation: Evaluation, warnings: Sequence[InputWarning]) -> None:
         self._evaluation = evaluation
@@ -32,6 +48,7 @@ class Result:
         self.area_ranges = {name: (low, high) for name, low, high in rules.area_ranges}
         self.max_dets: tuple[int, ...] = rules.max_dets
         self.class_names: list[str] = truth.class_names
+        self._last_outcomes: Outcomes | None = None
 
     @functools.cached_property
     def per_class(self) -> list[dict[str, Any]]:
@@ -56,6 +73,92 @@ class Result:
     @functools.cached_property
     def _arrays(self) -> tuple[Floats, Floats, Floats]:
         return self._evaluation.arrays()
+
+    def thresholds(
+        self,
+        *,
+        beta: float = 1.0,
+        at: float | None = None,
+        min_precision: float | None = None,
+        min_recall: float | None = None,
+        iou: float | None = None,
+    ) -> Thresholds:
+        """Precision, recall and F-beta at a confidence threshold, overall and for each class.
+
+        The threshold is `at`, or the one with the best recall at `min_precision`, or the best
+        precision at `min_recall`, or else the best F-beta.
+        """
+        from cocoeval_lite._analysis.operating_points import make_goal
+        from cocoeval_lite._analysis.thresholds import Thresholds
+
+        goal = make_goal(beta, at, min_precision, min_recall)
+        thresholds = Thresholds(self._outcomes(iou), goal)
+        for warning in thresholds.warnings:
+            warn(warning, stacklevel=2)
+        return thresholds
+
+    def curves(self, *, beta: float = 1.0, iou: float | None = None) -> Curves:
+        """Precision, recall, F-beta and false positives per image at every distinct score."""
+        from cocoeval_lite._analysis.curves import Curves
+        from cocoeval_lite._analysis.operating_points import checked_beta
+
+        return Curves(self._outcomes(iou), checked_beta(beta))
+
+    def confusion(self, *, confidence: float | None = None, iou: float | None = None) -> Confusion:
+        """The class confusion matrix, with a row and a column for the background."""
+        from cocoeval_lite._analysis.confusion import Confusion
+
+        return Confusion(*self._operating_point(confidence, iou))
+
+    def errors(self, *, confidence: float | None = None, iou: float | None = None) -> Errors:
+        """TIDE's error types, the worst images, and how each prediction and object fared."""
+        from cocoeval_lite._analysis.errors import Errors
+
+        return Errors(*self._operating_point(confidence, iou))
+
+    def presence(self, *, confidence: float | None = None) -> Presence:
+        """The detector as an image classifier: the 2 x 2 table, ROC and its area."""
+        from cocoeval_lite._analysis.presence import Presence
+
+        return Presence(*self._operating_point(confidence, None))
+
+    def calibration(
+        self, *, bins: int = 10, confidence: float = 0.0, iou: float | None = None
+    ) -> Calibration:
+        """Precision against score, and the expected calibration error."""
+        from cocoeval_lite._analysis.calibration import Calibration
+
+        return Calibration(self._outcomes(iou), bins, confidence)
+
+    def save_report(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        images: str | os.PathLike[str] | None = None,
+        iou: float | None = None,
+    ) -> None:
+        """Write one offline HTML page. With a folder of `images`, it shows the worst errors."""
+        from cocoeval_lite._report.detection import write_report
+
+        outcomes = self._outcomes(iou)
+        for warning in write_report(path, self._evaluation, outcomes, self.warnings, images):
+            warn(warning, stacklevel=2)
+
+    def _outcomes(self, iou: float | None = None) -> Outcomes:
+        from cocoeval_lite._analysis.outcomes import Outcomes, chosen_iou
+
+        iou, outcomes = chosen_iou(self._evaluation, iou), self._last_outcomes
+        if outcomes is None or outcomes.iou != iou:
+            outcomes = self._last_outcomes = Outcomes(self._evaluation, iou)
+        return outcomes
+
+    def _operating_point(
+        self, confidence: float | None, iou: float | None
+    ) -> tuple[Outcomes, float]:
+        from cocoeval_lite._analysis.operating_points import chosen_confidence
+
+        outcomes = self._outcomes(iou)
+        return outcomes, chosen_confidence(outcomes, confidence)
 
     def to_dict(self) -> dict[str, Any]:
         """The document that `eval --json` prints, with None for NaN."""

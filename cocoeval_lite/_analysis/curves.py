@@ -1,0 +1,145 @@
+"""Exact curves: one point for each distinct score, so that tied predictions move together."""
+
+from __future__ import annotations
+
+import functools
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from cocoeval_lite._analysis.outcomes import Outcomes
+from cocoeval_lite._arrays import Flags, Floats, Ints
+from cocoeval_lite._errors import InputError, quote, some
+from cocoeval_lite._labels import Id
+
+
+def ratio(part: Any, whole: Any) -> Floats:
+    """NaN where both are 0."""
+    with np.errstate(invalid="ignore"):
+        result: Floats = np.true_divide(part, whole)
+    return result
+
+
+def f_score(tp: Any, fp: Any, objects: Any, beta: float) -> Floats:
+    return ratio((1 + beta**2) * tp, beta**2 * objects + (tp + fp))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Curve:
+    """Arrays that say what is kept at or above each `confidence`, from the highest down."""
+
+    confidence: Floats
+    tp: Ints
+    fp: Ints
+    objects: int
+    images: int
+    beta: float
+
+    @property
+    def fn(self) -> Ints:
+        return self.objects - self.tp
+
+    @property
+    def precision(self) -> Floats:
+        return ratio(self.tp, self.tp + self.fp)
+
+    @property
+    def interpolated_precision(self) -> Floats:
+        """The best precision at this recall or any higher one."""
+        from_here_on = np.maximum.accumulate(self.precision[::-1])[::-1]
+        return from_here_on[np.searchsorted(self.tp, self.tp)]
+
+    @property
+    def recall(self) -> Floats:
+        return ratio(self.tp, self.objects)
+
+    @property
+    def f(self) -> Floats:
+        return f_score(self.tp, self.fp, self.objects, self.beta)
+
+    @property
+    def fp_per_image(self) -> Floats:
+        """Recall against this is the FROC curve."""
+        return ratio(self.fp, self.images)
+
+    def __repr__(self) -> str:
+        return f"<Curve: {len(self.confidence):,} points>"
+
+
+def count_down(score: Floats, is_true: Flags) -> tuple[Floats, Ints, Ints]:
+    """Each distinct score of a falling list, with the true and false entries down to there."""
+    last = np.flatnonzero(score != np.append(score[1:], np.nan))
+    true = np.cumsum(is_true, dtype=np.int64)[last]
+    return score[last], true, last + 1 - true
+
+
+def count_unsorted(score: Floats, is_true: Flags) -> tuple[Floats, Ints, Ints]:
+    """The same for any order. The order within a tie is of no account, so plain sorts will do."""
+    distinct, counts = np.unique(score, return_counts=True)
+    true = np.bincount(np.searchsorted(distinct, score[is_true]), minlength=len(distinct))
+    return distinct[::-1], true[::-1].cumsum(), (counts - true)[::-1].cumsum()
+
+
+def points_kept(confidence: Floats, threshold: float) -> int:
+    """How many of a curve's points are at or above the threshold."""
+    return len(confidence) - int(np.searchsorted(confidence[::-1], threshold))
+
+
+def counts_at(confidence: Floats, tp: Ints, fp: Ints, threshold: float) -> tuple[int, int]:
+    kept = points_kept(confidence, threshold)
+    return (int(tp[kept - 1]), int(fp[kept - 1])) if kept else (0, 0)
+
+
+def spelled(threshold: float, curve: Curve) -> str:
+    """A threshold in as few decimals, from three up, as keep just the same predictions."""
+    if np.isnan(threshold):
+        return "-"
+    kept = points_kept(curve.confidence, threshold)
+    for digits in range(3, 17):
+        for near in (threshold, threshold - 0.5 * 10.0**-digits):
+            text = f"{near:.{digits}f}"
+            if points_kept(curve.confidence, float(text)) == kept:
+                return text
+    return repr(threshold)
+
+
+def label_of(outcomes: Outcomes, key: Id) -> int:
+    """The index of the class with this name, or else this id."""
+    for known in (outcomes.class_names, outcomes.truth.classes.ids):
+        if key in known:
+            return known.index(key)  # type: ignore[arg-type]
+    raise InputError(
+        f"No class has the name or id {quote(key)}. The names are {some(outcomes.class_names)}."
+    )
+
+
+class Curves:
+    """The curves at one IoU. `overall` pools the classes, and `of(name or id)` gives one."""
+
+    def __init__(self, outcomes: Outcomes, beta: float) -> None:
+        self._outcomes = outcomes
+        self.iou = outcomes.iou
+        self.beta = beta
+
+    @functools.cached_property
+    def overall(self) -> Curve:
+        outcomes = self._outcomes
+        counts = count_unsorted(outcomes.score, outcomes.is_true)
+        return Curve(*counts, int(outcomes.objects.sum()), self._images, self.beta)
+
+    def of(self, name_or_id: Id) -> Curve:
+        return self._of_label(label_of(self._outcomes, name_or_id))
+
+    def _of_label(self, label: int) -> Curve:
+        outcomes = self._outcomes
+        own = slice(*outcomes.offsets[label : label + 2])
+        counts = count_down(outcomes.score[own], outcomes.is_true[own])
+        return Curve(*counts, int(outcomes.objects[label]), self._images, self.beta)
+
+    @property
+    def _images(self) -> int:
+        return len(self._outcomes.truth.images.ids)
+
+    def __repr__(self) -> str:
+        return f"<Curves at {self._outcomes.overlap_name} {self.iou:g}>"

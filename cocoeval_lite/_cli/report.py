@@ -1,0 +1,41 @@
+"""The `report` command."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import click
+
+from cocoeval_lite._cli.console import progress, show, show_json, show_warnings
+from cocoeval_lite._cli.options import scored, scoring_options
+from cocoeval_lite._output import printable
+
+
+@click.command("report")
+@click.option(
+    "-o",
+    "--output",
+    default="report.html",
+    type=click.Path(dir_okay=False),
+    metavar="FILE",
+    help="Where to write the page. Default: report.html.",
+)
+@scoring_options
+def command(gt: str, pred: Sequence[str], output: str, as_json: bool, **options: Any) -> None:
+    """Write one HTML page to share, which works offline.
+
+    With --images, it shows the worst false positives and misses on their pictures.
+    """
+    from cocoeval_lite._report.detection import write_report
+
+    result = scored(gt, pred, options)
+    with progress():
+        result.warnings += write_report(
+            output, result._evaluation, result._outcomes(), result.warnings, options["images"]
+        )
+    if as_json:
+        show_json(result._document(metrics=result.metrics, report=output))
+    else:
+        show(f"Wrote {printable(output)}")
+    show_warnings(result.warnings)

@@ -1,0 +1,65 @@
+"""The `thresholds` command."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import click
+
+from cocoeval_lite._analysis.operating_points import make_goal
+from cocoeval_lite._analysis.thresholds import Thresholds
+from cocoeval_lite._cli.console import show, show_json, show_warnings
+from cocoeval_lite._cli.options import scored, scoring_options
+from cocoeval_lite._errors import InputError
+from cocoeval_lite._summary_text import heading
+
+
+@click.command("thresholds")
+@click.option(
+    "--beta",
+    type=float,
+    default=1.0,
+    metavar="B",
+    help="Weigh recall B times as much as precision. Default: 1.",
+)
+@click.option(
+    "--min-precision", type=float, metavar="P", help="Find the best recall at this precision."
+)
+@click.option(
+    "--min-recall", type=float, metavar="R", help="Find the best precision at this recall."
+)
+@click.option("--at", type=float, metavar="SCORE", help="Measure at this confidence.")
+@click.option(
+    "--export", metavar="FILE", help="Write the thresholds as JSON, or as a table if FILE is .csv."
+)
+@scoring_options
+def command(
+    gt: str,
+    pred: Sequence[str],
+    beta: float,
+    min_precision: float | None,
+    min_recall: float | None,
+    at: float | None,
+    export: str | None,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Choose a confidence threshold, overall and for each class.
+
+    By default it is the one with the best F1 at IoU 0.5. A prediction counts when its score is at
+    or above the threshold.
+    """
+    goal = make_goal(beta, at, min_precision, min_recall)
+    if len(options["iou"] or ()) > 1:
+        raise InputError("A threshold is chosen at one IoU. Give --iou one value, such as 0.5.")
+    result = scored(gt, pred, options)
+    thresholds = Thresholds(result._outcomes(), goal)
+    result.warnings += thresholds.warnings
+    if export is not None:
+        thresholds.save(export)
+    if as_json:
+        show_json(result._document(**thresholds._fields()))
+    else:
+        show(f"{heading(result._evaluation)}\n{thresholds}")
+    show_warnings(result.warnings)

@@ -1,0 +1,146 @@
+"use strict";
+
+const byId = (id) => document.getElementById(id);
+const data = JSON.parse(byId("data").textContent);
+const stops = data.stops.map(Number);
+const FIGURES = { precision: "Precision", recall: "Recall", f: "F1" };
+const DIAGONAL = [[0, 0], [1, 1]];
+
+function fraction(value) {
+  return Number.isFinite(value) ? value.toFixed(3) : "-";
+}
+
+// One class, or all of them: its counts at each stop of the slider, and its PR curve.
+class Series {
+  constructor({ objects, tp, fp, pr }, name) {
+    const totals = (gains, sum = 0) => gains.map((gain) => (sum += gain)).reverse();
+    Object.assign(this, { name, objects, tp: totals(tp), fp: totals(fp) });
+    this.curve = Array.from(atob(pr), (byte, level) => [level / 100, byte.charCodeAt() / 255]);
+    this.outline = [[0, 0], ...this.curve, [this.curve.at(-1)?.[0] ?? 0, 0]];
+  }
+
+  at(stop) {
+    const [tp, fp, objects] = [this.tp[stop], this.fp[stop], this.objects];
+    const f = (2 * tp) / (objects + tp + fp);
+    return { tp, fp, fn: objects - tp, precision: tp / (tp + fp), recall: tp / objects, f };
+  }
+}
+
+const pooled = new Series(data.pooled, "all classes");
+const classes = [...byId("classes").tBodies[0].rows].map((row, index) => {
+  const [curveCell, ...figureCells] = [...row.cells].slice(-6, -2);
+  const series = new Series(data.classes[index], row.cells[0].textContent);
+  return { row, curveCell, figureCells, series };
+});
+const slider = byId("confidence");
+let stop = data.recommended;
+let subject = pooled;
+
+function showFigures() {
+  const now = pooled.at(stop);
+  byId("chosen").textContent = byId("table-confidence").textContent = data.stops[stop];
+  slider.setAttribute("aria-valuetext", data.stops[stop]);
+  for (const name in FIGURES) byId(name).textContent = fraction(now[name]);
+  for (const name of ["tp", "fp", "fn"]) byId(name).textContent = now[name].toLocaleString("en");
+  byId("averages").textContent = Object.entries(FIGURES)
+    .map(([name, title]) => `${name === "f" ? title : name} ${fraction(data.averages[name][stop])}`)
+    .join(", ");
+  for (const { figureCells, series } of classes) {
+    const own = series.at(stop);
+    Object.keys(FIGURES).forEach((name, at) => (figureCells[at].textContent = fraction(own[name])));
+  }
+}
+
+function drawSubject() {
+  const now = subject.at(stop);
+  for (const label of document.querySelectorAll(".subject")) label.textContent = subject.name;
+
+  const confidences = evenAxis("Confidence", stops[0], stops.at(-1));
+  const left = new Chart(byId("by-confidence"), confidences, evenAxis("Value"));
+  left.path([[stops[stop], 0], [stops[stop], 1]], "guide");
+  for (const [name, title] of Object.entries(FIGURES)) {
+    left.path(stops.map((value, at) => [value, subject.at(at)[name]]), `line ${name}`);
+    left.legend(`${title} ${fraction(now[name])}`, name);
+  }
+  for (const name in FIGURES) left.dot([stops[stop], now[name]], name);
+
+  const right = new Chart(byId("by-recall"), evenAxis("Recall"), evenAxis("Precision"));
+  right.path(subject.outline, "area precision");
+  right.path(subject.curve, "line precision");
+  right.dot([now.recall, now.precision], "f");
+  right.legend(`\u25cf at confidence ${data.stops[stop]}`, "f");
+}
+
+function drawFroc() {
+  const most = Math.max(data.froc.at(-1)?.[0] ?? 0, 1);
+  const rates = logAxis("False positives per image", Math.max(1 / data.images, 0.01), most);
+  const chart = new Chart(byId("froc"), rates, evenAxis("Recall"));
+  const now = pooled.at(stop);
+  chart.path(data.froc, "line recall");
+  chart.dot([now.fp / data.images, now.recall], "f");
+}
+
+function drawRoc() {
+  const chart = new Chart(byId("roc"), evenAxis("1 \u2212 specificity"), evenAxis("Sensitivity"));
+  chart.path(DIAGONAL, "guide");
+  chart.path(data.roc, "line precision");
+  chart.dot([1 - (data.presence.specificity ?? NaN), data.presence.sensitivity], "f");
+}
+
+function drawCalibration() {
+  const chart = new Chart(byId("calibration"), evenAxis("Mean score"), evenAxis("Precision"));
+  const most = Math.max(...data.bins.map((bin) => bin.count));
+  const points = data.bins.map((bin) => [bin.mean_score, bin.precision]);
+  chart.path(DIAGONAL, "guide");
+  chart.path(points, "line precision");
+  data.bins.forEach((bin, at) => chart.dot(points[at], "precision", 3 + 6 * Math.sqrt(bin.count / most)));
+}
+
+function drawAll() {
+  drawSubject();
+  drawFroc();
+  drawRoc();
+  if (data.bins) drawCalibration();
+}
+
+function moveTo(newStop) {
+  stop = newStop;
+  showFigures();
+  drawSubject();
+  drawFroc();
+}
+
+// Choosing the same class again goes back to all of them.
+function choose(series) {
+  subject = subject === series ? pooled : series;
+  for (const one of classes) one.row.setAttribute("aria-current", one.series === subject);
+  drawSubject();
+  if (subject !== pooled) byId("by-confidence").parentNode.scrollIntoView({ block: "nearest" });
+}
+
+for (const { row, curveCell, series } of classes) {
+  const sketch = addShape(curveCell, "svg", { viewBox: "0 0 1 1", preserveAspectRatio: "none" });
+  addShape(sketch, "path", { d: `M${series.outline.map(([x, y]) => `${x} ${1 - y}`).join("L")}` });
+  row.tabIndex = 0;
+  row.cells[0].title = series.name;
+  row.addEventListener("click", () => choose(series));
+  row.addEventListener("keydown", (event) => event.key === "Enter" && choose(series));
+}
+
+Object.assign(slider, { min: stops[0], max: stops.at(-1), value: stops[stop] });
+slider.addEventListener("input", () => {
+  const distances = stops.map((value) => Math.abs(value - slider.value));
+  moveTo(distances.indexOf(Math.min(...distances)));
+});
+byId("reset").addEventListener("click", () => {
+  choose(pooled);
+  slider.value = stops[data.recommended];
+  moveTo(data.recommended);
+});
+byId("search").addEventListener("input", (event) => {
+  const wanted = event.target.value.toLowerCase();
+  for (const { row, series } of classes) row.hidden = !series.name.toLowerCase().includes(wanted);
+});
+addEventListener("resize", drawAll);
+showFigures();
+drawAll();
