@@ -159,9 +159,9 @@ def _read_texts(source: Path, paths: Sequence[Path], request: Request) -> Record
 
 
 def _check_are_not_results(source: Path, paths: Sequence[Path]) -> None:
-    """Images may have such names too, but their lines have an odd number of fields."""
+    """Images may have such names too, so the lines must also be as long as results are."""
     lines = first_lines(paths)
-    if lines and all(len(line.split()) in (6, 10) for line in lines) and "_" in paths[0].name:
+    if lines and all(len(line.split()) in (6, 10) for line in lines):
         raise InputError(f"{source} holds result files such as {paths[0].name}. {SWAPPED}")
 
 
