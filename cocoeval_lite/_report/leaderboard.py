@@ -56,7 +56,7 @@ def _chart(rows: Sequence[Mapping[str, Any]], metric: str) -> dict[str, Any]:
     def y_of(value: float) -> float:
         return round(BOTTOM - (value - ticks[0]) / (ticks[-1] - ticks[0]) * (BOTTOM - TOP), 1)
 
-    points = [
+    points: list[dict[str, Any]] = [
         {
             "x": round(LEFT + (place + 0.5) * step, 1),
             "y": y_of(value),
