@@ -24,7 +24,7 @@ def add_weights(image: Indexes, offsets: Ints, weights: Bytes, totals: Floats2D)
         total = totals[group]
         for at in range(offsets[group], offsets[group + 1]):
             weight = weights[image[at] * DRAWS : (image[at] + 1) * DRAWS]
-            for draw in range(len(weight)):
+            for draw in range(DRAWS):
                 total[draw] += weight[draw]
 
 
@@ -32,7 +32,7 @@ def add_weights(image: Indexes, offsets: Ints, weights: Bytes, totals: Floats2D)
 def tally_lanes(lanes: int, row: int, weight: Bytes, sign: float, state: Floats3D) -> None:
     while lanes:
         total = state[trailing_zeros(lanes), row]
-        for draw in range(len(weight)):
+        for draw in range(DRAWS):
             total[draw] += sign * weight[draw]
         lanes &= lanes - 1
 
@@ -40,7 +40,7 @@ def tally_lanes(lanes: int, row: int, weight: Bytes, sign: float, state: Floats3
 @inline
 def tally(hit: int, excused: int, weight: Bytes, sign: int, seen: Indexes, state: Floats3D) -> None:
     """Count one prediction, or with a sign of -1 take it back."""
-    for draw in range(len(weight)):
+    for draw in range(DRAWS):
         seen[draw] += sign * weight[draw]
     tally_lanes(hit, FOUND, weight, sign, state)
     tally_lanes(excused, EXCUSED, weight, sign, state)
@@ -61,7 +61,7 @@ def note_peaks(
     while lanes:
         lane = state[trailing_zeros(lanes)]
         found, excused, best = lane[FOUND], lane[EXCUSED], lane[BEST]
-        for draw in range(len(sums)):
+        for draw in range(DRAWS):
             precision = max(found[draw] / max(seen[draw] - excused[draw], 1.0), best[draw])
             recall = found[draw] / max(positives[draw], 1.0)
             sums[draw] += (precision - best[draw]) * share_reached(recall, levels)
@@ -73,7 +73,7 @@ def note_peaks(
 def mark_copy(weight: Bytes, copy: int, ones: Bytes) -> bool:
     """Mark the draws that hold this copy of an image, from 0, and say if any does."""
     marked = 0
-    for draw in range(len(weight)):
+    for draw in range(DRAWS):
         ones[draw] = weight[draw] > copy
         marked |= ones[draw]
     return marked != 0
@@ -98,15 +98,19 @@ def trace_draws(
     """Add the AP, or the recall, of each class in each lane to `sums`."""
     for label in range(len(offsets) - 1):
         first = stop = offsets[label]
-        used = 0
+        used = has_objects = 0
+        for draw in range(DRAWS):
+            has_objects |= positives[label, draw] > 0
+        if not has_objects:
+            continue
         for at in range(first, offsets[label + 1]):
             used |= hit[at] | excused[at]
             if hit[at] or (at == stop and tied[at]):
                 stop = at + 1
-        for draw in range(len(seen)):
+        for draw in range(DRAWS):
             seen[draw] = 0
         for lane in range(len(state)):
-            for draw in range(len(seen) * (used >> lane & 1)):
+            for draw in range(DRAWS * (used >> lane & 1)):
                 state[lane, FOUND, draw] = state[lane, EXCUSED, draw] = state[lane, BEST, draw] = 0
         for at in range(first, stop):
             weight = weights[image[at] * DRAWS : (image[at] + 1) * DRAWS]
@@ -114,7 +118,7 @@ def trace_draws(
 
         if of_recall:
             for lane in range(len(state)):
-                for draw in range(len(sums) * (used >> lane & 1)):
+                for draw in range(DRAWS * (used >> lane & 1)):
                     sums[draw] += state[lane, FOUND, draw] / max(positives[label, draw], 1.0)
             continue
         later = 0  # Precision cannot peak just before another true positive.
