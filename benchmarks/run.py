@@ -63,9 +63,9 @@ class Benchmark:
         jobs = [self.job(OURS, name) for name in names]
         seconds = [seconds for seconds, _ in warm(jobs, self.rounds)]
         sizes = [(job.gt.stat().st_size + job.pred.stat().st_size) / 1e6 for job in jobs]
+        plain = seconds[0] / sizes[0]
         rows = [
-            [name, f"{size:,.0f}", f"{time:.3f}", f"{time / size / (seconds[0] / sizes[0]):.2f}"]
-            + [f"{peak:,.0f}"]
+            [name, f"{size:,.0f}", f"{time:.3f}", f"{time / size / plain:.2f}", f"{peak:,.0f}"]
             for name, size, time, (_, peak) in zip(
                 names, sizes, seconds, whole(jobs, 1), strict=True
             )

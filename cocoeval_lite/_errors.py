@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import reprlib
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, SupportsInt
 
 
 class InputError(ValueError):
@@ -17,7 +17,7 @@ class InputWarning(UserWarning):
     `code` is stable between releases, and `count` is the number of things affected.
     """
 
-    def __init__(self, code: str, message: str, count: int = 1) -> None:
+    def __init__(self, code: str, message: str, count: SupportsInt = 1) -> None:
         super().__init__(code, message, int(count))
         self.code = code
         self.message = message
@@ -46,6 +46,6 @@ def some(values: Sequence[object], most: int = 4) -> str:
     return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"
 
 
-def counted(count: int, noun: str) -> str:
+def counted(count: SupportsInt, noun: str) -> str:
     plural = "es" if noun.endswith(("s", "x")) else "s"
-    return f"{count:,} {noun}{'' if count == 1 else plural}"
+    return f"{int(count):,} {noun}{'' if count == 1 else plural}"

@@ -39,7 +39,7 @@ class Labels(NamedTuple):
         return Labels(np.concatenate(columns), merged.values)
 
     def at(self, row: int) -> Id:
-        return self.values[self.codes[row]]
+        return self.values[int(self.codes[row])]
 
     def take(self, rows: Array) -> Labels:
         return Labels(self.codes[rows], self.values)

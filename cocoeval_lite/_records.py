@@ -55,7 +55,8 @@ class Unreadable(NamedTuple):
     remedy: str
 
 
-class RowNumbers(NamedTuple):
+@dataclass(frozen=True)
+class RowNumbers:
     """Name a row by its place in one file."""
 
     source: str
@@ -68,7 +69,8 @@ class RowNumbers(NamedTuple):
         )
 
 
-class RowsOfFiles(NamedTuple):
+@dataclass(frozen=True)
+class RowsOfFiles:
     """Name a row among those of several files."""
 
     locators: Sequence[Callable[[int], str]]

@@ -21,8 +21,8 @@ Outcome = TypeVar("Outcome")
 
 # Below this many rows, handing work to another thread costs more than it saves.
 SMALLEST_SHARE = 16_384
-# Ctrl-C waits for the shares under way, so none may run long.
-LARGEST_SHARE = 1_000_000
+# A share's working arrays should stay in the processor's cache.
+LARGEST_SHARE = 65_536
 
 
 def thread_count(threads: int | None) -> int:

@@ -5,6 +5,7 @@ import copy
 import io
 
 import numpy as np
+
 from cocoeval_lite._reference import real_pycocotools
 
 

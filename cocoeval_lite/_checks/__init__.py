@@ -8,8 +8,6 @@ from cocoeval_lite._engine.summary import Evaluation
 from cocoeval_lite._errors import InputWarning
 from cocoeval_lite._options import as_flags
 
-SAMPLE_SIZE = 200
-
 
 def warnings_about(evaluation: Evaluation) -> list[InputWarning]:
     matches = evaluation.matches
@@ -19,7 +17,7 @@ def warnings_about(evaluation: Evaluation) -> list[InputWarning]:
             f"{finding} If so, add {as_flags(options)}." if options else finding,
             len(matches.predictions),
         )
-        for code, finding, options in suspicions(matches.predictions, SAMPLE_SIZE)
+        for code, finding, options in suspicions(matches.predictions, thorough=False)
     ]
     return [
         *misread,

@@ -35,7 +35,7 @@ class Probe:
         """`image` and `score` are whole columns. About `size` objects are sampled."""
         self.truth = truth
         counts = np.bincount(truth.image, minlength=len(truth.images.ids))
-        spread = np.unique(image[:: max(len(image) // size, 1)])
+        spread = np.flatnonzero(np.bincount(image[:: max(len(image) // size, 1)]))
         spread = spread[counts[spread] > 0]
         chosen = np.zeros(len(counts), bool)
         chosen[spread[:: max(int(counts[spread].sum()) // size, 1)]] = True

@@ -21,6 +21,8 @@ from cocoeval_lite._records import Records
 
 # Another reading must fit this many times as well, and better by this many objects.
 BOX_FACTOR, CLASS_FACTOR, MARGIN = 1.5, 1.25, 2
+QUICK_SAMPLE, THOROUGH_SAMPLE = 200, 2000  # Objects.
+PLAINLY_SOUND = 0.25  # Of a perfect fit. Misread boxes seldom come near it.
 LARGEST_FRACTION = 1.5  # Normalised boxes may reach a little past the image.
 FORMAT_NAMES = {
     "xywh": "xywh (a corner and a size)",
@@ -47,21 +49,23 @@ class Suspicion(NamedTuple):
     options: dict[str, Any]  # Those that apply the other reading. Empty if none does.
 
 
-def suspicions(predictions: Predictions, sample_size: int) -> list[Suspicion]:
+def suspicions(predictions: Predictions, *, thorough: bool) -> list[Suspicion]:
     """At most one about the boxes or images, and one about the classes."""
     records, truth = predictions.records, predictions.truth
     if records is None or not len(predictions) or not len(truth):
         return []
     options = predictions.origin.options if predictions.origin else {}
+    sample_size = THOROUGH_SAMPLE if thorough else QUICK_SAMPLE
     probe = Probe(truth, predictions.image, predictions.score, sample_size)
     if not len(probe.rows):
         return []
     fit = probe.fit(predictions.shapes.bounds.take(probe.rows))
     found = []
-    if truth.iou_type == "bbox" and records.boxes is not None:
+    doubtful = thorough or fit.quality < PLAINLY_SOUND * probe.best_quality
+    if doubtful and truth.iou_type == "bbox" and records.boxes is not None:
         suspicion, fit = _about_boxes(probe, records, options, fit)
         found.append(suspicion)
-    if not any(found) and "join_by" not in options:
+    if doubtful and not any(found) and "join_by" not in options:
         found.append(_about_images(predictions, records, probe, fit, sample_size))
     found.append(_about_classes(predictions, records, options, probe, fit))
     return [suspicion for suspicion in found if suspicion]

@@ -11,7 +11,6 @@ from cocoeval_lite._errors import InputError
 from cocoeval_lite._loading.predictions import build_predictions
 from cocoeval_lite._options import as_flags
 
-SAMPLE_SIZE = 2000
 LEAST_GAIN = 0.001
 
 
@@ -25,7 +24,7 @@ class Repair(NamedTuple):
 def find_repairs(evaluation: Evaluation) -> list[Repair]:
     """Best first. Mistakes that hide each other are also tried together."""
     predictions = evaluation.matches.predictions
-    found = [suspicion for suspicion in suspicions(predictions, SAMPLE_SIZE) if suspicion.options]
+    found = [suspicion for suspicion in suspicions(predictions, thorough=True) if suspicion.options]
     if uncovered_images(predictions).any():
         finding = "The model seems to have been run on a subset of the images."
         found.append(Suspicion("few-images-covered", finding, {"only_predicted_images": True}))

@@ -5,7 +5,9 @@ from __future__ import annotations
 import contextlib
 import importlib
 import os
+import signal
 import sys
+import threading
 from collections.abc import Sequence
 from typing import NoReturn
 
@@ -17,6 +19,7 @@ from cocoeval_lite._errors import InputError
 
 DONE, CHECK_FAILED, BAD_INPUT = 0, 1, 2
 INTERRUPTED, PIPE_CLOSED = 130, 141  # As a shell reports those signals.
+GRACE_SECONDS = 0.5
 COMMANDS = {
     "eval": "evaluate",
     "verify": "verify",
@@ -76,10 +79,19 @@ def run(arguments: Sequence[str]) -> int:
     return status or DONE
 
 
+def _interrupt(*_: object) -> NoReturn:
+    """Unwind as usual, but do not wait long for a thread that is compiling or in a kernel."""
+    deadline = threading.Timer(GRACE_SECONDS, os._exit, [INTERRUPTED])
+    deadline.daemon = True
+    deadline.start()
+    raise KeyboardInterrupt
+
+
 def main() -> NoReturn:
     if sys.argv[1:2] != ["run"]:
         # We multiply no large matrices, and starting BLAS's threads slows numpy's import.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        signal.signal(signal.SIGINT, _interrupt)
         for stream in (sys.stdout, sys.stderr):
             if hasattr(stream, "reconfigure"):
                 stream.reconfigure(errors="backslashreplace")

@@ -47,7 +47,7 @@ def _option(flag: str, help_: str, **settings: Any) -> Callable[[Command], Comma
     name = flag.removeprefix("--").replace("-", "_")
     if name in CHOICES:
         settings["type"] = click.Choice(CHOICES[name])
-    return click.option(flag, help=help_, is_flag=not settings, **settings)
+    return click.option(flag, help=help_, **(settings or {"is_flag": True}))
 
 
 _SHARED: list[Any] = [

@@ -122,7 +122,9 @@ def rank_within_images(
                 tally[own, 0], tally[own, 1], tally[own, 2] = stamp, 0, at
             tally[own, 3] = at + 1
         for at in range(offsets[label], offsets[label + 1]):
-            own = image[order[at]]
+            rank[at] = image[order[at]]  # In a loop of their own, these far loads overlap.
+        for at in range(offsets[label], offsets[label + 1]):
+            own = rank[at]
             current = tally[own, 0] == stamp
             seen, first, stop = tally[own, 1] * current, tally[own, 2], tally[own, 3] * current
             tally[own, 0], tally[own, 1], tally[own, 3] = stamp, seen + 1, stop

@@ -17,12 +17,18 @@ from cocoeval_lite._engine.protocol import Protocol
 
 
 class Evaluation:
-    """One run of the engine."""
+    """One run of the engine, or its second half on a match table that is given."""
 
-    def __init__(self, predictions: Predictions, protocol: Protocol, threads: int) -> None:
+    def __init__(
+        self,
+        predictions: Predictions,
+        protocol: Protocol,
+        threads: int,
+        matches: Matches | None = None,
+    ) -> None:
         self.protocol = protocol
         self.threads = threads
-        self.matches: Matches = match(predictions, protocol, threads)
+        self.matches = matches or match(predictions, protocol, threads)
         self.curves = accumulate(self.matches, protocol.limit, threads)
         self._defined = self.matches.positives > 0
         if predictions.truth.unsized is not None:  # Areas are not in pixels.

@@ -124,7 +124,8 @@ def _records(
     source: str, request: Request, columns: Columns, rest: Mapping[str, Any] | None
 ) -> Records:
     labels, numbers = columns.labels, dict(columns.numbers)
-    _check_side(source, request, "score" in numbers, len(labels["image_id"].codes), rest)
+    readable = len(labels["image_id"].codes) - len({fault.row for fault in columns.unreadable})
+    _check_side(source, request, "score" in numbers, readable, rest)
     listings = coco_listings.read(source, rest or {}, request)
     return Records(
         source,

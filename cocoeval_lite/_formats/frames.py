@@ -39,7 +39,7 @@ def read_parquet(path: Path, request: Request) -> Records:
     except ImportError:
         raise InputError(
             f"{path} is a Parquet file, which takes pyarrow to read. "
-            "Install it with: pip install 'cocoeval-lite[parquet]'"
+            "Install it with: pip install pyarrow"
         ) from None
     with opened(path) as file:
         try:

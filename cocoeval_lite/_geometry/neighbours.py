@@ -11,8 +11,10 @@ from cocoeval_lite._arrays import Flags, Floats, Floats2D, Indexes, Indexes2D, I
 from cocoeval_lite._geometry.boxes import AREA, BOTTOM, LEFT, RIGHT, TOP, Boxes, box_edges
 from cocoeval_lite._geometry.shapes import OverlapRule, Pairs, Shapes
 from cocoeval_lite._native import kernel
+from cocoeval_lite._native.bits import prefetch
 
 BLOCK_PAIRS = 2**16
+LOOK_AHEAD = 12  # Predictions come in order of score, from all over memory.
 ANY_CONTACT = 5e-324
 
 
@@ -49,7 +51,8 @@ class NeighbourSearch:
         capacity = BLOCK_PAIRS
         cursor = np.zeros(1, np.int64)
         while cursor[0] < len(rows):
-            found = Neighbours(*np.empty((2, capacity), np.int32), np.empty(capacity))  # type: ignore[call-arg]
+            ours, theirs = np.empty((2, capacity), np.int32)
+            overlaps = np.empty(capacity)
             start = int(cursor[0])
             count = find_box_neighbours(
                 bounds.values,
@@ -61,11 +64,13 @@ class NeighbourSearch:
                 self._rule.inclusive_pixels,
                 bounds_floor,
                 cursor,
-                *found,
+                ours,
+                theirs,
+                overlaps,
             )
             if cursor[0] == start:  # One group alone overflows a block.
                 capacity *= 2
-            ours, theirs, overlaps = (column[:count] for column in found)
+            ours, theirs, overlaps = ours[:count], theirs[:count], overlaps[:count]
             if count and not exact:
                 pairs = Pairs(
                     rows[ours], self._rows[theirs], self._crowd[theirs], floor, self._rule
@@ -99,6 +104,7 @@ def find_box_neighbours(
         first, stop = groups[at, 0], groups[at, 1]
         if count + stop - first > len(overlaps):
             break
+        prefetch(boxes, rows[min(at + LOOK_AHEAD, len(rows) - 1)])
         left, top, right, bottom, area = box_edges(boxes, corners, rows[at], inclusive_pixels)
         # The free end of the output is scratch space, so that this loop has no branch
         # and is vectorised.

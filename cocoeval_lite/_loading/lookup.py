@@ -30,8 +30,8 @@ def unquoted(id_: Id) -> Id:
 
 
 def plain(name: object) -> str:
-    """macOS spells accents in file names differently, and XML pads names with space."""
-    return unicodedata.normalize("NFC", str(name)).strip()
+    """macOS spells accents in file names differently, and editors differ on white space."""
+    return " ".join(unicodedata.normalize("NFC", str(name)).split())
 
 
 def sorted_rows(ids: Sequence[Id]) -> list[int]:

@@ -74,7 +74,7 @@ def with_sizes(
 
 def first_unsized(images: ImageList, image: Indexes) -> str | None:
     """The name of an image that these rows are in, and whose size is unknown."""
-    unknown = np.isnan(images.sizes).any(axis=1)
+    unknown = np.isnan(images.sizes.sum(axis=1))
     if not unknown.any() or not unknown[image].any():
         return None
     row = image[np.argmax(unknown[image])]

@@ -80,7 +80,12 @@ def build_predictions(
     if not (classes.classes == UNKNOWN).any():
         return predictions
     codes = (predictions.records or records).label.codes[predictions.label == UNKNOWN]
-    return replace(predictions, unknown_classes=[classes.shown[code] for code in np.unique(codes)])
+    return replace(
+        predictions,
+        unknown_classes=[
+            classes.shown[code] for code in np.flatnonzero(np.bincount(codes)).tolist()
+        ],
+    )
 
 
 def _scores(records: Records, faults: Faults) -> Floats:

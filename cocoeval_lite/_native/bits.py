@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import struct
 
-from cocoeval_lite._arrays import Bytes
+from cocoeval_lite._arrays import Array, Bytes
 from cocoeval_lite._native.kernels import inline
 
 VECTOR_BYTES = 32
@@ -34,6 +34,17 @@ def word_at(text: Bytes, at: int) -> int:
 def bytes_between(text: Bytes, at: int, low: int, high: int) -> int:
     """One bit for each of the next VECTOR_BYTES bytes, set where low <= byte <= high."""
     return sum(1 << step for step in range(VECTOR_BYTES) if low <= text[at + step] <= high)
+
+
+@inline
+def bytes_alike(text: Bytes, at: int, other: int) -> int:
+    """One bit for each of the next VECTOR_BYTES bytes, set where the two places agree."""
+    return sum(1 << step for step in range(VECTOR_BYTES) if text[at + step] == text[other + step])
+
+
+@inline
+def prefetch(array: Array, row: int) -> None:
+    """Start bringing a row into the processor's cache. It changes no result."""
 
 
 @inline

@@ -74,6 +74,32 @@ def _bytes_between(_: Any, text: Any, at: Any, low: Any, high: Any) -> Any:
     return INT(text, INT, INT, INT), emit
 
 
+def _bytes_alike(_: Any, text: Any, at: Any, other: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        one, another = (
+            _load(context, builder, signature, (values[0], place), VECTOR, VECTOR_BYTES)
+            for place in values[1:]
+        )
+        alike = builder.icmp_unsigned("==", one, another)
+        return builder.zext(builder.bitcast(alike, ir.IntType(VECTOR_BYTES)), WORD)
+
+    return INT(text, INT, INT), emit
+
+
+def _prefetch(_: Any, array: Any, row: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        rows = context.make_array(array)(context, builder, values[0])
+        offset = builder.mul(values[1], builder.extract_value(rows.strides, 0))
+        address = builder.gep(builder.bitcast(rows.data, BYTE.as_pointer()), [offset])
+        flag = ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, flag, flag, flag])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, flag(0), flag(3), flag(1)])  # Read, keep, data.
+        return context.get_dummy_value()
+
+    return numba.none(array, INT), emit
+
+
 def _multiply_high(builder: Any, left: Any, right: Any) -> Any:
     product = builder.mul(builder.zext(left, DOUBLE_WORD), builder.zext(right, DOUBLE_WORD))
     return builder.trunc(builder.lshr(product, DOUBLE_WORD(64)), WORD)
@@ -82,6 +108,8 @@ def _multiply_high(builder: Any, left: Any, right: Any) -> Any:
 byte_at = intrinsic(_byte_at)
 word_at = intrinsic(_word_at)
 bytes_between = intrinsic(_bytes_between)
+bytes_alike = intrinsic(_bytes_alike)
+prefetch = intrinsic(_prefetch)
 trailing_zeros = _unary(INT, INT, lambda builder, word: builder.cttz(word, cgutils.false_bit))
 leading_zeros = _unary(INT, INT, lambda builder, word: builder.ctlz(word, cgutils.false_bit))
 shift_right = _binary(INT, lambda builder, word, places: builder.lshr(word, places))

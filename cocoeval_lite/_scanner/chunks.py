@@ -25,6 +25,7 @@ CHUNK_BYTES = 2**21
 LARGEST_RECORD = 2**28
 BYTES_PER_ROW = 48  # Few records are shorter. A chunk with more of them is finished as a gap.
 GUESSES = 64
+REMEMBERED_MEMBERS = 32
 
 _BETWEEN_ITEMS = re.compile(rb"\}\s*,\s*\{")
 _BETWEEN_LINES = re.compile(rb"\n\s*\{")
@@ -137,9 +138,8 @@ class ChunkScanner:
         boxes = np.empty((capacity, 4), np.int64)
         forms, outcome = np.empty(capacity, np.int64), np.empty(6, np.int64)
         end_of_lines = self._window.size - origin if self._lines else -1
-        records.scan_records(
-            text, start, stop, end_of_lines, self._keys, power_table(), cells, boxes, forms, outcome
-        )
+        tables = self._keys, power_table(), np.zeros((REMEMBERED_MEMBERS, 3), np.int64)
+        records.scan_records(text, start, stop, end_of_lines, *tables, cells, boxes, forms, outcome)
         rows, end, finished, all_forms, any_form, non_ascii = outcome.tolist()
         if rows == 0:
             return None
@@ -149,5 +149,7 @@ class ChunkScanner:
             except UnicodeDecodeError:
                 raise Declined from None
         columns = cells[:, :rows], boxes[:rows], forms[:rows]
-        chunk = Chunk(origin + start, origin + end, finished, text, *columns, all_forms, any_form)
+        chunk = Chunk(
+            origin + start, origin + end, finished > 0, text, *columns, all_forms, any_form
+        )
         return chunk._replace(extra=self._read_extra(chunk)) if self._read_extra else chunk

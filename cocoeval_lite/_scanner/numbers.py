@@ -10,6 +10,7 @@ from cocoeval_lite._arrays import Bytes, Ints
 from cocoeval_lite._native import inline
 from cocoeval_lite._native.bits import (
     VECTOR_BYTES,
+    bits_of_float,
     byte_at,
     bytes_between,
     leading_zeros,
@@ -25,6 +26,7 @@ ZERO, NINE, POINT, PLUS, MINUS, LETTER_E = b"09.+-e"
 LOWER_CASE = 0x20
 SIGN_BIT = -(2**63)
 WORD_DIGITS = 19  # As many as always fit an unsigned word.
+SHORT_DIGITS = 9
 # Within these powers of ten, no result is subnormal or infinite.
 LARGEST_EXPONENT = 120
 # Where 5**0 stands in the table of powers. The table begins with 10**0 to 10**8.
@@ -90,14 +92,15 @@ def nearest_float(significand: int, exponent: int, powers: Ints) -> int:
 @inline
 def measure_number(text: Bytes, at: int) -> tuple[int, int, int, int]:
     """Check an unsigned JSON number: its end, digits before and after the point, and exponent."""
-    whole = digit_run(text, at)
+    others = ~bytes_between(text, at, ZERO, NINE)
+    whole = trailing_zeros(others)
     end = at + whole
     valid = 0 < whole < VECTOR_BYTES and (whole == 1 or byte_at(text, at) != ZERO)
     decimals = exponent = 0
     if byte_at(text, end) == POINT:
-        decimals = digit_run(text, end + 1)
-        end += 1 + decimals
-        valid &= 0 < decimals < VECTOR_BYTES
+        length = trailing_zeros(others & (others - 1))
+        end, decimals = at + length, length - whole - 1
+        valid &= decimals > 0 and length < VECTOR_BYTES
     if byte_at(text, end) | LOWER_CASE == LETTER_E:
         sign = byte_at(text, end + 1)
         end += 1 + ((sign == MINUS) | (sign == PLUS))
@@ -130,7 +133,10 @@ def read_number(text: Bytes, at: int, powers: Ints) -> tuple[int, int]:
     exponent -= kept
     if end < 0 or abs(exponent) > LARGEST_EXPONENT:
         return DECLINED, 0
-    value = nearest_float(significand, exponent, powers)
+    if whole + decimals <= SHORT_DIGITS and -8 <= exponent <= 0:
+        value = bits_of_float(significand / powers[-exponent])  # Both are exact as floats.
+    else:
+        value = nearest_float(significand, exponent, powers)
     if kept < decimals and value != nearest_float(significand + 1, exponent, powers):
         return DECLINED, 0  # The digits left out would decide the rounding.
     if negative and (value != 0 or end > at + whole):  # JSON's integer -0 is plain 0.

@@ -8,7 +8,15 @@ import numpy as np
 
 from cocoeval_lite._arrays import Bytes, Ints, Ints2D
 from cocoeval_lite._native import inline, kernel
-from cocoeval_lite._native.bits import VECTOR_BYTES, bits_of_float, byte_at, bytes_between, word_at
+from cocoeval_lite._native.bits import (
+    VECTOR_BYTES,
+    bits_of_float,
+    byte_at,
+    bytes_alike,
+    bytes_between,
+    trailing_zeros,
+    word_at,
+)
 from cocoeval_lite._scanner import DECLINED
 from cocoeval_lite._scanner.numbers import NINE, read_integer, read_number
 from cocoeval_lite._scanner.syntax import (
@@ -20,9 +28,11 @@ from cocoeval_lite._scanner.syntax import (
     FIVE_BYTES,
     FOUR_BYTES,
     NEWLINE,
+    NULL,
     OPEN_LIST,
     OPEN_OBJECT,
     QUOTE,
+    SPACE,
     TRUE,
     plain_run,
     skip_space,
@@ -31,7 +41,7 @@ from cocoeval_lite._scanner.syntax import (
 
 # What a field holds, and what its cell is given.
 LABEL = 0  # An integer as itself, or a string as a span.
-NUMBER = 1  # The bits of a float.
+NUMBER = 1  # The bits of a float. Null counts as absent.
 FLAG = 2  # The same, with true as 1 and false as 0.
 BOX = 3  # Nothing: four numbers go to the boxes, and [] counts as absent.
 SPAN = 4  # Any value, as a span for another kernel to read.
@@ -78,26 +88,54 @@ def read_box(text: Bytes, at: int, powers: Ints, boxes: Ints2D, row: int) -> int
 
 
 @inline
+def read_key(text: Bytes, at: int, keys: Ints2D) -> tuple[int, int]:
+    """Read a key and its colon. Return where the value starts, and its field or -1."""
+    at = skip_space(text, at)
+    if byte_at(text, at) != QUOTE:
+        return DECLINED, -1
+    key = at = at + 1
+    while plain_run(text, at) == VECTOR_BYTES:
+        at += VECTOR_BYTES
+    at += plain_run(text, at)
+    colon = skip_space(text, at + 1)
+    # The run may have ended at an escape, which could spell one of our keys.
+    if byte_at(text, at) != QUOTE or byte_at(text, colon) != COLON:
+        return DECLINED, -1
+    return skip_space(text, colon + 1), find_field(text, key, at - key, keys)
+
+
+@inline
 def read_record(
-    text: Bytes, at: int, keys: Ints2D, powers: Ints, cells: Ints2D, boxes: Ints2D, row: int
+    text: Bytes,
+    at: int,
+    keys: Ints2D,
+    powers: Ints,
+    leads: Ints2D,
+    cells: Ints2D,
+    boxes: Ints2D,
+    row: int,
 ) -> tuple[int, int]:
-    """Read the object that opens at `at`. Return its end and its form."""
-    form = seen = 0
+    """Read the object that opens at `at`. Return its end and its form.
+
+    What leads up to a value, such as `, "score": `, is nearly always what it was in the record
+    before. `leads` remembers it for each member, so that one comparison reads it.
+    """
+    form = seen = member = 0
     while True:
-        at = skip_space(text, at + 1)
-        if byte_at(text, at) != QUOTE:
-            return DECLINED, 0
-        key = at = at + 1
-        while plain_run(text, at) == VECTOR_BYTES:
-            at += VECTOR_BYTES
-        at += plain_run(text, at)
-        if byte_at(text, at) != QUOTE:  # An escape could spell one of our keys.
-            return DECLINED, 0
-        field = find_field(text, key, at - key, keys)
-        at = skip_space(text, at + 1)
-        if byte_at(text, at) != COLON:
-            return DECLINED, 0
-        start = at = skip_space(text, at + 1)
+        earlier, length, field = leads[member, 0], leads[member, 1], leads[member, 2]
+        repeated = trailing_zeros(~bytes_alike(text, at, earlier)) >= length > 0
+        if repeated and byte_at(text, at + length) > SPACE:
+            start = at + length
+        else:
+            mark = skip_space(text, at)
+            if member and byte_at(text, mark) != COMMA:
+                return mark + 1 if byte_at(text, mark) == CLOSE_OBJECT else DECLINED, form
+            start, field = read_key(text, mark + 1, keys)
+            if start < 0:
+                return DECLINED, 0
+            leads[member, 0], leads[member, 1], leads[member, 2] = at, start - at, field
+        member = min(member + 1, len(leads) - 1)
+        at = start
         first = byte_at(text, at)
 
         kind, bit = SPAN, 0
@@ -121,8 +159,12 @@ def read_record(
                 bit |= bit << QUOTED_SHIFT
         elif kind == LABEL:
             at, cell = read_integer(text, at, powers)
-        elif kind == NUMBER or first <= NINE:
+        elif first <= NINE:
             at, cell = read_number(text, at, powers)
+        elif word_at(text, at) & FOUR_BYTES == NULL:
+            at, bit = at + 4, 0
+        elif kind == NUMBER:
+            return DECLINED, 0
         elif word_at(text, at) & FOUR_BYTES == TRUE:
             at, cell = at + 4, bits_of_float(1.0)
         else:
@@ -133,10 +175,6 @@ def read_record(
             cells[field, row] = cell
             form |= bit
 
-        at = skip_space(text, at)
-        if byte_at(text, at) != COMMA:
-            return at + 1 if byte_at(text, at) == CLOSE_OBJECT else DECLINED, form
-
 
 @kernel
 def scan_records(
@@ -146,6 +184,7 @@ def scan_records(
     end_of_lines: int,
     keys: Ints2D,
     powers: Ints,
+    leads: Ints2D,
     cells: Ints2D,
     boxes: Ints2D,
     forms: Ints,
@@ -160,7 +199,7 @@ def scan_records(
     rows = finished = any_form = 0
     all_forms = -1
     while at < stop and rows < len(forms) and not finished and byte_at(text, at) == OPEN_OBJECT:
-        end, form = read_record(text, at, keys, powers, cells, boxes, rows)
+        end, form = read_record(text, at, keys, powers, leads, cells, boxes, rows)
         if end < 0 or not form & 1:  # Without the first field, it may be a part of a record.
             break
         after = skip_space(text, end)

@@ -33,8 +33,9 @@ DEEPEST = 60  # Open brackets are remembered in the bits of one word.
 
 @inline
 def skip_space(text: Bytes, at: int) -> int:
-    at += byte_at(text, at) == SPACE
     while byte_at(text, at) <= SPACE:
+        if byte_at(text, at) == SPACE and byte_at(text, at + 1) > SPACE:
+            return at + 1
         blank = bytes_between(text, at, SPACE, SPACE) | bytes_between(text, at, TAB, NEWLINE)
         blank |= bytes_between(text, at, RETURN, RETURN)
         if not blank & 1:

@@ -56,7 +56,7 @@ def verify(result: Result) -> Verdict:
     cause = "pycocotools does not take these formats or options"
     if files is not None:
         try:
-            reference = run_reference(*map(str, files), protocol)
+            reference = run_reference(str(files[0]), str(files[1]), protocol)
         except Exception as error:  # It has no errors of its own, only whatever gives way.
             files, cause = None, f"pycocotools fails on these files with {error!r:.120}"
     if files is None:

@@ -103,7 +103,7 @@ def document(rng, lines):
             "category_id": rng.choice(["1", "17", "3.0"]),
             "bbox": "[" + ",".join(padded(number_text(rng)) for _ in range(4)) + "]",
             "score": number_text(rng),
-            "iscrowd": rng.choice(["0", "1", "true", "false"]),
+            "iscrowd": rng.choice(["0", "1", "true", "false", "null"]),
             "a_rather_long_name_that_fills_more_than_a_vector": junk(rng),
             "scores": junk(rng),
         }
@@ -139,6 +139,7 @@ def mutated(rng, data):
     )
 
 
+@pytest.mark.fuzz
 def test_generated_and_mutated_documents():
     rng, deadline = random.Random(0), time.monotonic() + FUZZ_SECONDS
     rounds = accepted_mutants = 0

@@ -1,0 +1,164 @@
+"""Each common mistake is noticed, and the option that is offered gives the sound input's AP."""
+
+import json
+import shlex
+
+import pytest
+from oracle import pycocotools_run
+
+import cocoeval_lite as cl
+
+
+def corners(x, y, w, h, *_):
+    return [x, y, x + w, y + h]
+
+
+def stretched(width, height):
+    return lambda x, y, w, h, W, H: [x * width / W, y * height / H, w * width / W, h * height / H]
+
+
+def letterboxed(side, centred=True):
+    def move(x, y, w, h, width, height):
+        ratio = side / max(width, height)
+        left, top = (centred * (side - length * ratio) / 2 for length in (width, height))
+        return [x * ratio + left, y * ratio + top, w * ratio, h * ratio]
+
+    return move
+
+
+BOX_MISTAKES = {
+    "--box-format xyxy": corners,
+    "--box-format cxcywh": lambda x, y, w, h, *_: [x + w / 2, y + h / 2, w, h],
+    "--box-format yxyx": lambda x, y, w, h, *_: [y, x, y + h, x + w],
+    "--normalized": stretched(1, 1),
+    "--box-format xyxy --normalized": lambda *box: corners(*stretched(1, 1)(*box)),
+    "--input-size 320 --resize stretch": stretched(320, 320),
+    "--input-size 1024x576 --resize stretch": stretched(1024, 576),
+    "--input-size 640 --resize letterbox": letterboxed(640),
+    "--input-size 1280 --resize letterbox-corner": letterboxed(1280, centred=False),
+    "--box-format xyxy --input-size 416 --resize letterbox": lambda *box: corners(
+        *letterboxed(416)(*box)
+    ),
+}
+
+
+@pytest.fixture(params=["example", "coco100", "voc100"])
+def pair(request, example):
+    if request.param == "example":
+        files = [example / "coco" / name for name in ("gt.json", "pred.json")]
+    else:
+        folder = request.getfixturevalue("shared_data") / request.param
+        files = [
+            folder / f"instances_val2014_{name}.json" for name in ("100", "fakebbox100_results")
+        ]
+        if request.param == "voc100":
+            files = [folder / "coco_pair" / name for name in ("gt.json", "dt.json")]
+    return [json.loads(file.read_bytes()) for file in files]
+
+
+@pytest.fixture
+def repair(run_cli, tmp_path):
+    def best_repair(truth, found):
+        """The best repair's option, the AP that it really gives, and the warnings without it."""
+        files = tmp_path / "gt.json", tmp_path / "pred.json"
+        for file, document in zip(files, (truth, found), strict=True):
+            file.write_text(json.dumps(document))
+        diagnosis = run_cli("diagnose", *files, "--json").json
+        best = diagnosis["repairs"][0]
+        repaired = run_cli("eval", *files, *shlex.split(best["option"]), "--json").json
+        assert repaired["metrics"]["AP"] == best["AP"]
+        return best["option"], best["AP"], " ".join(w["message"] for w in diagnosis["warnings"])
+
+    return best_repair
+
+
+def test_sound_input_draws_nothing(pair, run_cli, tmp_path):
+    files = tmp_path / "gt.json", tmp_path / "pred.json"
+    for file, document in zip(files, pair, strict=True):
+        file.write_text(json.dumps(document))
+    diagnosis = run_cli("diagnose", *files, "--json").json
+    assert (diagnosis["repairs"], diagnosis["warnings"]) == ([], [])
+
+
+@pytest.mark.parametrize("epoch", [1, 2, 3])
+def test_a_weak_model_is_not_a_mistake(example, run_cli, epoch):
+    files = example / "coco" / "gt.json", example / "checkpoints" / f"epoch_{epoch}.json"
+    diagnosis = run_cli("diagnose", *files, "--json").json
+    assert (diagnosis["repairs"], diagnosis["warnings"]) == ([], [])
+
+
+@pytest.mark.parametrize("option", BOX_MISTAKES)
+def test_box_mistakes(option, pair, repair):
+    truth, found = pair
+    sound = pycocotools_run(truth, found).stats[0]
+    sizes = {image["id"]: (image["width"], image["height"]) for image in truth["images"]}
+    for row in found:
+        row["bbox"] = BOX_MISTAKES[option](*row["bbox"], *sizes[row["image_id"]])
+    offered, recovered, warned = repair(truth, found)
+    assert recovered == pytest.approx(sound, abs=2e-3)  # Overlaps on a threshold may round off it.
+    if len(set(sizes.values())) > 1:  # With one size, several options say the same.
+        assert offered == option
+    assert offered.split()[0] in warned
+
+
+@pytest.mark.parametrize("renumber", ["down", "up", "from 0", "from 1"])
+def test_class_mistakes(renumber, pair, repair):
+    truth, found = pair
+    for row in (*truth["annotations"], *found):
+        row["category_id"] += row["category_id"] // 3
+    for category in truth["categories"]:
+        category["id"] += category["id"] // 3
+    sound = pycocotools_run(truth, found).stats[0]
+    ids = sorted(category["id"] for category in truth["categories"])
+    for row in found:
+        id_, place = row["category_id"], ids.index(row["category_id"])
+        new = {"down": id_ - 1, "up": id_ + 1, "from 0": place, "from 1": place + 1}
+        row["category_id"] = new[renumber]
+    offered, recovered, warned = repair(truth, found)
+    assert recovered == sound
+    assert offered in warned
+
+
+def test_two_mistakes_at_once(pair, repair):
+    truth, found = pair
+    sound = pycocotools_run(truth, found).stats[0]
+    for row in found:
+        row |= {"bbox": corners(*row["bbox"]), "category_id": row["category_id"] - 1}
+    assert repair(truth, found)[1] == pytest.approx(sound, abs=2e-3)
+
+
+def test_a_subset_of_the_images(pair, repair):
+    truth, found = pair
+    subset = sorted({row["image_id"] for row in found})[:20]
+    found = [row for row in found if row["image_id"] in subset]
+    expected = pycocotools_run(truth, found, imgIds=subset).eval["precision"][..., 0, -1]
+    offered, recovered, _ = repair(truth, found)
+    assert (offered, recovered) == ("--only-predicted-images", expected[expected > -1].mean())
+
+
+def test_ids_taken_from_numeric_file_names(pair, repair):
+    truth, found = pair
+    sound = pycocotools_run(truth, found).stats[0]
+    ids = [image["id"] for image in truth["images"]]
+    stems = dict(zip(ids, ids[1:] + ids[:1], strict=True))
+    for image in truth["images"]:
+        image["file_name"] = f"{stems[image['id']]:08d}.jpg"
+    for row in found:
+        row["image_id"] = stems[row["image_id"]]
+    assert repair(truth, found)[:2] == ("--join-by name", sound)
+
+
+def test_classes_in_another_order(pair):
+    truth, found = pair
+    ids = sorted(category["id"] for category in truth["categories"])
+    for row in found:
+        row["category_id"] = ids[-1 - ids.index(row["category_id"])]
+    with pytest.warns(cl.InputWarning, match="--names"):
+        assert cl.evaluate(truth, found).warnings[0].code == "classes-mismatched"
+
+
+def test_corners_on_both_sides(pair):
+    truth, found = pair
+    for row in (*truth["annotations"], *found):
+        row["bbox"] = corners(*row["bbox"])
+    assert "truth-box-format" in [warning.code for warning in cl.evaluate(truth, found).warnings]
