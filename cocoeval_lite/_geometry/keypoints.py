@@ -9,17 +9,15 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from cocoeval_lite._arrays import Array, Flags, Floats, Floats2D, Floats3D, Indexes, Ints, Ragged
+from cocoeval_lite._arrays import Array, Flags, Floats, Floats2D, Floats3D, Ragged
 from cocoeval_lite._errors import InputError, InputWarning, counted
 from cocoeval_lite._faults import Faults
 from cocoeval_lite._geometry.boxes import Boxes, checked_areas
 from cocoeval_lite._geometry.outlines import ABSENT, Outlines
 from cocoeval_lite._geometry.rings import is_raster, report_out_of_range, result_areas
-from cocoeval_lite._geometry.shapes import LARGEST_COORDINATE, ROUNDING, Built, Pairs, Written
-from cocoeval_lite._native import inline, kernel
+from cocoeval_lite._geometry.shapes import ROUNDING, Built, Pairs, Written
+from cocoeval_lite._geometry.similarity import VISIBILITY, list_exponents, measure_skeletons
 
-X, Y, VISIBILITY = range(3)
-AREA_GUARD = math.ulp(1.0)
 BLOCK_EXPONENTS = 2**17
 MOST_PADDING = 2**27  # Numbers that stand in for missing skeletons.
 DOT_SHARE = 0.02  # Of a skeleton's size, for the dots that show it.
@@ -29,9 +27,12 @@ DOT_SHARE = 0.02  # Of a skeleton's size, for the dots that show it.
 class Skeletons:
     confined: ClassVar[bool] = False
 
-    points: Floats3D  # [row, keypoint, X or Y or VISIBILITY]. Predicted points are all visible.
+    points: Floats3D  # [row, keypoint, X or Y or VISIBILITY]. Only an object's visibility counts.
     bounds: Boxes  # The record's box, or else the extent of its points.
     scale: Floats  # The area that distances are measured against.
+    unlabelled: Flags  # Whether an object has no visible point.
+    # The corners around the points that count or, if none does, around the widened box.
+    zones: Floats2D
     is_truth: bool
 
     @classmethod
@@ -48,6 +49,8 @@ class Skeletons:
             np.concatenate(points),
             Boxes.concatenate([piece.bounds for piece in pieces]),
             np.concatenate([piece.scale for piece in pieces]),
+            np.concatenate([piece.unlabelled for piece in pieces]),
+            np.concatenate([piece.zones for piece in pieces]),
             pieces[0].is_truth,
         )
 
@@ -55,7 +58,8 @@ class Skeletons:
         return self.scale
 
     def take(self, rows: Array) -> Skeletons:
-        return Skeletons(self.points[rows], self.bounds.take(rows), self.scale[rows], self.is_truth)
+        columns = self.scale[rows], self.unlabelled[rows], self.zones[rows]
+        return Skeletons(self.points[rows], self.bounds.take(rows), *columns, self.is_truth)
 
     def overlaps(self, objects: Skeletons, pairs: Pairs) -> Floats:
         variances = (np.array(pairs.rule.sigmas) * 2) ** 2
@@ -68,9 +72,10 @@ class Skeletons:
         for start in range(0, len(overlaps), block):
             share = slice(start, start + block)
             ours, theirs = pairs.predictions[share], pairs.objects[share]
-            sides = self.points, ours, objects.points, theirs
-            sizes = objects.bounds.values, objects.bounds.corners, objects.scale
-            list_exponents(*sides, *sizes, variances, reach, exponents, used)
+            targets = objects.points, objects.zones, objects.unlabelled, objects.scale, theirs
+            list_exponents(
+                self.points, self.zones, ours, *targets, variances, reach, exponents, used
+            )
             # The last bit depends on numpy's exp and on its order of summing, so numpy does both.
             for count in np.flatnonzero(np.bincount(used[: len(ours)])[1:]) + 1:
                 chosen = np.flatnonzero(used[: len(ours)] == count)
@@ -98,85 +103,6 @@ class Skeletons:
         if self.is_truth:
             members["num_keypoints"] = int((self.points[row, :, VISIBILITY] > 0).sum())
         return members
-
-
-@inline
-def distance_outside(value: float, start: float, length: float) -> float:
-    """How far a value is from an interval that is widened by its length on either side."""
-    return max(0.0, start - length - value) + max(0.0, value - (start + length * 2))
-
-
-@kernel
-def list_exponents(
-    points: Floats3D,
-    rows: Indexes,
-    targets: Floats3D,
-    target_rows: Indexes,
-    boxes: Floats2D,
-    corners: bool,
-    scales: Floats,
-    variances: Floats,
-    reach: float,
-    exponents: Floats2D,
-    used: Ints,
-) -> None:
-    """For each pair, list the exponent of each keypoint that counts, and say how many do.
-
-    None are listed for a pair whose exponents are all beyond the reach.
-    """
-    for pair in range(len(rows)):
-        row = target_rows[pair]
-        ours, theirs, listed = points[rows[pair]], targets[row], exponents[pair]
-        scale = scales[row] + AREA_GUARD
-        count, near, limit = 0, False, 2 * scale * reach
-        for point in range(len(variances)):
-            across, down = ours[point, X] - theirs[point, X], ours[point, Y] - theirs[point, Y]
-            visible = theirs[point, VISIBILITY] > 0
-            near |= visible & (across * across + down * down <= limit * variances[point])
-            count += visible
-        if count == 0:
-            left, top, width, height = boxes[row, 0], boxes[row, 1], boxes[row, 2], boxes[row, 3]
-            if corners:
-                width, height = width - left, height - top
-            for point in range(len(variances)):
-                across = distance_outside(ours[point, X], left, width)
-                down = distance_outside(ours[point, Y], top, height)
-                listed[point] = across * across + down * down
-                near |= listed[point] <= limit * variances[point]
-            for point in range(len(variances) if near else 0):
-                listed[point] = -(listed[point] / variances[point] / scale / 2)
-            count = len(variances)
-        elif near:
-            count = 0
-            for point in range(len(variances)):
-                across, down = ours[point, X] - theirs[point, X], ours[point, Y] - theirs[point, Y]
-                listed[count] = -((across * across + down * down) / variances[point] / scale / 2)
-                count += theirs[point, VISIBILITY] > 0
-        used[pair] = count if near else 0
-
-
-@kernel
-def measure_skeletons(points: Floats3D, visible_only: bool, extents: Floats2D, used: Ints) -> None:
-    """Find the corners around the points that count, and their number, or -1 if one is wild."""
-    for row in range(len(points)):
-        left = top = np.inf
-        right = bottom = -np.inf
-        count, sound = 0, True
-        for point in range(points.shape[1]):
-            if points[row, point, VISIBILITY] > 0 or not visible_only:
-                x, y = points[row, point, X], points[row, point, Y]
-                left, top, right, bottom = min(left, x), min(top, y), max(right, x), max(bottom, y)
-                sound &= (abs(x) < LARGEST_COORDINATE) & (abs(y) < LARGEST_COORDINATE)
-                count += 1
-        if count == 0 or not sound:
-            left = top = right = bottom = 0.0
-        extents[row, 0], extents[row, 1], extents[row, 2], extents[row, 3] = (
-            left,
-            top,
-            right,
-            bottom,
-        )
-        used[row] = count if sound else -1
 
 
 def measured(points: Floats3D, is_truth: bool, faults: Faults) -> tuple[Boxes, Flags]:
@@ -242,13 +168,17 @@ def build(written: Written) -> Built:
         boxes = written.boxes
         sized_by_box = boxes is not None and not np.isnan(boxes.values[:1]).all()
         bounds = _boxes_or(extents, written) if sized_by_box else extents
-        return Built(Skeletons(points, bounds, areas, False), areas)
+        return Built(Skeletons(points, bounds, areas, unlabelled, extents.values, False), areas)
 
     bounds = _boxes_or(extents, written)
     areas = bounds.areas()
     stated = np.full(len(areas), np.nan) if written.stated_areas is None else written.stated_areas
     guessed = ~(stated >= 0)
-    skeletons = Skeletons(points, bounds, np.where(guessed, areas, stated), True)
+    corner, size = np.hsplit(bounds.xywh(), 2)
+    with np.errstate(invalid="ignore", over="ignore"):  # In boxes that are dropped.
+        widened = np.hstack([corner - size, corner + size * 2])
+    zones = np.where(unlabelled[:, None], widened, extents.values)
+    skeletons = Skeletons(points, bounds, np.where(guessed, areas, stated), unlabelled, zones, True)
     warnings = []
     if count := int((guessed & ~unlabelled).sum()):
         message = (
