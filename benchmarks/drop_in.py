@@ -1,0 +1,213 @@
+"""Time the drop-in under three calling patterns: python benchmarks/drop_in.py FOLDER
+
+FOLDER holds gt.json and pred.json, as `workload.py val` writes them. Contenders take turns, each
+in a new process that has warmed up, on the same cores. Linux only.
+"""
+
+import argparse
+import contextlib
+import copy
+import functools
+import importlib
+import io
+import json
+import os
+import pickle
+import statistics
+import subprocess
+import sys
+import time
+import warnings
+from collections import defaultdict
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+OURS, REFERENCE = "cocoeval-lite", "pycocotools"
+PEERS = ("hotcoco", "ultrafast-pycocotools", "vernier")
+PEER_AGREEMENT = 1e-12
+BATCH_SIZE, WARM_UP_IMAGES = 16, 32
+ANSWER = "answer:"  # Compiled code may print to standard output too.
+
+Work = Callable[[], list[float]]
+
+
+def classes_of(contender: str) -> tuple[Any, Any]:
+    if contender in PEERS:
+        peer = importlib.import_module(contender.replace("-", "_"))
+        return peer.COCO, peer.COCOeval
+    if contender == OURS:
+        importlib.import_module("cocoeval_lite.compat").install()
+    from pycocotools.coco import COCO
+    from pycocotools.cocoeval import COCOeval
+
+    return COCO, COCOeval
+
+
+def plain(contender: str, folder: Path, images: int | None) -> Work:
+    """From two files to the summary. It warms up on the whole of them."""
+    gt, pred = folder / "gt.json", folder / "pred.json"
+
+    def by_vernier() -> list[float]:
+        from vernier import instance
+
+        evaluator = instance.Evaluator(iou=instance.Bbox(), parity_mode="strict")
+        threads = len(os.sched_getaffinity(0))
+        return evaluator.evaluate(gt.read_bytes(), pred.read_bytes(), num_threads=threads).stats
+
+    def by_classes() -> list[float]:
+        coco, cocoeval = classes_of(contender)
+        truth = coco(str(gt))
+        run = cocoeval(truth, truth.loadRes(str(pred)), "bbox")
+        run.evaluate()
+        return summary_of(run)
+
+    return by_vernier if contender == "vernier" else by_classes
+
+
+def torchvision(contender: str, folder: Path, images: int | None) -> Work:
+    """Evaluate batch by batch, then gather the entries through a pickle, as ranks do."""
+    coco, cocoeval = classes_of(contender)
+    loaded = coco(str(folder / "gt.json"))
+    image_ids = list(loaded.imgs)[:images]  # A dataset has had the file parsed by now.
+    results = by_image(json.loads((folder / "pred.json").read_bytes()))
+
+    def work() -> list[float]:
+        truth = copy.deepcopy(loaded)
+        run = cocoeval(truth, iouType="bbox")
+        seen, blocks = [], []
+        for start in range(0, len(image_ids), BATCH_SIZE):
+            batch = list(np.unique(image_ids[start : start + BATCH_SIZE]))
+            found = [dict(result) for image in batch for result in results[image]]
+            run.cocoDt = truth.loadRes(found) if found else coco()
+            run.params.imgIds = batch
+            run.evaluate()
+            blocks.append(np.asarray(run.evalImgs).reshape(-1, len(run.params.areaRng), len(batch)))
+            seen += batch
+        gathered = pickle.loads(pickle.dumps(np.concatenate(blocks, 2)))
+        unique, first = np.unique(seen, return_index=True)
+        run.evalImgs = list(gathered[..., first].flatten())
+        run.params.imgIds = list(unique)
+        run._paramsEval = copy.deepcopy(run.params)
+        return summary_of(run)
+
+    return work
+
+
+def torchmetrics(contender: str, folder: Path, images: int | None) -> Work:
+    """`MeanAveragePrecision.compute()`, which includes its own conversion to dicts."""
+    import torch
+    from torchmetrics.detection import MeanAveragePrecision
+
+    def columns(records: list[Any], **keys: str) -> dict[str, Any]:
+        found = {name: torch.tensor([one[key] for one in records]) for name, key in keys.items()}
+        return found | {"labels": found["labels"].long()}
+
+    classes_of(contender)
+    dataset = json.loads((folder / "gt.json").read_bytes())
+    objects = by_image(dataset["annotations"])
+    results = by_image(json.loads((folder / "pred.json").read_bytes()))
+    metric = MeanAveragePrecision(box_format="xywh")
+    common = {"boxes": "bbox", "labels": "category_id"}
+    for image in dataset["images"][:images]:
+        metric.update(
+            [columns(results[image["id"]], scores="score", **common)],
+            [columns(objects[image["id"]], iscrowd="iscrowd", area="area", **common)],
+        )
+    return lambda: [value for value in metric.compute().values() if value.numel() == 1]
+
+
+def by_image(records: list[Any]) -> dict[Any, list[Any]]:
+    groups = defaultdict(list)
+    for record in records:
+        groups[record["image_id"]].append(record)
+    return groups
+
+
+def summary_of(run: Any) -> list[float]:
+    run.accumulate()
+    run.summarize()
+    return run.stats
+
+
+class Pattern(NamedTuple):
+    title: str
+    prepare: Callable[[str, Path, int | None], Work]
+    rivals: tuple[str, ...]
+    target: float  # How many times as fast as the fastest rival we mean to be.
+    rounds: int
+
+
+PATTERNS = {
+    "plain": Pattern("Files to summary", plain, PEERS, 1.5, 7),
+    "torchvision": Pattern("torchvision, batches of 16", torchvision, (REFERENCE,), 5, 2),
+    "torchmetrics": Pattern("torchmetrics compute()", torchmetrics, (REFERENCE,), 5, 2),
+}
+
+
+def serve(pattern: str, contender: str, folder: Path) -> None:
+    warnings.simplefilter("ignore")
+    prepare = functools.partial(PATTERNS[pattern].prepare, contender, folder)
+    with contextlib.redirect_stdout(io.StringIO()):
+        prepare(WARM_UP_IMAGES)()
+        work = prepare(None)
+        start = time.perf_counter()
+        numbers = work()
+        seconds = time.perf_counter() - start
+    print(f"\n{ANSWER}{json.dumps([seconds, [float(number) for number in numbers]])}", flush=True)
+    os._exit(0)  # Freeing millions of objects would only keep the next contender waiting.
+
+
+def measure(pattern: str, contender: str, folder: Path, threads: int) -> tuple[float, list[float]]:
+    limits = dict.fromkeys(("RAYON_NUM_THREADS", "OMP_NUM_THREADS"), str(threads))
+    line = [sys.executable, __file__, str(folder), "--patterns", pattern, "--serve", contender]
+    output = subprocess.check_output(line, text=True, env=os.environ | limits)
+    seconds, numbers = json.loads(output.rpartition(ANSWER)[2])
+    return seconds, numbers
+
+
+def compare(name: str, folder: Path, threads: int, rounds: int | None) -> bool:
+    """Print a pattern's rows, and say whether it met its target."""
+    pattern = PATTERNS[name]
+    contenders = (OURS, *pattern.rivals)
+    seconds = defaultdict(list)
+    for _ in range(rounds or pattern.rounds):
+        answers = {who: measure(name, who, folder, threads) for who in contenders}
+        for who, (taken, numbers) in answers.items():
+            gap = np.abs(np.subtract(numbers, answers[OURS][1])).max()
+            if not gap <= (PEER_AGREEMENT if who in PEERS else 0):
+                raise SystemExit(f"{pattern.title}: {who} differs by {gap:g}")
+            seconds[who].append(taken)
+    ours, *others = (statistics.median(seconds[who]) for who in contenders)
+    for rival, theirs in zip(pattern.rivals, others, strict=True):
+        verdict = "met" if theirs / ours >= pattern.target else "MISSED"
+        cells = f"{theirs:.2f} s", f"{ours:.2f} s", f"{theirs / ours:.1f}"
+        print_row(pattern.title, rival, *cells, f"{pattern.target:g}, {verdict}")
+    return min(others) / ours >= pattern.target
+
+
+def print_row(*cells: str) -> None:
+    print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--patterns", nargs="+", choices=PATTERNS, default=list(PATTERNS))
+    parser.add_argument("--threads", type=int, default=2)
+    parser.add_argument("--rounds", type=int, help="default: 7 for plain, and 2 for the others")
+    parser.add_argument("--serve", help=argparse.SUPPRESS)
+    given = parser.parse_args()
+    if given.serve:
+        serve(given.patterns[0], given.serve, given.folder)
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: given.threads])
+    print_row("Pattern", "Against", "Theirs", "Drop-in", "Times as fast", "Target")
+    print_row(*["---"] * 6)
+    met = [compare(name, given.folder, given.threads, given.rounds) for name in given.patterns]
+    sys.exit(not all(met))
+
+
+if __name__ == "__main__":
+    main()

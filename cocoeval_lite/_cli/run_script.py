@@ -1,0 +1,31 @@
+"""The `run` command."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import click
+
+STARTUP = Path(__file__).resolve().parent.parent / "compat" / "_startup"
+
+
+@click.command(
+    "run", context_settings={"ignore_unknown_options": True, "allow_interspersed_args": False}
+)
+@click.argument("script", type=click.UNPROCESSED)
+@click.argument("args", nargs=-1, type=click.UNPROCESSED)
+def command(script: str, args: tuple[str, ...]) -> int:
+    """Run a Python script with the drop-in in place of pycocotools.
+
+    This is `python SCRIPT ARGS`, so `-m MODULE` works too. The Python processes that the script
+    starts get the drop-in as well.
+    """
+    line = [sys.executable, script, *args]
+    search_path = os.pathsep.join(filter(None, [str(STARTUP), os.environ.get("PYTHONPATH")]))
+    environment = {**os.environ, "PYTHONPATH": search_path}
+    if os.name == "nt":  # Windows cannot replace a process.
+        return subprocess.call(line, env=environment)
+    os.execve(sys.executable, line, environment)

@@ -1,0 +1,9 @@
+"""A drop-in for pycocotools. Importing it changes nothing until `install()` is called."""
+
+from cocoeval_lite.compat import mask
+from cocoeval_lite.compat._coco import COCO
+from cocoeval_lite.compat._cocoeval import COCOeval
+from cocoeval_lite.compat._inherited import Params
+from cocoeval_lite.compat._install import install, uninstall
+
+__all__ = ["COCO", "COCOeval", "Params", "install", "mask", "uninstall"]

@@ -1,0 +1,113 @@
+"""The drop-in's COCO class."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cocoeval_lite._scanner.chunks import Declined
+from cocoeval_lite.compat._files import (
+    INDEXES,
+    SavedFile,
+    SavedResults,
+    SavedTruth,
+    results_listing,
+)
+from cocoeval_lite.compat._inherited import ReferenceCOCO, is_stock, overridden, warn
+from cocoeval_lite.compat._log import captured, loading_lines, print_progress, results_lines
+
+
+class COCO(ReferenceCOCO):  # type: ignore[misc]
+    """pycocotools' COCO. A file is parsed into dicts only when one of them is asked for."""
+
+    def __init__(self, annotation_file: Any = None) -> None:
+        started = time.perf_counter()
+        if _is_file(annotation_file) and _loads_as_usual(self):
+            with contextlib.suppress(Declined):
+                _keep(self, SavedTruth.load(Path(annotation_file)))
+                print_progress(loading_lines(), started)
+                return
+        self.__dict__.pop("_file", None)
+        super().__init__(annotation_file)
+
+    def __getattr__(self, name: str) -> Any:
+        file = vars(self).get("_file") if name in INDEXES else None
+        if file is not None:
+            for key, index in file.open().items():
+                self.__dict__.setdefault(key, index)  # What the client has assigned stays.
+            self.__dict__.pop("_file", None)
+        return object.__getattribute__(self, name)
+
+    def getImgIds(self, imgIds: Any = [], catIds: Any = []) -> Any:  # noqa: B006
+        unfiltered = isinstance(catIds, list | tuple) and not catIds
+        return ReferenceCOCO.getImgIds(listings(self) if unfiltered else self, imgIds, catIds)
+
+    def getCatIds(self, catNms: Any = [], supNms: Any = [], catIds: Any = []) -> Any:  # noqa: B006
+        return ReferenceCOCO.getCatIds(listings(self), catNms, supNms, catIds)
+
+    def loadRes(self, resFile: Any) -> COCO:
+        """The results as a COCO object, from a path, a list of dicts or an N x 7 array."""
+        started = time.perf_counter()
+        results = COCO()
+        as_usual = is_stock(ReferenceCOCO.loadRes) and _loads_as_usual(results)
+        as_usual = as_usual and not overridden(self, ["getImgIds", "loadNumpyAnnotations"])
+        truth = listings(self) if as_usual else self
+        if _is_file(resFile):
+            with contextlib.suppress(Declined):
+                if as_usual:
+                    _keep(results, SavedResults.load(Path(resFile), truth))
+                    print_progress(results_lines(), started)
+                    return results
+            resFile = json.loads(Path(resFile).read_bytes())
+        elif isinstance(resFile, os.PathLike):
+            resFile = os.fspath(resFile)
+
+        if isinstance(resFile, list | np.ndarray) and len(resFile) == 0:
+            warn("no-predictions", "There are no predictions, so AP and AR are 0 where defined.")
+            results.dataset = results_listing(truth.dataset) | {"annotations": []}
+            with captured():
+                results.createIndex()
+            print_progress(results_lines(), started)
+        else:
+            results.__dict__.update(vars(ReferenceCOCO.loadRes(truth, resFile)))
+        return results
+
+
+def unopened_file(coco: Any) -> SavedFile | None:
+    """The file behind a COCO object, as long as nobody can have changed what it says."""
+    attributes = getattr(coco, "__dict__", {})
+    file = attributes.get("_file")
+    if isinstance(file, SavedFile) and file.indexes is None:
+        return file if attributes.keys().isdisjoint(INDEXES) else None
+    return None
+
+
+def listings(coco: Any) -> Any:
+    """Something with the object's `imgs` and the listings of its `dataset`, at little cost."""
+    file = unopened_file(coco)
+    return coco if file is None else file.without_annotations()
+
+
+def _is_file(source: Any) -> bool:
+    return isinstance(source, str | os.PathLike) and Path(source).is_file()
+
+
+def _loads_as_usual(coco: COCO) -> bool:
+    return (
+        is_stock(ReferenceCOCO.__init__)
+        and not overridden(coco, ["createIndex"])
+        and not any(hasattr(type(coco), name) for name in INDEXES)
+        and type(coco).__getattr__ is COCO.__getattr__
+    )
+
+
+def _keep(coco: COCO, file: SavedFile) -> None:
+    for name in INDEXES:
+        coco.__dict__.pop(name, None)
+    coco.__dict__["_file"] = file

@@ -1,0 +1,198 @@
+"""The drop-in's COCOeval class.
+
+The engine takes a step only where it gives just what pycocotools gives. Whatever stands in its
+way raises InputError, and the inherited code takes the step instead.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import copy
+import time
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from cocoeval_lite._engine.matching import Matches, match
+from cocoeval_lite._errors import InputError
+from cocoeval_lite._threads import thread_count
+from cocoeval_lite.compat import _ids, _log, _settings
+from cocoeval_lite.compat._cells import Cells
+from cocoeval_lite.compat._entries import entries_of, merged_scene
+from cocoeval_lite.compat._inherited import (
+    ReferenceCOCOeval,
+    overlaps_are_patched,
+    overridden,
+    unless_patched,
+)
+from cocoeval_lite.compat._scene import Scene, scene_of
+from cocoeval_lite.compat._summary import curves_of, print_summary
+
+if TYPE_CHECKING:
+    from cocoeval_lite._result import Result
+
+STEPS = ("_prepare", "computeIoU", "computeOks", "evaluateImg")
+ON_DEMAND = ("evalImgs", "ious", "_gts", "_dts")
+
+
+class _Run(NamedTuple):
+    """The last `evaluate()` that the engine did."""
+
+    cells: Cells
+    matches: Matches
+    inputs: tuple[Any, Any, Any]  # cocoGt, cocoDt and params, as they were then.
+    made: dict[str, Any]  # The attributes that have been asked for since.
+
+    def attribute(self, name: str) -> Any:
+        if name not in self.made:
+            if name == "evalImgs":
+                self.made[name] = entries_of(self.cells)
+            elif name == "ious":
+                self.made[name] = self.cells.overlaps()
+            else:
+                groups = _ids.prepared(*self.inputs)[0]
+                self.made.update(_gts=groups["_gts"], _dts=groups["_dts"])
+        return self.made[name]
+
+
+class COCOeval(ReferenceCOCOeval):  # type: ignore[misc]
+    """pycocotools' COCOeval. `evalImgs` and `ious` are built only when they are asked for."""
+
+    _run: _Run | None = None
+
+    def __getattr__(self, name: str) -> Any:
+        if name in ON_DEMAND and self._run is not None:
+            self.__dict__[name] = self._run.attribute(name)
+        return object.__getattribute__(self, name)
+
+    @unless_patched
+    def evaluate(self) -> None:
+        started, params, threads = time.perf_counter(), self.params, thread_count(None)
+        run = None
+        with contextlib.suppress(InputError):
+            scene = self._scene(params)
+            matches = match(scene.predictions, scene.protocol, threads)
+            inputs = self.cocoGt, self.cocoDt, _settings.snapshot(params)
+            run = _Run(Cells(scene), matches, inputs, {})
+        if run is None:
+            super().evaluate()
+            return
+        for name in ON_DEMAND:
+            self.__dict__.pop(name, None)
+        self._run, self._paramsEval = run, _settings.snapshot(params)
+        self.eval: dict[str, Any] = {}
+        use_segm = None if params.useSegm is None else bool(params.useSegm == 1)
+        _log.print_progress(_log.evaluating_lines(params.iouType, use_segm), started)
+        _ids.warn_of_repeats(scene.shadowed)
+        if scene.has_match_that_ids_would_hide(threads):
+            _ids.warn_of_zero()
+
+    @unless_patched
+    def accumulate(self, p: Any = None) -> None:
+        started, params = time.perf_counter(), self.params if p is None else p
+        arrays = None
+        with contextlib.suppress(InputError):
+            levels, limits = _settings.recall_levels_of(params), _settings.limits_of(params)
+            arrays = curves_of(self._matches_for(params), levels, limits, thread_count(None))
+        if arrays is None:
+            super().accumulate(p)
+            return
+        if not params.useCats:
+            params.catIds = _settings.class_axis(params)
+        counts, date = list(arrays["precision"].shape), time.strftime("%Y-%m-%d %H:%M:%S")
+        self.eval = {"params": params, "counts": counts, "date": date, **arrays}
+        _log.print_progress(_log.accumulating_lines(), started)
+
+    @unless_patched
+    def summarize(self) -> None:
+        if self.eval and self.params.iouType in ("bbox", "segm", "keypoints"):
+            self.stats = print_summary(self.eval, self.params)
+        else:
+            super().summarize()  # Which raises.
+
+    def result(self) -> Result:
+        """The native Result of what was evaluated, or before that, of what would be.
+
+        It covers all the batches whose `evalImgs` were joined and assigned back. Raises
+        InputError where the scores depend on the client's own code or on malformed annotations.
+        """
+        from cocoeval_lite._api import announce, score
+
+        try:
+            scene = self._evaluated_scene()
+            protocol = replace(
+                scene.protocol, recall_levels=_settings.recall_levels_of(self.params)
+            )
+        except InputError as error:
+            raise InputError(
+                f"There is no native result for this COCOeval. {error} Give the annotations and "
+                "the predictions to cocoeval_lite.evaluate instead."
+            ) from None
+        result = score(scene.named(self.cocoGt), protocol, thread_count(None))
+        announce(result.warnings)
+        return result
+
+    @unless_patched
+    def _prepare(self) -> None:
+        attributes, shadowed = _ids.prepared(self.cocoGt, self.cocoDt, self.params)
+        for name, value in attributes.items():
+            setattr(self, name, value)
+        _ids.warn_of_repeats(shadowed)
+
+    def evaluateImg(self, imgId: Any, catId: Any, aRng: Any, maxDet: Any) -> Any:
+        entry = super().evaluateImg(imgId, catId, aRng, maxDet)
+        if entry is None or not _ids.may_mislead(entry):
+            return entry
+        mended = _ids.evaluate_renumbered(self, imgId, catId, aRng, maxDet)
+        if ((mended["dtMatches"] == 0) != (entry["dtMatches"] == 0)).any():
+            _ids.warn_of_zero()
+        return mended
+
+    def _scene(self, params: Any) -> Scene:
+        if steps := overridden(self, STEPS):
+            raise InputError(f"{steps[0]} is overridden.")
+        if overlaps_are_patched():
+            raise InputError("pycocotools.mask.iou is overridden.")
+        if type(self).__getattr__ is not COCOeval.__getattr__ or any(
+            hasattr(type(self), name) for name in ON_DEMAND
+        ):
+            raise InputError("Its class defines attributes in its own way.")
+        _settings.normalize(params)
+        return scene_of(self.cocoGt, self.cocoDt, params, thread_count(None))
+
+    def _evaluated_scene(self) -> Scene:
+        assigned, run = vars(self).get("evalImgs"), self._run
+        if run is not None and (assigned is None or assigned is run.made.get("evalImgs")):
+            return run.cells.scene
+        if len(self.evalImgs) == 0:
+            return self._scene(copy.copy(self.params))
+        try:
+            return self._merged_scene()
+        except InputError:
+            self._scene(copy.copy(self.params))  # This may know a deeper cause.
+            raise
+
+    def _merged_scene(self) -> Scene:
+        if not self._paramsEval:
+            raise InputError("evaluate() has not run.")
+        classes, ranges, images = _settings.axes(self._paramsEval)
+        return merged_scene(self.evalImgs, images, (len(classes), len(ranges), len(images)))
+
+    def _matches_for(self, params: Any) -> Matches:
+        """The match table that `evalImgs` stands for, if `params` asks for all of it."""
+        evaluated, run, axes = self._paramsEval, self._run, _settings.axes(params)
+        if not (
+            evaluated
+            and params.useCats in (0, 1)
+            and axes == _settings.axes(evaluated)
+            and set(params.maxDets) <= set(evaluated.maxDets)
+        ):
+            raise InputError("params has changed since evaluate().")
+        if run is not None and "evalImgs" not in vars(self) and "evalImgs" not in run.made:
+            scene, matches = run.cells.scene, run.matches
+        else:
+            scene = self._merged_scene()
+            matches = match(scene.predictions, scene.protocol, thread_count(None))
+        thresholds = len(scene.protocol.iou_thresholds)
+        if scene.shape != tuple(map(len, axes)) or thresholds != len(params.iouThrs):
+            raise InputError("params has changed since evaluate().")
+        return matches

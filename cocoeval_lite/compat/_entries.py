@@ -1,0 +1,143 @@
+"""`evalImgs`, as dicts that are filled in when they are first looked at.
+
+Training loops move these entries about, pickle them and assign them back, but seldom look inside.
+While nobody has, each still tells which scene it is from, and the engine can score the lot.
+"""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import compress, repeat
+from operator import is_not
+from typing import Any
+
+import numpy as np
+
+from cocoeval_lite._arrays import Array, Ints
+from cocoeval_lite._errors import InputError
+from cocoeval_lite.compat._cells import Cells
+from cocoeval_lite.compat._scene import Scene, unnamed_images
+
+_FILLING = threading.Lock()
+_DICT_METHODS = """
+    __contains__ __delitem__ __eq__ __getitem__ __ior__ __iter__ __len__ __ne__ __or__ __repr__
+    __reversed__ __ror__ __setitem__ clear copy get items keys pop popitem setdefault update values
+"""
+_NOT_OURS = "The client's code has made, read or rearranged the entries of evalImgs."
+
+
+class Entry(dict[str, Any]):
+    __slots__ = ()
+
+    def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
+        return dict, (dict(self),)
+
+
+class UnreadEntry(Entry):
+    """It holds just its `cells` and its `index`. Any method turns it into a full Entry."""
+
+    __slots__ = ()
+
+    def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
+        return _unread, tuple(dict.values(self))
+
+
+def _unread(cells: Cells, index: int) -> UnreadEntry:
+    return UnreadEntry(cells=cells, index=index)
+
+
+def _fill(entry: Any) -> None:
+    with _FILLING:
+        if type(entry) is UnreadEntry:
+            cells, index = dict.values(entry)
+            members = cells.entry(index)
+            dict.clear(entry)
+            dict.update(entry, members)
+            entry.__class__ = Entry  # type: ignore[assignment]
+
+
+def _filling_first(method: Callable[..., Any]) -> Callable[..., Any]:
+    def call(*arguments: Any, **keywords: Any) -> Any:
+        for entry in arguments[:2]:  # The second may be another entry to compare with.
+            _fill(entry)
+        return method(*arguments, **keywords)
+
+    return call
+
+
+for _name in _DICT_METHODS.split():
+    setattr(UnreadEntry, _name, _filling_first(getattr(dict, _name)))
+
+
+def entries_of(cells: Cells) -> list[Any]:
+    occupied = np.broadcast_to(cells.occupied()[:, None], cells.scene.shape)
+    entries: list[Any] = [None] * occupied.size
+    for index in np.flatnonzero(occupied).tolist():
+        entries[index] = UnreadEntry(cells=cells, index=index)
+    return entries
+
+
+def merged_scene(entries: Any, image_ids: Sequence[Any], shape: tuple[int, int, int]) -> Scene:
+    """The scene that these entries describe together.
+
+    Raises InputError unless they are unread, and each image has all its entries in their places.
+    """
+    classes, ranges, images = shape
+    if not isinstance(entries, list | tuple | np.ndarray) or len(entries) != np.prod(shape):
+        raise InputError(_NOT_OURS)
+    present = np.fromiter(map(is_not, entries, repeat(None)), bool, len(entries))
+    found = list(compress(entries, present.tobytes()))
+    if set(map(type, found)) != {UnreadEntry}:
+        raise InputError(_NOT_OURS)
+    owners: list[Any] = list(map(dict.get, found, repeat("cells")))
+    numbers = {cells: number for number, cells in enumerate(dict.fromkeys(owners))}
+    scenes = [cells.scene for cells in numbers]
+    rules = scenes[0].protocol
+    if any(scene.protocol != rules or scene.shape[:2] != (classes, ranges) for scene in scenes):
+        raise InputError(_NOT_OURS)
+
+    # The images of all the scenes are numbered in one run, and called sources.
+    widths = np.array([scene.shape[2] for scene in scenes])
+    firsts = np.cumsum(widths) - widths
+    owner = np.fromiter(map(numbers.__getitem__, owners), np.int64, len(found))
+    index = np.fromiter(map(dict.get, found, repeat("index")), np.int64, len(found))
+    old_lane, source = np.divmod(index, widths[owner])
+    source += firsts[owner]
+    lane, image = np.divmod(np.flatnonzero(present), images)
+    destination, origin = np.full(widths.sum(), -1), np.full(images, -1)
+    destination[source], origin[image] = image, source
+    due = ranges * np.concatenate([cells.occupied().sum(axis=0) for cells in numbers])
+    one_to_one = (destination[source] == image).all() and (origin[image] == source).all()
+    complete = (np.bincount(source, minlength=len(due)) == due)[destination >= 0].all()
+    if not (one_to_one and complete and (lane == old_lane).all()):
+        raise InputError(_NOT_OURS)
+    return _joined(scenes, np.split(destination.astype(np.int32), firsts[1:]), image_ids)
+
+
+def _joined(scenes: list[Scene], destinations: list[Array], image_ids: Sequence[Any]) -> Scene:
+    """`destinations` has the new place of each scene's images, or -1 for those left out."""
+
+    def join(sides: list[Any], ids: list[Ints], names: Sequence[str]) -> tuple[Any, Ints]:
+        image = np.concatenate(
+            [places[side.image] for side, places in zip(sides, destinations, strict=True)]
+        )
+        columns = {name: np.concatenate([getattr(side, name) for side in sides]) for name in names}
+        shapes = type(sides[0].shapes).concatenate([side.shapes for side in sides])
+        whole = replace(sides[0], image=image, shapes=shapes, **columns)
+        kept = np.flatnonzero(image >= 0)
+        return whole if len(kept) == len(image) else whole.take(kept), np.concatenate(ids)[kept]
+
+    truth, object_ids = join(
+        [scene.truth for scene in scenes],
+        [scene.object_ids for scene in scenes],
+        ("label", "area", "crowd", "difficult", "marked_ignore", "unscorable"),
+    )
+    predictions, prediction_ids = join(
+        [scene.predictions for scene in scenes],
+        [scene.prediction_ids for scene in scenes],
+        ("label", "area", "score"),
+    )
+    predictions = replace(predictions, truth=replace(truth, images=unnamed_images(image_ids)))
+    return Scene(predictions, scenes[0].protocol, object_ids, prediction_ids)

@@ -1,0 +1,216 @@
+"""A JSON file that is kept as bytes and columns until somebody asks for its dicts."""
+
+from __future__ import annotations
+
+import contextlib
+import copy
+import io
+import json
+import os
+import re
+import threading
+import weakref
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cocoeval_lite._arrays import Ints
+from cocoeval_lite._geometry import GEOMETRIES
+from cocoeval_lite._geometry.outlines import COMPRESSED, FLAT, Outlines
+from cocoeval_lite._scanner.chunks import Declined
+from cocoeval_lite._scanner.documents import Scan, scan_document
+from cocoeval_lite._scanner.records import BOX, FLAG, LABEL, NUMBER, SPAN
+from cocoeval_lite._threads import thread_count
+from cocoeval_lite.compat._inherited import ReferenceCOCO
+from cocoeval_lite.compat._log import captured
+from cocoeval_lite.compat._tables import Table, needs_boxes, number_keys
+
+INDEXES = ("dataset", "anns", "cats", "imgs", "imgToAnns", "catToImgs")
+FIRST_RECORD_BYTES = 2**18
+_LIST_OPENING = re.compile(r"\s*\[\s*")
+_OPENING = threading.RLock()
+
+
+class SavedFile:
+    """The bytes are our own copy, so the file may change or vanish."""
+
+    def __init__(self, text: bytes, listing: dict[str, Any]) -> None:
+        self.text = text
+        self.listing = listing  # The dataset, but for its annotations.
+        self.images = {image["id"]: image for image in listing["images"]}
+        self.tables: dict[str, Table] = {}
+        self.indexes: dict[str, Any] | None = None
+
+    def open(self) -> dict[str, Any]:
+        """The attributes of a COCO object. From here on, the dicts alone hold the truth."""
+        with _OPENING:
+            if self.indexes is None:
+                with captured():
+                    parsed = self._indexed(json.loads(self.text))
+                self.indexes = {name: getattr(parsed, name) for name in INDEXES}
+                self.text, self.tables = b"", {}
+            return self.indexes
+
+    def table(self, iou_type: str) -> Table | None:
+        """None where it takes the dicts to tell what pycocotools would do."""
+        if iou_type not in self.tables:
+            with contextlib.suppress(Declined):
+                self.tables[iou_type] = self._read(iou_type)
+        return self.tables.get(iou_type)
+
+    def without_annotations(self) -> Any:
+        """As much of a COCO object as `loadRes` looks at."""
+        coco = ReferenceCOCO()
+        coco.dataset, coco.imgs = self.listing, self.images
+        return coco
+
+    def _indexed(self, document: Any) -> Any:
+        raise NotImplementedError
+
+    def _read(self, iou_type: str) -> Table:
+        raise NotImplementedError
+
+
+class SavedTruth(SavedFile):
+    @staticmethod
+    def load(path: Path) -> SavedTruth:
+        """Raises Declined for a file that is best left to pycocotools."""
+        text = path.read_bytes()
+        scan = _scan_objects(text, "bbox")
+        if scan.rest is None or not all(_has_ids(scan.rest, k) for k in ("images", "categories")):
+            raise Declined
+        file = SavedTruth(text, scan.rest)
+        with contextlib.suppress(Declined):
+            file.tables["bbox"] = _objects_table(scan, "bbox")
+        _loaded.add(file)
+        return file
+
+    def _indexed(self, document: Any) -> Any:
+        coco = ReferenceCOCO()
+        coco.dataset = document | self.listing  # Results share these very image dicts.
+        coco.createIndex()
+        return coco
+
+    def _read(self, iou_type: str) -> Table:
+        return _objects_table(_scan_objects(self.text, iou_type), iou_type)
+
+
+class SavedResults(SavedFile):
+    sized_by: str  # The kind of shape that gives all areas, which the first record decides.
+
+    @staticmethod
+    def load(path: Path, truth: Any) -> SavedResults:
+        """Raises Declined for a file that is best left to pycocotools."""
+        text = path.read_bytes()
+        first = _first_record(text)
+        shapes = [kind for kind in ("segm", "keypoints") if GEOMETRIES[kind].keys[0] in first]
+        sized_by = ["bbox"] if first.get("bbox") else shapes
+        if "caption" in first or not sized_by or not _has_ids(truth.dataset, "categories"):
+            raise Declined
+        file = SavedResults(text, results_listing(truth.dataset))
+        file.sized_by = sized_by[0]
+        likeliest = (shapes or sized_by)[0]
+        table = file.tables[likeliest] = file._read(likeliest)
+        if not all(id_ in truth.imgs and id_ in file.images for id_ in table.image.values):
+            raise Declined
+        if table.boxes is not None:
+            file.tables["bbox"] = table._replace(outlines=None)
+        return file
+
+    def _indexed(self, document: Any) -> Any:
+        return ReferenceCOCO.loadRes(self.without_annotations(), document)
+
+    def _read(self, iou_type: str) -> Table:
+        if self.sized_by not in ("bbox", iou_type):
+            raise Declined
+        boxed = self.sized_by == "bbox"
+        scan = _scan(self.text, {"score": NUMBER, **({"bbox": BOX} if boxed else {})}, iou_type)
+        ids = np.arange(1, len(scan.labels["image_id"].codes) + 1)
+        table = _table(scan, ids, ["score"], boxed)
+        if not boxed and table.outlines is not None:  # Nothing else has an area in `loadRes`.
+            measurable = COMPRESSED if iou_type == "segm" else FLAT
+            if (table.outlines.kinds != measurable).any():
+                raise Declined
+        return table
+
+
+def results_listing(truth: dict[str, Any]) -> dict[str, Any]:
+    """What results take over from their ground truth."""
+    return {
+        "info": copy.deepcopy(truth.get("info", {})),
+        "images": list(truth["images"]),
+        "categories": copy.deepcopy(truth.get("categories", [])),
+    }
+
+
+def _scan(text: bytes, fields: dict[str, int], iou_type: str) -> Scan:
+    fields = {"image_id": LABEL, "category_id": LABEL, **fields}
+    read_shapes = None
+    for key in GEOMETRIES[iou_type].keys:
+        from cocoeval_lite._scanner.outlines import scan_outlines
+
+        read_shapes = partial(scan_outlines, field=len(fields))
+        fields[key] = SPAN
+    scan = scan_document(
+        io.BytesIO(text), fields, read_extra=read_shapes, threads=thread_count(None)
+    )
+    if any(kind == LABEL and key not in scan.labels for key, kind in fields.items()):
+        raise Declined
+    return scan if read_shapes else scan._replace(extras=[])
+
+
+def _scan_objects(text: bytes, iou_type: str) -> Scan:
+    fields = {"id": LABEL, **dict.fromkeys(number_keys(iou_type, True), NUMBER), "iscrowd": FLAG}
+    return _scan(text, fields | ({"bbox": BOX} if needs_boxes(iou_type, True) else {}), iou_type)
+
+
+def _objects_table(scan: Scan, iou_type: str) -> Table:
+    codes, values = scan.labels["id"]
+    if isinstance(values[0], str):
+        raise Declined
+    ids = np.array(values, np.int64)[codes]
+    return _table(scan, ids, number_keys(iou_type, True), needs_boxes(iou_type, True))
+
+
+def _table(scan: Scan, ids: Ints, keys: list[str], boxed: bool) -> Table:
+    for key in [*keys, "bbox"] if boxed else keys:
+        if key not in scan.numbers or np.isnan(scan.numbers[key].min()):
+            raise Declined
+    return Table(
+        scan.labels["image_id"],
+        scan.labels["category_id"],
+        ids,
+        {key: scan.numbers[key] for key in keys},
+        scan.numbers.get("bbox"),
+        Outlines.concatenate(scan.extras) if scan.extras else None,
+    )
+
+
+def _has_ids(dataset: dict[str, Any], member: str) -> bool:
+    entries = dataset.get(member)
+    return isinstance(entries, list) and all(
+        isinstance(entry, dict) and isinstance(entry.get("id"), int | str) for entry in entries
+    )
+
+
+def _first_record(text: bytes) -> dict[str, Any]:
+    head = text[:FIRST_RECORD_BYTES].decode(errors="replace")
+    if opening := _LIST_OPENING.match(head):
+        with contextlib.suppress(ValueError, RecursionError):
+            record = json.JSONDecoder().raw_decode(head, opening.end())[0]
+            if isinstance(record, dict):
+                return record
+    raise Declined
+
+
+def _open_all() -> None:
+    """Forked data loaders share what their parent has parsed, where each would parse it anew."""
+    for file in list(_loaded):
+        file.open()
+
+
+_loaded: weakref.WeakSet[SavedTruth] = weakref.WeakSet()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_open_all)

@@ -1,0 +1,108 @@
+"""One side's annotations as columns, holding just what pycocotools would read from them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from itertools import chain
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cocoeval_lite._arrays import Array, Floats, Floats2D, Ints
+from cocoeval_lite._errors import InputError
+from cocoeval_lite._geometry import GEOMETRIES
+from cocoeval_lite._geometry.outlines import Outlines
+from cocoeval_lite._labels import Labels
+
+WHOLE = frozenset({int, bool, np.bool_, np.int32, np.int64})
+DOUBLE = WHOLE | {float, np.float64}
+# These are only compared and sorted, which widening leaves as it is.
+_COMPARED = {"score": DOUBLE | {np.float16, np.float32}, "area": DOUBLE | {np.float32, np.uint32}}
+
+
+class Table(NamedTuple):
+    image: Labels
+    label: Labels
+    ids: Ints
+    numbers: dict[str, Floats]  # Saved results have no area: their shapes give it.
+    boxes: Floats2D | None
+    outlines: Outlines | None
+    single_precision_areas: bool = False
+
+    def take(self, rows: Array) -> Table:
+        return self._replace(
+            image=self.image.take(rows),
+            label=self.label.take(rows),
+            ids=self.ids[rows],
+            numbers={name: column[rows] for name, column in self.numbers.items()},
+            boxes=None if self.boxes is None else self.boxes[rows],
+            outlines=None if self.outlines is None else self.outlines.take(rows),
+        )
+
+
+def number_keys(iou_type: str, is_truth: bool) -> list[str]:
+    if not is_truth:
+        return ["area", "score"]
+    return ["area", "iscrowd", *(["num_keypoints"] if iou_type == "keypoints" else [])]
+
+
+def needs_boxes(iou_type: str, is_truth: bool) -> bool:
+    return iou_type == "bbox" or (iou_type == "keypoints" and is_truth)
+
+
+def table_of_dicts(annotations: Sequence[Any], iou_type: str, is_truth: bool) -> Table:
+    """Raises InputError for what only pycocotools' own arithmetic scores as it does."""
+
+    def column(key: str) -> list[Any]:
+        return list(map(itemgetter(key), annotations))
+
+    try:
+        ids = column("id")
+        kinds = {"id": checked_kinds("id", ids, WHOLE)}
+        numbers = {}
+        for key in number_keys(iou_type, is_truth):
+            values = column(key)
+            kinds[key] = checked_kinds(key, values, _COMPARED.get(key, DOUBLE))
+            numbers[key] = np.fromiter(values, float, len(values))
+        return Table(
+            Labels.of(column("image_id")),
+            Labels.of(column("category_id")),
+            np.fromiter(ids, np.int64, len(ids)),
+            numbers,
+            _boxes(column("bbox"), iou_type) if needs_boxes(iou_type, is_truth) else None,
+            next((_outlines(key, column(key)) for key in GEOMETRIES[iou_type].keys), None),
+            np.float32 in kinds["area"],
+        )
+    except InputError:
+        raise
+    except KeyError as error:
+        raise InputError(f"An annotation has no {error}.") from None
+    except (TypeError, ValueError, OverflowError, RuntimeError) as error:
+        raise InputError(f"An annotation is malformed ({error}).") from None
+
+
+def checked_kinds(name: str, values: Iterable[Any], allowed: frozenset[Any]) -> set[type]:
+    kinds = set(map(type, values))
+    if odd := kinds - allowed:
+        raise InputError(f"A value of {name} has the type {odd.pop().__name__}.")
+    return kinds
+
+
+def _boxes(values: list[Any], iou_type: str) -> Floats2D:
+    if set(map(len, values)) - {4}:
+        raise InputError("A bbox does not have four numbers.")
+    if iou_type == "keypoints":  # For overlaps of boxes, pycocotools widens them as we do.
+        checked_kinds("bbox", chain.from_iterable(values), DOUBLE)
+    return np.fromiter(chain.from_iterable(values), float, 4 * len(values)).reshape(-1, 4)
+
+
+def _outlines(key: str, values: list[Any]) -> Outlines:
+    from cocoeval_lite._formats.coco_shapes import outlines_of
+
+    if key == "keypoints":
+        checked_kinds(key, chain.from_iterable(values), DOUBLE)
+    outlines, unreadable = outlines_of(values)
+    if unreadable:
+        raise InputError(f"In an annotation, {unreadable[0].cause}.")
+    return outlines
