@@ -6,7 +6,7 @@ from typing import Any, Unpack
 
 from cocoeval_lite._api import Options, announce
 from cocoeval_lite._batch.leaderboard import Leaderboard
-from cocoeval_lite._batch.running import running
+from cocoeval_lite._batch.runner import open_runner
 from cocoeval_lite._batch.scoring import make_job
 from cocoeval_lite._batch.sources import named_checkpoints
 from cocoeval_lite._columns import GroundTruth
@@ -42,7 +42,7 @@ def compare(
     origin = truth.origin.source if isinstance(truth, GroundTruth) and truth.origin else truth
     sources = named_checkpoints(checkpoints, [origin, out, options.get("names")])
     job = make_job(truth, options, metric, resamples, seed, workers)
-    with running(job, out, client, workers) as runner:
+    with open_runner(job, out, client, workers) as runner:
         outcomes = dict(runner.outcomes(sources))
     board = Leaderboard(job, {name: outcomes[name] for name in sources})
     failures = [

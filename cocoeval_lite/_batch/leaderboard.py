@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from cocoeval_lite._batch.ranking import comparable, merged_warnings, ranked_rows
-from cocoeval_lite._batch.running import Outcome
+from cocoeval_lite._batch.runner import Outcome
 from cocoeval_lite._batch.scoring import Job, Score
 from cocoeval_lite._batch.statistics import CONFIDENCE
 from cocoeval_lite._errors import InputWarning, counted

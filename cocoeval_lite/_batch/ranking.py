@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from cocoeval_lite._batch.running import Outcome
+from cocoeval_lite._batch.runner import Outcome
 from cocoeval_lite._batch.scoring import Failure, Job, Score
 from cocoeval_lite._batch.statistics import judge
 from cocoeval_lite._engine.metrics import metrics_of

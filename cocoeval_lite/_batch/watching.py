@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cocoeval_lite._batch.running import Outcome, Runner
+from cocoeval_lite._batch.runner import Outcome, Runner
 from cocoeval_lite._batch.scoring import Failure
 from cocoeval_lite._batch.sources import Stamp, by_name, find_checkpoints, stamp_of
 from cocoeval_lite._formats.detection import natural_key

@@ -13,7 +13,7 @@ from typing import Any
 import click
 
 from cocoeval_lite._batch.leaderboard import Leaderboard
-from cocoeval_lite._batch.running import Outcome, Runner, running
+from cocoeval_lite._batch.runner import Outcome, Runner, open_runner
 from cocoeval_lite._batch.scoring import Failure, make_job
 from cocoeval_lite._batch.sources import named_checkpoints
 from cocoeval_lite._batch.watching import Watcher
@@ -70,7 +70,7 @@ def command(
     sources = {} if watch else named_checkpoints(paths, others)
     with progress():
         job = make_job(Path(gt), given, metric, resamples, seed, threads)
-    with running(job, out, scheduler, threads) as runner:
+    with open_runner(job, out, scheduler, threads) as runner:
         for path in map(Path, files.values()):  # Before the work, and not after it.
             if not path.parent.is_dir():
                 raise InputError(f"Cannot write {path}: its folder does not exist. Make it first.")

@@ -87,7 +87,7 @@ class Runner:
 
 
 @contextlib.contextmanager
-def running(job: Job, out: PathLike | None, scheduler: Any, threads: int) -> Iterator[Runner]:
+def open_runner(job: Job, out: PathLike | None, scheduler: Any, threads: int) -> Iterator[Runner]:
     store = None if out is None else Store(Path(out))
     if scheduler is None:
         yield Runner(job, store, None, threads)

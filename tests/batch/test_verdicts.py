@@ -1,0 +1,60 @@
+import numpy as np
+import pytest
+
+import cocoeval_lite as cl
+from cocoeval_lite._batch.statistics import judge
+
+TUKEY_OF_TEN, TUKEY_OF_TWO = 4.474 / 2**0.5, 1.960  # The studentised range at 95%, over root 2.
+GAP_ERROR = 0.01 * 2**0.5
+
+
+def worse_of(gaps_in_errors):
+    values = 0.5 - GAP_ERROR * np.array(gaps_in_errors)
+    noise = np.random.default_rng(0).normal(0, 0.01, (len(values), 20_000))
+    return judge(values, values[:, None] + noise).worse.tolist()
+
+
+@pytest.mark.parametrize(("count", "limit"), [(2, TUKEY_OF_TWO), (10, TUKEY_OF_TEN)])
+def test_the_bar_is_tukeys_for_that_many_checkpoints(count, limit):
+    level = [0] * (count - 1)
+    assert not any(worse_of([*level, limit - 0.08]))
+    assert worse_of([*level, limit + 0.08]) == [False] * (count - 1) + [True]
+
+
+def test_hopeless_checkpoints_do_not_raise_the_bar_for_the_rest():
+    assert worse_of([0, TUKEY_OF_TWO + 0.1, *[20] * 8]) == [False] + [True] * 9
+
+
+def test_equals_are_called_worse_in_about_one_sweep_of_twenty():
+    rng = np.random.default_rng(0)
+    errors = rng.uniform(0.005, 0.02, (10, 1))
+    alarms = 0
+    for _ in range(600):
+        values, *noise = (rng.normal(0, errors, (10, 501)) + rng.normal(0, 0.03, 501)).T
+        alarms += judge(0.5 + values, 0.5 + np.array(noise).T).worse.any()
+    assert 0.025 < alarms / 600 < 0.075
+
+
+def test_intervals_keep_their_place_when_the_draws_are_biased():
+    draws = 0.6 + np.random.default_rng(0).normal(0, 0.01, (1, 20_000))
+    assert judge(np.array([0.5]), draws).interval[0] == pytest.approx([0.4804, 0.5196], abs=5e-4)
+
+
+def test_a_known_answer():
+    """With an object to each image and no false positives, VOC's AP is a binomial share."""
+    boxes = [{"image_id": n, "category_id": 1, "bbox": [0, 0, 9, 9]} for n in range(400)]
+    images = [{"id": n} for n in range(400)]
+    truth = {"images": images, "annotations": boxes, "categories": [{"id": 1}]}
+    found = [{**box, "score": 1 - n / 400} for n, box in enumerate(boxes)]
+    checkpoints = {"most": found[:240], "half": found[:200], "twin": found[:240]}
+    most, twin, half = cl.compare(truth, checkpoints, protocol="voc12", resamples=5000).checkpoints
+
+    def reach(share):
+        return pytest.approx(1.96 * (share * (1 - share) / 400) ** 0.5, rel=0.04)
+
+    assert (most["name"], most["verdict"]) == ("most", "best")
+    assert most["interval"][1] - 0.6 == reach(0.6)
+    assert half["delta"] == pytest.approx(-0.1)
+    assert half["delta_interval"][1] + 0.1 == reach(0.1)  # Unpaired, it would be twice as wide.
+    assert half["verdict"] == "worse"
+    assert (twin["verdict"], twin["delta"], twin["delta_interval"]) == ("tied", 0, [0, 0])

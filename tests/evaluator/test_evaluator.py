@@ -1,0 +1,235 @@
+import copy
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from loop_samples import as_coco, assert_identical, filled, make_samples
+from pycocotools.coco import COCO
+from pycocotools.cocoeval import COCOeval
+
+import cocoeval_lite as cl
+
+
+def codes(result):
+    return [warning.code for warning in result.warnings]
+
+
+@pytest.mark.parametrize("ids", [True, False])
+def test_it_is_identical_to_pycocotools(ids):
+    predictions, targets = make_samples(ids=ids)
+    for target in targets:
+        target["area"] = 0.7 * np.prod(target["boxes"][:, 2:] - target["boxes"][:, :2], axis=1)
+    truth = COCO()
+    truth.dataset, rows = as_coco(predictions, targets)
+    truth.createIndex()
+    due = COCOeval(truth, truth.loadRes(rows), "bbox")
+    due.evaluate(), due.accumulate(), due.summarize()
+    result = filled(predictions, targets).compute()
+    assert np.nan_to_num(list(result.metrics.values()), nan=-1).tolist() == due.stats.tolist()
+    for name in ("precision", "recall", "scores"):
+        assert np.array_equal(np.nan_to_num(getattr(result, name), nan=-1), due.eval[name])
+
+
+@pytest.mark.parametrize(
+    "options", [{"protocol": "voc07"}, {"protocol": "voc12"}, {"iou": 0.6, "max_dets": (1, 2)}]
+)
+def test_protocol_options(options):
+    samples = make_samples()
+    assert_identical(
+        filled(*samples, **options).compute(), cl.evaluate(*as_coco(*samples), **options)
+    )
+
+
+def test_lvis():
+    predictions, targets = make_samples()
+    truth, rows = as_coco(predictions, targets)
+    for place, (target, image) in enumerate(zip(targets, truth["images"], strict=True)):
+        checked = {
+            "neg_category_ids": [4] * (place % 2),
+            "not_exhaustive_category_ids": [place % 3],
+        }
+        target.update(checked), image.update(checked)
+    frequencies = dict(enumerate("rcff", 1))
+    truth["categories"] = [{"id": id_, "frequency": band} for id_, band in frequencies.items()]
+    result = filled(predictions, targets, protocol="lvis", frequencies=frequencies).compute()
+    assert_identical(result, cl.evaluate(truth, rows, protocol="lvis"))
+
+
+def test_a_difficult_object_need_not_be_found():
+    found = {"boxes": [[0, 0, 9, 9]], "scores": [1], "labels": [0]}
+    target = {"boxes": [[0, 0, 9, 9], [20, 20, 29, 29]], "labels": [0, 0], "difficult": [0, 1]}
+    assert filled([found], [target], protocol="voc12").compute().metrics == {"mAP": 1}
+    counted = filled([found], [target], protocol="voc12", count_difficult=True)
+    assert counted.compute().metrics == {"mAP": 0.5}
+
+
+@pytest.mark.parametrize(
+    ("box_format", "convert"),
+    [
+        ("xywh", lambda b: np.hstack([b[:, :2], b[:, 2:] - b[:, :2]])),
+        ("cxcywh", lambda b: np.hstack([(b[:, :2] + b[:, 2:]) / 2, b[:, 2:] - b[:, :2]])),
+        ("yxyx", lambda b: b[:, [1, 0, 3, 2]]),
+    ],
+)
+def test_box_formats_as_lists(box_format, convert):
+    samples = make_samples()
+    converted = [
+        [
+            {key: np.asarray(value).tolist() for key, value in item.items()}
+            | {"boxes": convert(item["boxes"]).tolist()}
+            for item in side
+        ]
+        for side in samples
+    ]
+    assert_identical(
+        filled(*converted, box_format=box_format).compute(), filled(*samples).compute()
+    )
+
+
+@pytest.mark.parametrize("offset", [0, -5, 2**40])
+def test_classes_are_the_labels_seen_or_named(offset):
+    samples = make_samples()
+    due = filled(*samples).compute().metrics["AP"]
+    for item in (*samples[0], *samples[1]):
+        item["labels"] = item["labels"] + float(offset)
+    result = filled(*samples, names={offset + 1: "ball", offset + 9: "kite"}).compute()
+    assert result.class_ids == [offset + label for label in (1, 2, 3, 4, 9)]
+    assert (result.class_names[0], result.class_names[-1]) == ("ball", "kite")
+    assert result.metrics["AP"] == due
+
+
+@pytest.mark.parametrize("protocol", ["coco", "voc12"])
+def test_shards_with_ids_merge_in_any_order_and_padding_counts_once(protocol):
+    predictions, targets = make_samples()
+    due = filled(predictions, targets, protocol=protocol).compute()
+    padded = [side + side[:1] for side in (predictions, targets)]
+    shards = [filled(*(side[rank::3] for side in padded), protocol=protocol) for rank in (2, 0, 1)]
+    shards = pickle.loads(pickle.dumps([cl.Evaluator(protocol=protocol), *shards]))
+    merged = shards[0].merge(*shards[1:]).compute()
+    assert_identical(merged, due)
+    assert codes(merged) == codes(due)
+
+
+@pytest.mark.parametrize("protocol", ["coco", "voc12"])
+def test_shards_without_ids_merge_one_after_the_other(protocol):
+    samples = make_samples(ids=False)
+    first, second = (
+        filled(*(side[part] for side in samples), batch=4, protocol=protocol)
+        for part in (slice(7), slice(7, None))
+    )
+    before = second.compute()
+    first.merge(second)
+    assert_identical(first.compute(), filled(*samples, protocol=protocol).compute())
+    assert_identical(second.compute(), before)
+
+
+def test_repeats_that_are_no_padding_are_reported():
+    predictions, targets = make_samples()
+    evaluator = filled(predictions, targets)
+    due = evaluator.compute()
+    next_epoch = [{**item, "scores": item["scores"] / 2} for item in predictions]
+    evaluator.update(next_epoch, targets)
+    assert "images-repeated" in codes(evaluator.compute())
+    evaluator.update(*make_samples(seed=1))
+    assert "image-id-reused" in codes(evaluator.compute())
+    assert_identical(evaluator.compute(), due)
+
+
+def test_what_cannot_be_merged():
+    evaluator = filled(*make_samples())
+    due = evaluator.compute()
+    sound = filled(*make_samples(30))
+    for other, words in (
+        (cl.Evaluator(iou=0.5), "differ in protocol"),
+        (cl.Evaluator("xywh"), "differ in box_format"),
+        (filled(*make_samples(ids=False)), "image_id"),
+        ([sound], "Only evaluators"),
+    ):
+        with pytest.raises(cl.InputError, match=words):
+            evaluator.merge(sound, other)
+    assert_identical(evaluator.compute(), due)
+
+
+def test_it_copies_what_it_is_given_and_changes_none_of_it():
+    samples = make_samples()
+    for item in samples[0]:
+        item["boxes"] = item["boxes"].astype(float)
+    kept = copy.deepcopy(samples)
+    evaluator = filled(*samples, batch=1)
+    np.testing.assert_equal(samples, kept)
+    for item in (*samples[0], *samples[1]):
+        for value in item.values():
+            np.asarray(value).fill(0)
+    assert_identical(evaluator.compute(), filled(*kept).compute())
+
+
+def test_compute_reset_and_copy():
+    predictions, targets = make_samples()
+    evaluator = filled(predictions[:9], targets[:9])
+    early, twin = evaluator.compute(), copy.copy(evaluator)
+    evaluator.update([], [])
+    evaluator.update(predictions[9:], targets[9:])
+    assert_identical(evaluator.gather().compute(), filled(predictions, targets).compute())
+    assert_identical(twin.compute(), early)
+    evaluator.reset()
+    with pytest.raises(cl.InputError, match="no images"):
+        evaluator.compute()
+    evaluator.update([{"boxes": [], "scores": [], "labels": []}], [{"boxes": [], "labels": []}])
+    assert np.isnan(evaluator.compute().metrics["AP"])
+
+
+FOUND = {"boxes": [[0, 0, 9, 9], [1, 1, 8, 8]], "scores": [0.9, 0.8], "labels": [1, 1]}
+TARGET = {"boxes": [[0, 0, 9, 9]], "labels": [1], "image_id": 1000}
+
+
+@pytest.mark.parametrize(
+    ("found", "target", "words"),
+    [
+        ({"scores": [0.9, np.nan]}, {}, r"Update 8, predictions\[1\], row 1: the score is not"),
+        ({"scores": None}, {}, 'has no "scores".* Predictions come first'),
+        ({"scores": [0.9]}, {}, r"shape \[1\]. With 2 labels"),
+        ({"boxes": np.zeros((4, 2))}, {}, r"give it the shape \[2, 4\]"),
+        ({"boxes": [[0, 0, 9, 9], [1, 1]]}, {}, "Give an array or a tensor"),
+        ({"boxes": [[0, 0, 9, 9], [5, 5, 2, 2]]}, {}, "set the box format to xywh"),
+        ({"labels": [1, 1.5]}, {}, "not a whole number"),
+        ({"labels": ["cat", "dog"]}, {}, "numbers"),
+        ({}, {"boxes": [[0, 0, np.inf, 9]]}, r"targets\[1\], row 0: the box"),
+        ({}, {"area": [-1]}, "area is negative"),
+        ({}, {"iscrowd": [0.5]}, "iscrowd is not 0 or 1"),
+        ({}, {"image_id": [1, 2]}, "one whole number"),
+        ({}, {"image_id": None}, "give none an id"),
+    ],
+)
+def test_bad_input_is_refused_and_loses_nothing(found, target, words):
+    evaluator = filled(*make_samples())
+    due = evaluator.compute()
+    with pytest.raises(cl.InputError, match=words):
+        evaluator.update([FOUND, FOUND | found], [TARGET, TARGET | target])
+    assert_identical(evaluator.compute(), due)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [((FOUND, TARGET), "a list with a dict"), (([FOUND], []), "one of each for every image")],
+)
+def test_bad_lists(arguments, words):
+    with pytest.raises(cl.InputError, match=words):
+        cl.Evaluator().update(*arguments)
+
+
+def test_invalid_rows_can_be_dropped():
+    evaluator = cl.Evaluator(drop_invalid=True)
+    for id_ in ("a", "b"):
+        evaluator.update([FOUND | {"scores": [0.9, np.nan]}], [TARGET | {"image_id": id_}])
+    with pytest.warns(cl.InputWarning, match="2 over all updates"):
+        assert evaluator.compute().per_class[0]["predictions"] == 2
+
+
+def test_torch_is_not_imported():
+    script = (
+        "import sys, cocoeval_lite as cl; e = cl.Evaluator();"
+        f"e.update([{FOUND}], [{TARGET}]); e.gather().compute(); assert 'torch' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)
