@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import pickle
+import re
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -17,6 +18,7 @@ from cocoeval_lite._errors import InputError, quote
 from cocoeval_lite._formats.names import read_names
 
 INSTALL = "Install the same version of cocoeval-lite on the scheduler and on every worker"
+_TASK_KEY = re.compile(r"score_paths-[-0-9a-f]+")
 
 
 class Cluster:
@@ -47,10 +49,9 @@ class Cluster:
         except InputError as error:
             return Failure(str(error))
         except Exception as error:
+            words = " ".join(_TASK_KEY.sub("the task", str(error)).split())
             remedy = f" {INSTALL}." if isinstance(error, ImportError | AttributeError) else ""
-            return Failure(
-                f"The cluster could not score it: {type(error).__name__}: {error}{remedy}"
-            )
+            return Failure(f"On the cluster, {type(error).__name__}: {words}{remedy}")
         finally:
             self._tasks.discard(task)
         for whole, path in zip(absolute, paths, strict=True):

@@ -42,8 +42,10 @@ class Watcher:
                 unchanged = path in earlier and earlier[path].stamp == stamp
                 self._sightings[path] = earlier[path] if unchanged else _Sighting(stamp, now)
         for path, outcome in list(self._outcomes.items()):
-            # Such as a draft that has been renamed.
-            if isinstance(outcome.result, Failure) and path not in self._sightings:
+            # A draft that has been renamed, or a folder that turns out to hold checkpoints.
+            if path not in self._sightings and (
+                isinstance(outcome.result, Failure) or path.is_dir()
+            ):
                 del self._outcomes[path], self._tried[path]
         ready = {
             path: path

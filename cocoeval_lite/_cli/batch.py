@@ -5,6 +5,8 @@ from __future__ import annotations
 import contextlib
 import math
 import signal
+import sys
+import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -12,6 +14,7 @@ from typing import Any
 
 import click
 
+from cocoeval_lite import _progress
 from cocoeval_lite._batch.leaderboard import Leaderboard
 from cocoeval_lite._batch.runner import Outcome, Runner, open_runner
 from cocoeval_lite._batch.scoring import Failure, make_job
@@ -21,7 +24,7 @@ from cocoeval_lite._cli import CHECK_FAILED, DONE
 from cocoeval_lite._cli.console import note, progress, show, show_json, show_warnings
 from cocoeval_lite._cli.options import library_options, scoring_options
 from cocoeval_lite._errors import InputError
-from cocoeval_lite._output import write_atomically
+from cocoeval_lite._output import printable, write_atomically
 
 POLL_SECONDS = 0.5
 
@@ -74,6 +77,8 @@ def command(
         for path in map(Path, files.values()):  # Before the work, and not after it.
             if not path.parent.is_dir():
                 raise InputError(f"Cannot write {path}: its folder does not exist. Make it first.")
+        if scheduler:
+            note(f"Connected to {scheduler}. Checkpoints wait there until a worker is free.")
         if watch:
             note("Watching for checkpoints. Press Ctrl-C to stop.")
             idle = math.inf if stop_when_idle is None else stop_when_idle
@@ -91,12 +96,31 @@ def command(
     return CHECK_FAILED if any(row["error"] for row in board.checkpoints) else DONE
 
 
+class _Tally(_progress.Listener):
+    """Show how many checkpoints are done, in place of the steps of several at once."""
+
+    def __init__(self, total: int) -> None:
+        self.done, self._total = 0, total
+        self._display, self._lock = _progress.listener, threading.Lock()
+
+    def compiling(self) -> None:
+        with self._lock:
+            self._display.compiling()
+
+    def working(self, task: str = "", done: int = 0, total: int = 0) -> None:
+        with self._lock:
+            self._display.working("Scoring checkpoints", self.done, self._total)
+
+
 def _score(runner: Runner, sources: Mapping[str, Any]) -> dict[str, Outcome]:
     outcomes: dict[str, Outcome] = {}
-    with progress():
-        for name, outcome in runner.outcomes(sources):
-            outcomes[name] = outcome
-            note(f"[{len(outcomes)}/{len(sources)}] {name}: {_news(outcome, runner.job.metric)}")
+    with progress(), contextlib.closing(runner.outcomes(sources)) as finished:
+        tally = _progress.listener = _Tally(len(sources))
+        for name, outcome in finished:
+            outcomes[name], tally.done = outcome, tally.done + 1
+            line = f"[{tally.done}/{len(sources)}] {name}: {_news(outcome, runner.job.metric)}"
+            sys.stderr.write(printable(line) + "\n")  # Unlike click, this prints above the bar.
+            tally.working()
     return {name: outcomes[name] for name in sources}
 
 
@@ -107,7 +131,8 @@ def _watch(
     busy_at = time.monotonic()
     with contextlib.suppress(KeyboardInterrupt), _interrupted_by(signal.SIGTERM):
         while True:
-            for path, outcome in watcher.poll(time.monotonic()):
+            looked_at = time.monotonic()
+            for path, outcome in watcher.poll(looked_at):
                 busy_at = time.monotonic()
                 if isinstance(outcome.result, Failure):
                     note(f"{path}: waiting for it to change. {outcome.result.cause}")
@@ -123,7 +148,8 @@ def _watch(
                     note(f"Cannot write {error.filename} for now: {error.strerror}.")
             if not watcher.is_waiting and time.monotonic() - busy_at >= idle:
                 break
-            time.sleep(POLL_SECONDS)
+            # Folders of many small files take long to look through, and training needs the disk.
+            time.sleep(max(POLL_SECONDS, 4 * (time.monotonic() - max(looked_at, busy_at))))
     return watcher.outcomes(math.inf)
 
 

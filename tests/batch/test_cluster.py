@@ -2,6 +2,7 @@
 
 import os
 import signal
+import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -67,6 +68,16 @@ def test_workers_of_another_version_are_refused(client, tmp_path, monkeypatch):
 def test_what_is_no_client_is_refused(tmp_path):
     with pytest.raises(cl.InputError, match="Dask client"):
         cl.compare(*write_run(tmp_path), client=4)
+
+
+def test_a_scheduler_that_is_not_there(tmp_path, run_cli):
+    briefly = pytest.importorskip("dask").config.set({"distributed.comm.timeouts.connect": "0.2s"})
+    with briefly, socket.socket() as unheard:
+        unheard.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{unheard.getsockname()[1]}"
+        done = run_cli("batch", *write_run(tmp_path), "--scheduler", address)
+    assert (done.code, done.out) == (2, "")
+    assert "Cannot reach a Dask scheduler" in done.err
 
 
 @pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")

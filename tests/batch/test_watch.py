@@ -80,3 +80,13 @@ def test_the_command_follows_training_until_it_is_stopped(tmp_path):
             process.send_signal(signal.SIGTERM)
         assert json.loads(process.stdout.read()) == due
     assert process.returncode == 0
+
+
+def test_a_folder_that_held_only_a_note_is_no_checkpoint_later(watching):
+    watcher, live, folder = watching
+    live.mkdir()
+    (live / "log.txt").touch()
+    tried(watcher, 0), tried(watcher, 10)
+    (folder / "epoch_1.json").rename(live / "epoch_1.json")
+    tried(watcher, 20), tried(watcher, 30)
+    assert list(watcher.outcomes(math.inf)) == ["epoch_1"]
