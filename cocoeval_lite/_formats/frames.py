@@ -39,7 +39,7 @@ def read_parquet(path: Path, request: Request) -> Records:
     except ImportError:
         raise InputError(
             f"{path} is a Parquet file, which takes pyarrow to read. "
-            "Install it with: pip install pyarrow"
+            "Install the parquet extra, or: pip install pyarrow"
         ) from None
     with opened(path) as file:
         try:

@@ -156,7 +156,7 @@ def test_parquet_that_is_cut_off_or_lacks_its_library(tmp_path, monkeypatch):
     write(path, path.read_bytes()[:-20])
     assert "cut-off" in refusal(predictions=path)
     monkeypatch.setitem(sys.modules, "pyarrow", None)
-    assert "cocoeval-lite[parquet]" in refusal(predictions=path)
+    assert "pip install pyarrow" in refusal(predictions=path)
 
 
 def test_parquet_that_expands_too_far(tmp_path):
