@@ -8,11 +8,18 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from cocoeval_lite._errors import InputError
+from cocoeval_lite._errors import InputError, quote
 from cocoeval_lite._formats.source import decoded
 
 # A hook is Python code, so it lets Ctrl-C through during a long parse.
 _DECODER = json.JSONDecoder(object_hook=lambda members: members)
+_NOT_JSON = {
+    ("//", "/*", "#"): "a comment",
+    ("```",): "a Markdown fence",
+    ("'", "None", "True", "False", "np.", "array(", "tensor("): "Python's notation",
+    ("version https://git-lfs",): "only a Git LFS pointer, so run git lfs pull",
+}
+_FRAGMENT = re.compile(r"[\w.+-]{0,30}")
 _NOT_SPACE = re.compile(r"[^ \t\r\n]")
 
 
@@ -51,17 +58,19 @@ def _values(text: str) -> Iterator[Any]:
 
 
 def _invalid(path: Path, error: json.JSONDecodeError) -> InputError:
-    before, after = error.doc[: error.pos].rstrip(), error.doc[error.pos :].strip(" \t\r\n\0")
-    cause, remedy = error.msg.removesuffix(" at"), "Mend it there, or write it with json.dump"
-    if (before[-1:] + after[:1]) in (",]", ",}") or "trailing comma" in error.msg:
+    before = error.doc[max(error.pos - 200, 0) : error.pos].rstrip()
+    after = error.doc[error.pos : error.pos + 200].strip(" \t\r\n\0")
+    cause = f"{error.msg.removesuffix(' at').lower()} at {quote(after[:20])}"
+    remedy = "Mend it there, or write it with json.dump"
+    stranger = next((name for start, name in _NOT_JSON.items() if after.startswith(start)), None)
+    # What follows a cut is at most the rest of one number or word.
+    ends_here = bool(before) and _FRAGMENT.fullmatch(after) and error.msg != "Extra data"
+    if before[-1:] + after[:1] in (",]", ",}") or "trailing comma" in error.msg:
         cause, remedy = "a stray comma before the closing bracket", "Remove the comma"
-    elif error.msg.startswith("Unterminated") or (
-        error.msg != "Extra data"
-        and before
-        and not {"]", "}"} & set(after[:80])
-        and len(after) < 80
-    ):
+    elif ends_here or error.msg.startswith("Unterminated"):
         cause, remedy = "it is cut off", "Wait until it is complete, or write it again"
+    elif stranger:
+        cause = f"it has {stranger}"
     return InputError(
         f"{path}, line {error.lineno}, column {error.colno}: not valid JSON ({cause}). {remedy}."
     )
