@@ -32,7 +32,7 @@ class Confusion:
         missed = outcomes.missed(confidence)
         entries, partners = _mistaken(outcomes, false, missed)
         false[entries], missed[partners] = False, False
-        pairs = [
+        pairs: list[tuple[Any, Any]] = [
             (found, found),
             (truth.label[partners], outcomes.label[entries]),
             (background, outcomes.label[false]),

@@ -101,7 +101,7 @@ def spelled(threshold: float, curve: Curve) -> str:
             text = f"{near:.{digits}f}"
             if points_kept(curve.confidence, float(text)) == kept:
                 return text
-    return repr(threshold)
+    return str(threshold)
 
 
 def label_of(outcomes: Outcomes, key: Id) -> int:

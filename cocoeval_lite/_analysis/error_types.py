@@ -7,12 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cocoeval_lite._analysis.curves import ratio
 from cocoeval_lite._analysis.outcomes import Outcomes
 from cocoeval_lite._arrays import Array, Floats, Indexes, Ints
-from cocoeval_lite._engine.accumulation import accumulate
 from cocoeval_lite._engine.matching import NO_PARTNER, Matches
 from cocoeval_lite._engine.ranking import group_rows, sort_by_score
+from cocoeval_lite._engine.summary import Evaluation
 
 MEANINGS = {
     "Cls": "right place, wrong class",
@@ -37,6 +36,7 @@ class Verdicts(NamedTuple):
 
 def classify(outcomes: Outcomes) -> Verdicts:
     false = np.flatnonzero(~outcomes.is_true)
+    false = false[np.argsort(outcomes.row[false])]  # File order reads memory in sequence.
     (least,) = outcomes.protocol.least_overlaps()
     (same, other), nearest = _nearest(outcomes, false, min(BACKGROUND_OVERLAP, least))
     tests = {  # The first that holds decides.
@@ -78,16 +78,8 @@ def _nearest(outcomes: Outcomes, entries: Ints, floor: float) -> tuple[Floats, I
 
 
 def average_precision(matches: Matches, threads: int) -> float:
-    """The headline number of a table with one lane."""
-    rules = matches.protocol
-    curves = accumulate(matches, rules.limit, threads)
-    ap = (curves.area_under if rules.integration == "area" else curves.precision.mean(3)).ravel()
-    classes = np.count_nonzero(matches.positives[0])
-    if rules.objectless_class_scores_zero:
-        predicted = np.diff(matches.offsets) > 0
-        classes = np.count_nonzero(predicted | (matches.positives[0] > 0))
-        classes += len(matches.predictions.unknown_classes)
-    return float(ratio(np.nansum(ap), classes))
+    evaluation = Evaluation(matches.predictions, matches.protocol, threads, matches=matches)
+    return evaluation.metrics[evaluation.headline]
 
 
 def mended(outcomes: Outcomes, verdicts: Verdicts, kind: int) -> Matches:
@@ -97,11 +89,11 @@ def mended(outcomes: Outcomes, verdicts: Verdicts, kind: int) -> Matches:
     if kind == MISS:
         lost = np.bincount(labels[objects], minlength=len(outcomes.objects))
         return replace(matches, positives=matches.positives - lost)
-    hit, absorbed = matches.hit.copy(), matches.absorbed.copy()
+    hit, rank = matches.hit.copy(), matches.rank.copy()
     winners = outcomes.position[verdicts.claimant[objects]]
-    absorbed[0, outcomes.position[verdicts.error == kind]] = 1
-    hit[0, winners], absorbed[0, winners] = 1, 0
-    matches = replace(matches, hit=hit, absorbed=absorbed, partners=None)
+    rank[outcomes.position[verdicts.error == kind]] = matches.protocol.limit  # So, unscored.
+    hit[0, winners], rank[winners] = 1, 0
+    matches = replace(matches, hit=hit, rank=rank, partners=None)
     return _reclassed(matches, winners, labels[objects]) if kind == CLS else matches
 
 

@@ -83,8 +83,10 @@ def choose(curve: Curve, goal: Goal) -> dict[str, Any]:
         best = equals[-1 if goal.maximised == "precision" else 0]
         worse = np.flatnonzero(merit < PLATEAU * merit[best])
         first = worse[worse < best].max(initial=-1) + 1
-        last = worse[worse > best].min(initial=len(merit)) - 1
-        threshold, low, high = curve.confidence[[best, last, first]].tolist()
+        below = worse[worse > best]
+        threshold, low, high = curve.confidence[[best, -1, first]].tolist()
+        if len(below):  # The plateau reaches down to just above the next score.
+            low = math.nextafter(curve.confidence[below[0]], math.inf)
 
     tp, fp = counts_at(curve.confidence, curve.tp, curve.fp, threshold)
     return {

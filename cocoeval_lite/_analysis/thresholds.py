@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import math
 import os
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -105,8 +106,27 @@ class Thresholds:
         table = text_table(["All classes", *self._header()], rows, left=2)
         if math.isnan(self.overall["plateau_low"]):
             return table
-        low, high = (self._spelled(self.overall, end) for end in ("plateau_low", "plateau_high"))
-        return f"{table}\n\nPlateau: any confidence from {low} to {high} is within 1% of the best."
+        low, high = self._plateau()
+        span = f"only {low}" if low == high else f"any confidence from {low} to {high}"
+        notes = [f"Plateau: {span} is within 1% of the best."]
+        if self._keeps_everything:
+            notes.append("It keeps every prediction. Saving lower scores too may do better.")
+        return "\n".join([table, "", *notes])
+
+    def _plateau(self) -> tuple[str, str]:
+        """Its ends, rounded inward to three decimals but never past the threshold as shown."""
+        shown = self._spelled(self.overall)
+        low, high = (Decimal(str(self.overall[f"plateau_{end}"])) for end in ("low", "high"))
+        low, high = (
+            Decimal(end).scaleb(-3) for end in (math.ceil(low * 1000), math.floor(high * 1000))
+        )
+        return str(min(low, Decimal(shown))), str(max(high, Decimal(shown)))
+
+    @property
+    def _keeps_everything(self) -> bool:
+        """Whether the files may have been cut off above the best threshold."""
+        overall = self.overall
+        return bool(overall["fn"] and overall["tp"] + overall["fp"] == len(self._outcomes.score))
 
     def _classes(self) -> str:
         rows = [
@@ -127,15 +147,13 @@ class Thresholds:
     def _header(self) -> list[str]:
         return ["Confidence", "Precision", "Recall", self._goal.f_name, "TP", "FP", "FN"]
 
-    def _spelled(
-        self, row: dict[str, Any], field: str = "threshold", label: int | None = None
-    ) -> str:
+    def _spelled(self, row: dict[str, Any], label: int | None = None) -> str:
         if self._goal.at is not None:
             return str(self._goal.at)
         if row["out_of_reach"]:
             return "out of reach"
         curve = self._curves.overall if label is None else self._curves._of_label(label)
-        return spelled(row[field], curve)
+        return spelled(row["threshold"], curve)
 
 
 def _cells(row: dict[str, Any]) -> list[str]:

@@ -3,13 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import click
 
 from cocoeval_lite._cli.console import progress, show, show_json, show_warnings
 from cocoeval_lite._cli.options import scored, scoring_options
+from cocoeval_lite._errors import InputError
 from cocoeval_lite._output import printable
+
+
+def check_not_input(output: str, inputs: Sequence[str]) -> None:
+    target = Path(output)
+    if target.is_file() and any(Path(path).exists() and target.samefile(path) for path in inputs):
+        raise InputError(f"{output} is one of the inputs. Write to another file.")
 
 
 @click.command("report")
@@ -29,6 +37,7 @@ def command(gt: str, pred: Sequence[str], output: str, as_json: bool, **options:
     """
     from cocoeval_lite._report.detection import write_report
 
+    check_not_input(output, [gt, *pred])
     result = scored(gt, pred, options)
     with progress():
         result.warnings += write_report(

@@ -11,6 +11,7 @@ from cocoeval_lite._analysis.operating_points import make_goal
 from cocoeval_lite._analysis.thresholds import Thresholds
 from cocoeval_lite._cli.console import show, show_json, show_warnings
 from cocoeval_lite._cli.options import scored, scoring_options
+from cocoeval_lite._cli.report import check_not_input
 from cocoeval_lite._errors import InputError
 from cocoeval_lite._summary_text import heading
 
@@ -53,6 +54,8 @@ def command(
     goal = make_goal(beta, at, min_precision, min_recall)
     if len(options["iou"] or ()) > 1:
         raise InputError("A threshold is chosen at one IoU. Give --iou one value, such as 0.5.")
+    if export is not None:
+        check_not_input(export, [gt, *pred])
     result = scored(gt, pred, options)
     thresholds = Thresholds(result._outcomes(), goal)
     result.warnings += thresholds.warnings

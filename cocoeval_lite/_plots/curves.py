@@ -12,7 +12,6 @@ from cocoeval_lite._analysis.outcomes import Outcomes
 from cocoeval_lite._analysis.presence import Presence
 from cocoeval_lite._arrays import Floats
 from cocoeval_lite._labels import Id
-from cocoeval_lite._output import fraction
 from cocoeval_lite._plots.canvas import (
     BLUE,
     FAINT,
@@ -23,7 +22,7 @@ from cocoeval_lite._plots.canvas import (
     UNIT,
     axes,
     legend,
-    literal,
+    short,
 )
 
 if TYPE_CHECKING:
@@ -78,7 +77,9 @@ def roc(presence: Presence, *, classes: Sequence[Id] | None = None, ax: Axes | N
         curve = presence._roc(label)
         return curve.false_positive_rate, curve.true_positive_rate
 
-    title = f"Is the class in the image? Pooled ROC area {fraction(presence.overall['auc'])}"
+    auc = presence.overall["auc"]
+    verdict = "ROC needs images with and without it" if np.isnan(auc) else f"Pooled area {auc:.3f}"
+    title = f"Is the class in the image? {verdict}"
     ax = axes(ax, title, "False positive rate (1 - specificity)", "Sensitivity")
     ax.plot([0, 1], [0, 1], ":", color=FAINT)
     _draw_classes(ax, presence._outcomes, classes, trace, "default")
@@ -90,7 +91,7 @@ def confidence(curves: Curves, *, of: Id | None = None, ax: Axes | None = None) 
     """Precision, recall and F-beta against the threshold, pooled or `of` one class."""
     label = None if of is None else label_of(curves._outcomes, of)
     curve, f_name = _curve(curves, label), f"F{curves.beta:g}"
-    subject = "All classes" if label is None else literal(curves._outcomes.class_names[label])
+    subject = "All classes" if label is None else short(curves._outcomes.class_names[label])
     ax = axes(ax, f"{subject}, {_at(curves)}", "Confidence threshold", "")
     lines = {"Precision": curve.precision, "Recall": curve.recall, f_name: curve.f}
     for (name, values), colour in zip(lines.items(), (BLUE, GREEN, ORANGE), strict=True):
@@ -124,14 +125,14 @@ def _draw_classes(
         keys = [classes] if isinstance(classes, str | int) else classes
         labels = [label_of(outcomes, key) for key in keys]
 
-    def line(label: int | None, **look: object) -> None:
+    def line(label: int | None, /, **look: object) -> None:
         x, y = trace(label)
         ax.plot(x[: len(y)], y, drawstyle=style, **look)  # type: ignore[arg-type]
 
     if classes is not None or len(labels) <= len(PALETTE):
         for number, label in enumerate(labels):
             lap, place = divmod(number, len(PALETTE))
-            name, dashes = literal(outcomes.class_names[label]), ("-", "--", ":")[lap % 3]
+            name, dashes = short(outcomes.class_names[label]), ("-", "--", ":")[lap % 3]
             line(label, color=PALETTE[place], linestyle=dashes, linewidth=1.4, label=name)
     else:
         largest = sorted(labels, key=lambda label: -outcomes.objects[label])[:MOST_FAINT_LINES]

@@ -17,7 +17,17 @@ from cocoeval_lite._analysis.operating_points import FEW_OBJECTS
 from cocoeval_lite._analysis.thresholds import Thresholds
 from cocoeval_lite._labels import Id
 from cocoeval_lite._output import fraction
-from cocoeval_lite._plots.canvas import BLUE, FAINT, INK, RED, UNIT, axes, legend, literal
+from cocoeval_lite._plots.canvas import (
+    BLUE,
+    FAINT,
+    INK,
+    RED,
+    UNIT,
+    axes,
+    keep_literal,
+    legend,
+    short,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -78,8 +88,9 @@ def _class_axes(ax: Axes | None, title: str, x: str, rows: Rows) -> Axes:
     """A row for each class, from 1 at the top. Too many to name go by their rank."""
     if len(rows) <= MOST_NAMED_ROWS:
         ax = axes(ax, title, x, "", (7, max(2.2, 1.4 + 0.17 * len(rows))))
-        names = [literal(row["name"]) for row in rows]
+        names = [short(row["name"]) for row in rows]
         ax.set_yticks(range(1, len(rows) + 1), names, fontsize="small")
+        keep_literal(ax.get_yticklabels())
     else:
         ax = axes(ax, title, x, f"Rank among {len(rows):,} classes")
     ax.set_ylim(len(rows) + 0.7, 0.3)
@@ -100,20 +111,21 @@ def confusion(
     names, counts = matrix._excerpt(shown)
     at = spelled(matrix.confidence, Curves(outcomes, 1).overall)
     title = f"Confusion at confidence {at}, {outcomes.overlap_name} {matrix.iou:g}"
-    side = max(5.4, 2.6 + 0.3 * len(names))
+    side = max(5.0, 2.6 + 0.3 * len(names))
     ax = axes(ax, title, "Predicted", "Labelled", (side, side))
 
     hues = np.where(np.eye(len(names))[..., None], to_rgb(BLUE), to_rgb(RED))
     hues[len(shown), len(shown)] = to_rgb(FAINT)  # Right and wrong mix among the other classes.
     shades = np.sqrt(counts / np.maximum(counts.sum(axis=1, keepdims=True), 1))
     ax.imshow(1 - 0.6 * shades[..., None] * (1 - hues), interpolation="nearest")
-    size = "small" if len(names) <= 10 else "x-small"
+    size = "medium" if len(names) <= 8 else "x-small"
     for row, column in np.argwhere(counts).tolist():
         text = _brief(counts[row, column])
         ax.text(column, row, text, ha="center", va="center", color=INK, fontsize=size)
-    places, labels = range(len(names)), [literal(name) for name in names]
+    places, labels = range(len(names)), [short(name) for name in names]
     ax.set_xticks(places, labels, rotation=45, ha="right", rotation_mode="anchor", fontsize="small")
     ax.set_yticks(places, labels, fontsize="small")
+    keep_literal([*ax.get_xticklabels(), *ax.get_yticklabels()])
     ax.grid(False)
     return ax
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from cocoeval_lite._analysis.operating_points import FEW_OBJECTS, Goal, chosen_c
 from cocoeval_lite._analysis.outcomes import Outcomes
 from cocoeval_lite._analysis.presence import Presence
 from cocoeval_lite._analysis.thresholds import Thresholds
+from cocoeval_lite._columns import Origin
 from cocoeval_lite._engine.summary import Evaluation
 from cocoeval_lite._errors import InputWarning
 from cocoeval_lite._output import printable, write_atomically
@@ -30,7 +31,7 @@ from cocoeval_lite._summary_text import heading
 MOST_CLASSES = 1500
 LONGEST_NAME = 80
 MATRIX_CLASSES = 20
-LIST_LENGTH = 6
+LIST_LENGTH = 8
 LEADING_METRICS = 3
 
 
@@ -49,21 +50,23 @@ def write_report(
     gallery = Gallery([], [], []) if images is None else make_gallery(errors, Path(images))
     summaries = evaluation.per_class()
     in_use = [label for label, row in enumerate(summaries) if row["objects"] or row["predictions"]]
-    shown = sorted(sorted(in_use, key=lambda label: -summaries[label]["objects"])[:MOST_CLASSES])
+    shown = sorted(in_use, key=lambda label: -summaries[label]["objects"])[:MOST_CLASSES]
     pooled, metrics = thresholds._curves.overall, list(evaluation.metrics.items())
 
     page = render(
         "report.html",
-        predictions=PurePath(outcomes.predictions.source).name,
-        truth=PurePath(outcomes.truth.source).name,
+        predictions=_file_name(outcomes.predictions.origin),
+        truth=_file_name(outcomes.truth.origin),
         heading=heading(evaluation),
         warnings=[*warnings, *gallery.warnings],
         leading_metrics=metrics[:LEADING_METRICS],
         other_metrics=metrics[LEADING_METRICS:],
+        by_ap=sorted((row for row in summaries if row["objects"]), key=lambda row: row["AP"]),
         overlap=f"{outcomes.overlap_name} {outcomes.iou:g}",
         confidence=spelled(confidence, pooled),
         best=thresholds.overall if outcomes.is_true.any() else None,
-        plateau=[spelled(thresholds.overall[f"plateau_{end}"], pooled) for end in ("low", "high")],
+        plateau=thresholds._plateau() if outcomes.is_true.any() else None,
+        keeps_everything=thresholds._keeps_everything,
         per_class_pooled=thresholds.per_class_pooled,
         classes=[_class_row(summaries[label], thresholds, label) for label in shown],
         classes_in_use=len(in_use),
@@ -84,6 +87,12 @@ def write_report(
     )
     write_atomically(path, page)
     return gallery.warnings
+
+
+def _file_name(origin: Origin | None) -> str:
+    """Without its folders, which are no business of the page's readers. Empty if there is none."""
+    source = origin.source if origin else None
+    return Path(source).name if isinstance(source, str | os.PathLike) else ""
 
 
 def _name(text: str) -> str:

@@ -98,7 +98,7 @@ def _false_positive(errors: Errors, entry: int) -> Case:
             DUPE: "duplicate",
         }[kind]
         labelled = outcomes.truth.shapes.outline(target)
-    title = f"{outcomes.class_names[outcomes.label[entry]]} {outcomes.score[entry]:.2f}"
+    title = f"{outcomes.class_names[outcomes.label[entry]]} at {outcomes.score[entry]:.3f}"
     predicted = outcomes.predictions.shapes.outline(outcomes.row[entry])
     return Case(outcomes.image[entry], title, reason, predicted, labelled)
 
@@ -108,7 +108,7 @@ def _miss(errors: Errors, row: int) -> Case:
     kind, entry = verdicts.object_error[row], max(outcomes.finder[row], verdicts.claimant[row])
     reason, predicted = "never found", []
     if kind != MISS:
-        score = f"{outcomes.score[entry]:.3g}"
+        score = f"{outcomes.score[entry]:.3f}"
         reason = {
             CLS: f"taken for {outcomes.class_names[outcomes.label[entry]]} at {score}",
             LOC: f"poorly placed, {outcomes.overlap_name} {verdicts.overlap[entry]:.2f}",

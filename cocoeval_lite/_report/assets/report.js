@@ -6,8 +6,10 @@ const stops = data.stops.map(Number);
 const FIGURES = { precision: "Precision", recall: "Recall", f: "F1" };
 const DIAGONAL = [[0, 0], [1, 1]];
 
+// Only 1/16, 5/16, 9/16 and 13/16 round differently here and in Python, which rounds half to even.
 function fraction(value) {
-  return Number.isFinite(value) ? value.toFixed(3) : "-";
+  if (!Number.isFinite(value)) return "-";
+  return ((value * 16) % 4 === 1 ? value - 1e-9 : value).toFixed(3);
 }
 
 // One class, or all of them: its counts at each stop of the slider, and its PR curve.
@@ -34,7 +36,7 @@ const classes = [...byId("classes").tBodies[0].rows].map((row, index) => {
 });
 const slider = byId("confidence");
 let stop = data.recommended;
-let subject = pooled;
+let chosenClass = classes[0];
 
 function showFigures() {
   const now = pooled.at(stop);
@@ -51,12 +53,13 @@ function showFigures() {
   }
 }
 
-function drawSubject() {
+function drawSeries(subject, panel) {
   const now = subject.at(stop);
-  for (const label of document.querySelectorAll(".subject")) label.textContent = subject.name;
+  const holders = panel.querySelectorAll(".chart");
+  for (const label of panel.querySelectorAll(".subject")) label.textContent = subject.name;
 
   const confidences = evenAxis("Confidence", stops[0], stops.at(-1));
-  const left = new Chart(byId("by-confidence"), confidences, evenAxis("Value"));
+  const left = new Chart(holders[0], confidences, evenAxis("Value"));
   left.path([[stops[stop], 0], [stops[stop], 1]], "guide");
   for (const [name, title] of Object.entries(FIGURES)) {
     left.path(stops.map((value, at) => [value, subject.at(at)[name]]), `line ${name}`);
@@ -64,7 +67,7 @@ function drawSubject() {
   }
   for (const name in FIGURES) left.dot([stops[stop], now[name]], name);
 
-  const right = new Chart(byId("by-recall"), evenAxis("Recall"), evenAxis("Precision"));
+  const right = new Chart(holders[1], evenAxis("Recall"), evenAxis("Precision"));
   right.path(subject.outline, "area precision");
   right.path(subject.curve, "line precision");
   right.dot([now.recall, now.precision], "f");
@@ -96,9 +99,14 @@ function drawCalibration() {
   data.bins.forEach((bin, at) => chart.dot(points[at], "precision", 3 + 6 * Math.sqrt(bin.count / most)));
 }
 
-function drawAll() {
-  drawSubject();
+function drawAtStop() {
+  drawSeries(pooled, byId("pooled-charts"));
+  if (chosenClass) drawSeries(chosenClass.series, byId("class-charts"));
   drawFroc();
+}
+
+function drawAll() {
+  drawAtStop();
   drawRoc();
   if (data.bins) drawCalibration();
 }
@@ -106,25 +114,24 @@ function drawAll() {
 function moveTo(newStop) {
   stop = newStop;
   showFigures();
-  drawSubject();
-  drawFroc();
+  drawAtStop();
 }
 
-// Choosing the same class again goes back to all of them.
-function choose(series) {
-  subject = subject === series ? pooled : series;
-  for (const one of classes) one.row.setAttribute("aria-current", one.series === subject);
-  drawSubject();
-  if (subject !== pooled) byId("by-confidence").parentNode.scrollIntoView({ block: "nearest" });
+function choose(one) {
+  chosenClass.row.removeAttribute("aria-current");
+  chosenClass = one;
+  one.row.setAttribute("aria-current", true);
+  drawSeries(one.series, byId("class-charts"));
 }
 
-for (const { row, curveCell, series } of classes) {
+for (const one of classes) {
+  const { row, curveCell, series } = one;
   const sketch = addShape(curveCell, "svg", { viewBox: "0 0 1 1", preserveAspectRatio: "none" });
   addShape(sketch, "path", { d: `M${series.outline.map(([x, y]) => `${x} ${1 - y}`).join("L")}` });
   row.tabIndex = 0;
   row.cells[0].title = series.name;
-  row.addEventListener("click", () => choose(series));
-  row.addEventListener("keydown", (event) => event.key === "Enter" && choose(series));
+  row.addEventListener("click", () => choose(one));
+  row.addEventListener("keydown", (event) => event.key === "Enter" && choose(one));
 }
 
 Object.assign(slider, { min: stops[0], max: stops.at(-1), value: stops[stop] });
@@ -133,7 +140,6 @@ slider.addEventListener("input", () => {
   moveTo(distances.indexOf(Math.min(...distances)));
 });
 byId("reset").addEventListener("click", () => {
-  choose(pooled);
   slider.value = stops[data.recommended];
   moveTo(data.recommended);
 });
@@ -143,4 +149,5 @@ byId("search").addEventListener("input", (event) => {
 });
 addEventListener("resize", drawAll);
 showFigures();
+if (chosenClass) choose(chosenClass);
 drawAll();
