@@ -1,0 +1,98 @@
+import json
+
+import pytest
+from scenes import counts_of, random_scene, reference_counts
+
+
+@pytest.fixture
+def files(example):
+    return example / "coco/gt.json", example / "coco/pred.json"
+
+
+def written(folder, truth, predictions):
+    paths = folder / "gt.json", folder / "pred.json"
+    for path, content in zip(paths, (truth, predictions), strict=True):
+        path.write_text(json.dumps(content))
+    return paths
+
+
+def test_thresholds_json_and_export(run_cli, tmp_path):
+    scene, export = random_scene(0), tmp_path / "points.json"
+    options = "--at", 0.4, "--iou", 0.75, "--json", "--export", export
+    document = run_cli("thresholds", *written(tmp_path, *scene), *options).json
+    assert (document["schema"], document["protocol"], document["iou"]) == (1, "coco", 0.75)
+    assert (counts_of(document["per_class"]) == reference_counts(*scene, 0.4, 0.75)).all()
+    assert {"threshold", "precision", "recall", "f", "tp", "fp", "fn"} <= set(document["overall"])
+    assert json.loads(export.read_text())["per_class"] == document["per_class"]
+
+
+def test_target_out_of_reach_is_null_with_a_warning(run_cli, files):
+    run = run_cli("thresholds", *files, "--min-recall", 1, "--json")
+    assert run.code == 0 and run.json["overall"]["threshold"] is None
+    assert "target-out-of-reach" in [warning["code"] for warning in run.json["warnings"]]
+    assert "out of reach" in run.err
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ("thresholds", "--iou", "0.5,0.75"),
+        ("thresholds", "--beta", "-1"),
+        ("thresholds", "--min-precision", "90"),
+        ("thresholds", "--at", "0.5", "--min-recall", "0.5"),
+        ("diagnose", "--at", "nan"),
+        ("report", "-o", "no/such/folder/report.html"),
+    ],
+)
+def test_bad_usage(run_cli, files, arguments):
+    run = run_cli(arguments[0], *files, *arguments[1:])
+    assert (run.code, run.out) == (2, "") and run.err.startswith("error:")
+
+
+def test_diagnose_sound_input(run_cli, files):
+    document = run_cli("diagnose", *files, "--json", "--top", 2).json
+    assert document["repairs"] == []
+    assert list(document["errors"]) == ["Cls", "Loc", "Both", "Dupe", "Bkg", "Miss"]
+    assert all(set(measured) == {"count", "dAP"} for measured in document["errors"].values())
+    assert len(document["worst_images"]) == 2
+
+
+def test_diagnose_leads_with_the_repair(run_cli, files, tmp_path):
+    truth, predictions = (json.loads(path.read_text()) for path in files)
+    for row in predictions:
+        x, y, width, height = row["bbox"]
+        row["bbox"] = [x, y, x + width, y + height]
+    paths = written(tmp_path, truth, predictions)
+    best = run_cli("diagnose", *paths, "--json").json["repairs"][0]
+    assert best["option"] == "--box-format xyxy"
+    assert best["AP"] == pytest.approx(
+        run_cli("eval", *files, "--json").json["metrics"]["AP"], 0.01
+    )
+    text = run_cli("diagnose", *paths).out
+    assert text.index("xyxy") < text.index("Errors at")
+
+
+@pytest.mark.parametrize("command", ["thresholds", "diagnose"])
+def test_text_fits_80_columns_and_holds_no_control_codes(run_cli, tmp_path, command):
+    truth, predictions = random_scene(0, names=["\x1b[2J", "long " * 40, "b", "c"])
+    for image in truth["images"]:
+        image["file_name"] = "folder/" * 20 + image["file_name"]
+    text = run_cli(command, *written(tmp_path, truth, predictions)).out
+    assert "IoU 0.5" in text and "\x1b" not in text
+    assert max(map(len, text.splitlines())) <= 80
+
+
+def test_report_keeps_its_input(run_cli, tmp_path):
+    paths = written(tmp_path, *random_scene(0))
+    before = paths[1].read_bytes()
+    assert run_cli("report", *paths, "-o", paths[1]).code == 2
+    assert run_cli("thresholds", *paths, "--export", paths[1]).code == 2
+    assert paths[1].read_bytes() == before
+
+
+def test_report(run_cli, files, example, tmp_path):
+    page = tmp_path / "page.html"
+    run = run_cli("report", *files, "-o", page, "--images", example / "images", "--json")
+    assert run.json["report"] == str(page)
+    text = page.read_text("utf-8")
+    assert "data:image/jpeg" in text and str(example) not in text
