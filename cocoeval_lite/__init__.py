@@ -8,17 +8,36 @@ from typing import TYPE_CHECKING, Any
 from cocoeval_lite._errors import InputError, InputWarning
 
 if TYPE_CHECKING:
+    from cocoeval_lite._analysis.calibration import Calibration
+    from cocoeval_lite._analysis.confusion import Confusion
+    from cocoeval_lite._analysis.curves import Curve, Curves
+    from cocoeval_lite._analysis.errors import Errors
+    from cocoeval_lite._analysis.presence import Presence, Roc
+    from cocoeval_lite._analysis.thresholds import Thresholds
     from cocoeval_lite._api import evaluate, load_ground_truth, load_predictions
+    from cocoeval_lite._batch import Leaderboard, compare
     from cocoeval_lite._columns import GroundTruth, Predictions
+    from cocoeval_lite._evaluator import Evaluator
     from cocoeval_lite._result import Result
 
 __version__ = "0.1.0"
 __all__ = [
+    "Calibration",
+    "Confusion",
+    "Curve",
+    "Curves",
+    "Errors",
+    "Evaluator",
     "GroundTruth",
     "InputError",
     "InputWarning",
+    "Leaderboard",
     "Predictions",
+    "Presence",
     "Result",
+    "Roc",
+    "Thresholds",
+    "compare",
     "evaluate",
     "load_ground_truth",
     "load_predictions",
@@ -26,15 +45,23 @@ __all__ = [
 
 # Each name is imported on first use, so that a command pays only for what it runs.
 _HOMES = {
+    "Calibration": "_analysis.calibration",
+    "Confusion": "_analysis.confusion",
+    "Curve": "_analysis.curves",
+    "Curves": "_analysis.curves",
+    "Errors": "_analysis.errors",
+    "Evaluator": "_evaluator",
     "GroundTruth": "_columns",
+    "Leaderboard": "_batch",
     "Predictions": "_columns",
+    "Presence": "_analysis.presence",
     "Result": "_result",
+    "Roc": "_analysis.presence",
+    "Thresholds": "_analysis.thresholds",
+    "compare": "_batch",
     "evaluate": "_api",
     "load_ground_truth": "_api",
     "load_predictions": "_api",
-    "Evaluator": "_evaluator",
-    "compare": "_batch",
-    "Leaderboard": "_batch",
 }
 
 if not TYPE_CHECKING:

@@ -12,15 +12,15 @@ NARROWEST_NAME = 12
 
 
 def text_table(header: Sequence[str], rows: Sequence[Sequence[object]], left: int = 1) -> str:
-    """The first `left` columns are names, and the widest is cut to keep within WIDTH."""
+    """The first `left` columns are names, which are cut to keep within WIDTH."""
     from rich.cells import cell_len, set_cell_size
 
     lines = [[printable(cell) for cell in row] for row in (header, *rows)]
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-    if left:
-        widest = widths.index(max(widths[:left]))
-        room = WIDTH - len(GAP) * (len(widths) - 1) - sum(widths) + widths[widest]
-        widths[widest] = min(widths[widest], max(room, NARROWEST_NAME))
+    widths = [min(width, WIDTH) for width in widths]
+    room = WIDTH - len(GAP) * (len(widths) - 1)
+    while sum(widths) > room and max(widths[:left], default=0) > NARROWEST_NAME:
+        widths[widths.index(max(widths[:left]))] -= 1
 
     def fitted(cell: str, column: int) -> str:
         spare = widths[column] - cell_len(cell)

@@ -10,7 +10,7 @@ import click
 
 from cocoeval_lite._cli import CHECK_FAILED, DONE
 from cocoeval_lite._cli.console import note, show, show_json, show_warnings
-from cocoeval_lite._cli.options import scored, scoring_options
+from cocoeval_lite._cli.options import check_not_input, scored, scoring_options
 from cocoeval_lite._errors import InputError, quote
 from cocoeval_lite._output import csv_text, write_atomically
 from cocoeval_lite._summary_text import classes_table
@@ -54,6 +54,8 @@ def command(
 
     Several PRED files are the parts of one set of predictions, such as one for each rank.
     """
+    if csv is not None:
+        check_not_input(csv, [gt, *pred])
     result = scored(gt, pred, options)
     required = [gate for group in gates for gate in group]
     for name, _ in required:

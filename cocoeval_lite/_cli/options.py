@@ -11,6 +11,7 @@ import click
 from cocoeval_lite._api import quiet_evaluate
 from cocoeval_lite._cli.console import progress
 from cocoeval_lite._engine.protocol import PROTOCOLS
+from cocoeval_lite._errors import InputError
 from cocoeval_lite._geometry import GEOMETRIES
 from cocoeval_lite._options import CHOICES
 from cocoeval_lite._result import Result
@@ -120,6 +121,12 @@ def library_options(options: Mapping[str, Any]) -> tuple[dict[str, Any], int]:
     """The keywords that were given, and the number of threads."""
     given = {name: value for name, value in options.items() if value is not None}
     return given, thread_count(given.pop("threads", None))
+
+
+def check_not_input(output: str, inputs: Sequence[str]) -> None:
+    target = Path(output)
+    if target.is_file() and any(Path(path).exists() and target.samefile(path) for path in inputs):
+        raise InputError(f"{output} is one of the inputs. Write to another file.")
 
 
 def scored(gt: str, pred: Sequence[str], options: Mapping[str, Any]) -> Result:

@@ -3,21 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import click
 
 from cocoeval_lite._cli.console import progress, show, show_json, show_warnings
-from cocoeval_lite._cli.options import scored, scoring_options
-from cocoeval_lite._errors import InputError
+from cocoeval_lite._cli.options import check_not_input, scored, scoring_options
 from cocoeval_lite._output import printable
-
-
-def check_not_input(output: str, inputs: Sequence[str]) -> None:
-    target = Path(output)
-    if target.is_file() and any(Path(path).exists() and target.samefile(path) for path in inputs):
-        raise InputError(f"{output} is one of the inputs. Write to another file.")
 
 
 @click.command("report")

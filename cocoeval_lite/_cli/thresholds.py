@@ -10,8 +10,7 @@ import click
 from cocoeval_lite._analysis.operating_points import make_goal
 from cocoeval_lite._analysis.thresholds import Thresholds
 from cocoeval_lite._cli.console import show, show_json, show_warnings
-from cocoeval_lite._cli.options import scored, scoring_options
-from cocoeval_lite._cli.report import check_not_input
+from cocoeval_lite._cli.options import check_not_input, scored, scoring_options
 from cocoeval_lite._errors import InputError
 from cocoeval_lite._summary_text import heading
 

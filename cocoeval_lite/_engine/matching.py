@@ -16,7 +16,7 @@ from cocoeval_lite._engine.protocol import Protocol
 from cocoeval_lite._engine.ranking import group_rows, rank_within_images, sort_by_score
 from cocoeval_lite._geometry.neighbours import Neighbours, NeighbourSearch
 from cocoeval_lite._native.bits import signed
-from cocoeval_lite._threads import in_order, shares
+from cocoeval_lite._threads import SMALLEST_SHARE, in_order, run_all, shares
 
 NO_PARTNER = -1
 # With more pairs than this to a prediction, numpy sorts them ahead of the kernel's insertion sort.
@@ -93,6 +93,25 @@ def match(
     hit, absorbed = (np.zeros((len(words), len(order)), np.int64) for _ in range(2))
     partners = np.full((protocol.lanes * with_partners, len(order)), NO_PARTNER, np.int32)
 
+    def match_contenders(contenders: Indexes, groups: Indexes2D) -> None:
+        for found in search.find(predictions.shapes, order.take(contenders), groups, floor):
+            pairs = _presorted(found) if second_choices else found
+            for number, word in enumerate(words):
+                match_greedily(
+                    contenders.take(pairs.predictions),
+                    pairs.objects,
+                    pairs.overlaps,
+                    word.thresholds,
+                    word.reach,
+                    second_choices,
+                    word.countable,
+                    reusable,
+                    word.taken,
+                    hit[number],
+                    absorbed[number],
+                    partners[number * WORD_LANES : (number + 1) * WORD_LANES],
+                )
+
     def match_classes(share: slice) -> int:
         ends = slice(share.start, share.stop + 1)
         sort_by_score(order, offsets[ends], predictions.score)
@@ -110,23 +129,13 @@ def match(
             contenders,
             groups,
         )
-        for found in search.find(predictions.shapes, order[contenders[:count]], groups, floor):
-            pairs = _presorted(found) if second_choices else found
-            for number, word in enumerate(words):
-                match_greedily(
-                    contenders[pairs.predictions],
-                    pairs.objects,
-                    pairs.overlaps,
-                    word.thresholds,
-                    word.reach,
-                    second_choices,
-                    word.countable,
-                    reusable,
-                    word.taken,
-                    hit[number],
-                    absorbed[number],
-                    partners[number * WORD_LANES : (number + 1) * WORD_LANES],
-                )
+        # A class that holds most of the work is split further, by image.
+        workers = min(round(threads * size / max(len(order), 1)), count // SMALLEST_SHARE)
+        run_all(
+            lambda part: match_contenders(*part),
+            _by_image(contenders[:count], groups[:count], workers),
+            max(workers, 1),
+        )
         return int(offsets[share.stop])
 
     for done in in_order(match_classes, shares(offsets, threads), threads):
@@ -147,6 +156,18 @@ def match(
         entrants.cut + int(np.count_nonzero(rank >= protocol.limit)),
         partners if with_partners else None,
     )
+
+
+def _by_image(
+    contenders: Indexes, groups: Indexes2D, parts: int
+) -> list[tuple[Indexes, Indexes2D]]:
+    """Parts that share no objects, each still in order of score."""
+    if parts < 2:
+        return [(contenders, groups)]
+    first = groups[:, 0].astype(np.int64) - groups[:, 0].min()
+    part = first * parts // (first.max() + 1)
+    chosen = [np.flatnonzero(part == number) for number in range(parts)]
+    return [(contenders.take(rows), groups.take(rows, axis=0)) for rows in chosen]
 
 
 def _tie_order(predictions: Predictions, protocol: Protocol) -> Indexes | None:

@@ -81,6 +81,12 @@ def test_bad_input_leaves_an_earlier_table_alone(run_cli, files, tmp_path):
     assert "absent.json" in run.err
 
 
+def test_the_table_never_replaces_an_input(run_cli, files, tmp_path):
+    (tmp_path / "pred.json").write_text("[]")
+    run = run_cli("eval", files[0], tmp_path / "pred.json", "--csv", tmp_path / "pred.json")
+    assert (run.code, (tmp_path / "pred.json").read_text()) == (2, "[]")
+
+
 def test_parts_from_several_ranks(run_cli, files, tmp_path):
     found = json.loads(files[1].read_bytes())
     parts = [tmp_path / f"rank{rank}.json" for rank in range(2)]
