@@ -29,6 +29,7 @@ OURS, REFERENCE = "cocoeval-lite", "pycocotools"
 PEERS = ("hotcoco", "ultrafast-pycocotools", "vernier")
 PEER_AGREEMENT = 1e-12
 BATCH_SIZE, WARM_UP_IMAGES = 16, 32
+RESULT_KEYS = ("category_id", "bbox", "score")
 ANSWER = "answer:"  # Compiled code may print to standard output too.
 
 Work = Callable[[], list[float]]
@@ -72,7 +73,10 @@ def torchvision(contender: str, folder: Path, images: int | None) -> Work:
     coco, cocoeval = classes_of(contender)
     loaded = coco(str(folder / "gt.json"))
     image_ids = list(loaded.imgs)[:images]  # A dataset has had the file parsed by now.
-    results = by_image(json.loads((folder / "pred.json").read_bytes()))
+    outputs = {  # Arrays, as a model gives them.
+        image: [np.array([result[key] for result in results]) for key in RESULT_KEYS]
+        for image, results in by_image(json.loads((folder / "pred.json").read_bytes())).items()
+    }
 
     def work() -> list[float]:
         truth = copy.deepcopy(loaded)
@@ -80,7 +84,13 @@ def torchvision(contender: str, folder: Path, images: int | None) -> Work:
         seen, blocks = [], []
         for start in range(0, len(image_ids), BATCH_SIZE):
             batch = list(np.unique(image_ids[start : start + BATCH_SIZE]))
-            found = [dict(result) for image in batch for result in results[image]]
+            found = [
+                {"image_id": image, "category_id": label, "bbox": box, "score": score}
+                for image in map(int, batch)
+                for label, box, score in zip(
+                    *(a.tolist() for a in outputs.get(image, ())), strict=True
+                )
+            ]
             run.cocoDt = truth.loadRes(found) if found else coco()
             run.params.imgIds = batch
             run.evaluate()

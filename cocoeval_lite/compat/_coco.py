@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from cocoeval_lite._scanner.chunks import Declined
+from cocoeval_lite.compat._bulk import in_bulk
 from cocoeval_lite.compat._files import (
     INDEXES,
     SavedFile,
@@ -75,7 +76,8 @@ class COCO(ReferenceCOCO):  # type: ignore[misc]
                 results.createIndex()
             print_progress(results_lines(), started)
         else:
-            results.__dict__.update(vars(ReferenceCOCO.loadRes(truth, resFile)))
+            with in_bulk():
+                results.__dict__.update(vars(ReferenceCOCO.loadRes(truth, resFile)))
         return results
 
 

@@ -16,6 +16,7 @@ from cocoeval_lite._engine.matching import Matches, match
 from cocoeval_lite._errors import InputError
 from cocoeval_lite._threads import thread_count
 from cocoeval_lite.compat import _ids, _log, _settings
+from cocoeval_lite.compat._bulk import in_bulk
 from cocoeval_lite.compat._cells import Cells
 from cocoeval_lite.compat._entries import entries_of, merged_scene
 from cocoeval_lite.compat._inherited import (
@@ -61,7 +62,8 @@ class COCOeval(ReferenceCOCOeval):  # type: ignore[misc]
 
     def __getattr__(self, name: str) -> Any:
         if name in ON_DEMAND and self._run is not None:
-            self.__dict__[name] = self._run.attribute(name)
+            with in_bulk():
+                self.__dict__[name] = self._run.attribute(name)
         return object.__getattribute__(self, name)
 
     @unless_patched

@@ -4,27 +4,29 @@ from __future__ import annotations
 
 import contextlib
 import copy
-import io
 import json
 import os
 import re
 import threading
 import weakref
+from abc import ABC, abstractmethod
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from cocoeval_lite._arrays import Ints
+from cocoeval_lite._arrays import Bytes, Ints
 from cocoeval_lite._geometry import GEOMETRIES
 from cocoeval_lite._geometry.outlines import COMPRESSED, FLAT, Outlines
 from cocoeval_lite._scanner.chunks import Declined
 from cocoeval_lite._scanner.documents import Scan, scan_document
 from cocoeval_lite._scanner.records import BOX, FLAG, LABEL, NUMBER, SPAN
 from cocoeval_lite._threads import thread_count
+from cocoeval_lite.compat._bulk import in_bulk
 from cocoeval_lite.compat._inherited import ReferenceCOCO
 from cocoeval_lite.compat._log import captured
+from cocoeval_lite.compat._snapshot import as_file, copy_of
 from cocoeval_lite.compat._tables import Table, needs_boxes, number_keys
 
 INDEXES = ("dataset", "anns", "cats", "imgs", "imgToAnns", "catToImgs")
@@ -33,10 +35,8 @@ _LIST_OPENING = re.compile(r"\s*\[\s*")
 _OPENING = threading.RLock()
 
 
-class SavedFile:
-    """The bytes are our own copy, so the file may change or vanish."""
-
-    def __init__(self, text: bytes, listing: dict[str, Any]) -> None:
+class SavedFile(ABC):
+    def __init__(self, text: Bytes, listing: dict[str, Any]) -> None:
         self.text = text
         self.listing = listing  # The dataset, but for its annotations.
         self.images = {image["id"]: image for image in listing["images"]}
@@ -47,10 +47,10 @@ class SavedFile:
         """The attributes of a COCO object. From here on, the dicts alone hold the truth."""
         with _OPENING:
             if self.indexes is None:
-                with captured():
-                    parsed = self._indexed(json.loads(self.text))
+                with captured(), in_bulk():
+                    parsed = self._indexed(json.loads(self.text.tobytes()))
                 self.indexes = {name: getattr(parsed, name) for name in INDEXES}
-                self.text, self.tables = b"", {}
+                self.text, self.tables = np.empty(0, np.uint8), {}
             return self.indexes
 
     def table(self, iou_type: str) -> Table | None:
@@ -66,18 +66,20 @@ class SavedFile:
         coco.dataset, coco.imgs = self.listing, self.images
         return coco
 
+    @abstractmethod
     def _indexed(self, document: Any) -> Any:
-        raise NotImplementedError
+        """The COCO object that pycocotools makes of the parsed file."""
 
+    @abstractmethod
     def _read(self, iou_type: str) -> Table:
-        raise NotImplementedError
+        """Raises Declined."""
 
 
 class SavedTruth(SavedFile):
     @staticmethod
     def load(path: Path) -> SavedTruth:
         """Raises Declined for a file that is best left to pycocotools."""
-        text = path.read_bytes()
+        text = copy_of(path)
         scan = _scan_objects(text, "bbox")
         if scan.rest is None or not all(_has_ids(scan.rest, k) for k in ("images", "categories")):
             raise Declined
@@ -103,7 +105,7 @@ class SavedResults(SavedFile):
     @staticmethod
     def load(path: Path, truth: Any) -> SavedResults:
         """Raises Declined for a file that is best left to pycocotools."""
-        text = path.read_bytes()
+        text = copy_of(path)
         first = _first_record(text)
         shapes = [kind for kind in ("segm", "keypoints") if GEOMETRIES[kind].keys[0] in first]
         sized_by = ["bbox"] if first.get("bbox") else shapes
@@ -145,7 +147,7 @@ def results_listing(truth: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _scan(text: bytes, fields: dict[str, int], iou_type: str) -> Scan:
+def _scan(text: Bytes, fields: dict[str, int], iou_type: str) -> Scan:
     fields = {"image_id": LABEL, "category_id": LABEL, **fields}
     read_shapes = None
     for key in GEOMETRIES[iou_type].keys:
@@ -153,15 +155,13 @@ def _scan(text: bytes, fields: dict[str, int], iou_type: str) -> Scan:
 
         read_shapes = partial(scan_outlines, field=len(fields))
         fields[key] = SPAN
-    scan = scan_document(
-        io.BytesIO(text), fields, read_extra=read_shapes, threads=thread_count(None)
-    )
+    scan = scan_document(as_file(text), fields, read_extra=read_shapes, threads=thread_count(None))
     if any(kind == LABEL and key not in scan.labels for key, kind in fields.items()):
         raise Declined
     return scan if read_shapes else scan._replace(extras=[])
 
 
-def _scan_objects(text: bytes, iou_type: str) -> Scan:
+def _scan_objects(text: Bytes, iou_type: str) -> Scan:
     fields = {"id": LABEL, **dict.fromkeys(number_keys(iou_type, True), NUMBER), "iscrowd": FLAG}
     return _scan(text, fields | ({"bbox": BOX} if needs_boxes(iou_type, True) else {}), iou_type)
 
@@ -191,12 +191,12 @@ def _table(scan: Scan, ids: Ints, keys: list[str], boxed: bool) -> Table:
 def _has_ids(dataset: dict[str, Any], member: str) -> bool:
     entries = dataset.get(member)
     return isinstance(entries, list) and all(
-        isinstance(entry, dict) and isinstance(entry.get("id"), int | str) for entry in entries
+        isinstance(entry, dict) and type(entry.get("id")) in (int, str) for entry in entries
     )
 
 
-def _first_record(text: bytes) -> dict[str, Any]:
-    head = text[:FIRST_RECORD_BYTES].decode(errors="replace")
+def _first_record(text: Bytes) -> dict[str, Any]:
+    head = text[:FIRST_RECORD_BYTES].tobytes().decode(errors="replace")
     if opening := _LIST_OPENING.match(head):
         with contextlib.suppress(ValueError, RecursionError):
             record = json.JSONDecoder().raw_decode(head, opening.end())[0]

@@ -90,14 +90,13 @@ class _Side(NamedTuple):
 def scene_of(truth: Any, results: Any, params: Any, threads: int) -> Scene:
     """Raises InputError unless the engine scores this just as pycocotools does."""
     protocol = protocol_of(params)
-    places = {id_: place for place, id_ in enumerate(params.imgIds)}
+    places = {id_: place for place, id_ in enumerate(np.asarray(params.imgIds).tolist())}
     objects = _side(truth, True, params, places, threads)
     found = _side(results, False, params, places, threads)
     if objects.table.single_precision_areas or found.table.single_precision_areas:
-        ends = np.array([area[1:] for area in protocol.area_ranges])
-        with np.errstate(over="ignore"):
-            if (ends.astype(np.float32) != ends).any():
-                raise InputError("Areas are float32, and would round params.areaRng.")
+        _check_ranges_survive_rounding(protocol)
+    if protocol.iou_type == "segm":
+        _check_one_size_to_an_image([objects, found], len(places))
 
     numbers, nothing = objects.table.numbers, np.zeros(len(objects.image), bool)
     classes = class_axis(params)
@@ -180,7 +179,9 @@ def _side(coco: Any, is_truth: bool, params: Any, places: Mapping[Any, int], thr
 
 
 def _places(column: Labels, places: Mapping[Any, int]) -> Indexes:
-    return np.array([places.get(id_, UNKNOWN) for id_ in column.values], np.int32)[column.codes]
+    return np.array([places.get(id_, UNKNOWN) for id_ in column.values], np.int32).take(
+        column.codes
+    )
 
 
 def _shadowed(ids: Ints, rows: Ints) -> int:
@@ -204,6 +205,22 @@ def _check_values(table: Table, iou_type: str) -> None:
             raise InputError("An annotation's bbox is not finite.")
         if (table.numbers.get("area", np.zeros(0)) < 0).any():
             raise InputError("An annotation's area is negative.")
+
+
+def _check_ranges_survive_rounding(protocol: Protocol) -> None:
+    ends = np.array([area[1:] for area in protocol.area_ranges])
+    with np.errstate(over="ignore"):
+        if (ends.astype(np.float32) != ends).any():
+            raise InputError("Areas are float32, and would round params.areaRng.")
+
+
+def _check_one_size_to_an_image(sides: Sequence[Any], images: int) -> None:
+    image = np.concatenate([side.image for side in sides])
+    sizes = np.concatenate([side.built.shapes.sizes for side in sides])
+    by_image = np.empty((images, 2), sizes.dtype)
+    by_image[image] = sizes
+    if (by_image.take(image, 0) != sizes).any():
+        raise InputError("The masks of one image differ in size.")
 
 
 def _described(

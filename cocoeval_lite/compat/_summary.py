@@ -11,6 +11,7 @@ import numpy as np
 from cocoeval_lite._arrays import Floats
 from cocoeval_lite._engine.accumulation import accumulate
 from cocoeval_lite._engine.matching import Matches
+from cocoeval_lite._threads import run_all
 from cocoeval_lite.compat._inherited import warn
 
 UNDEFINED = -1.0
@@ -31,12 +32,14 @@ def curves_of(
     matches = replace(matches, protocol=replace(matches.protocol, recall_levels=levels))
     most = matches.protocol.limit
     each = [accumulate(matches, min(limit, most), threads, with_scores=True) for limit in limits]
-    arrays = {}
-    for name in ("precision", "recall", "scores"):
+
+    def stacked(name: str) -> Floats:
         by_class = np.stack([getattr(curves, name) for curves in each], axis=-1)
         by_class[matches.positives.T == 0] = UNDEFINED
-        arrays[name] = np.ascontiguousarray(np.moveaxis(by_class, (0, 1), (-3, -2)))
-    return arrays
+        return np.ascontiguousarray(np.moveaxis(by_class, (0, 1), (-3, -2)))
+
+    names = ("precision", "recall", "scores")
+    return dict(zip(names, run_all(stacked, names, threads), strict=True))
 
 
 def print_summary(arrays: dict[str, Any], params: Any) -> Floats:

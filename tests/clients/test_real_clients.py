@@ -68,13 +68,12 @@ def mean_average_precision(**options):
         box | mask for box, mask in zip(boxes, make_scene("segm", images=12)[1], strict=True)
     ]
     metric = detection.MeanAveragePrecision(box_format="xywh", **options)
-    for image in dataset["images"][1:]:
+    for image in dataset["images"]:
         predicted, found = tensors(torch, results, image["id"])
         target, objects = tensors(torch, dataset["annotations"], image["id"])
         predicted["scores"] = torch.tensor([result["score"] for result in found])
         target["iscrowd"] = torch.tensor([annotation["iscrowd"] for annotation in objects])
-        if found:  # torchmetrics cannot size an image whose masks it has never seen.
-            metric.update([predicted], [target])
+        metric.update([predicted], [target])
     return as_arrays(metric.compute())
 
 

@@ -296,3 +296,15 @@ def test_results_that_are_a_dataset_of_their_own(tmp_path):
         return by_engine(library, run)
 
     agree(client)
+
+
+def test_sides_that_disagree_on_the_size_of_an_image():
+    dataset, results = make_scene("segm")
+    dot = {"segmentation": {"size": [4, 5], "counts": [0, 1, 19]}, "area": 1}
+    found = {
+        "images": [image | {"height": 4, "width": 5} for image in dataset["images"]],
+        "annotations": [result | dot | {"id": id_} for id_, result in enumerate(results, 1)],
+    }
+    for annotation in dataset["annotations"]:
+        annotation["segmentation"] = [[50, 50, 90, 50, 90, 90]]
+    agree(lambda lib: finish(lib.COCOeval(indexed(lib, dataset), indexed(lib, found), "segm")))

@@ -2,6 +2,7 @@
 
 import copy
 import json
+import multiprocessing
 import pickle
 from collections import defaultdict
 from itertools import product
@@ -284,6 +285,54 @@ def test_overridden_steps(tmp_path, subclass):
     paths = save(tmp_path, *make_scene())
     outcome = agree(lambda lib: finish(evaluator(lib, *paths, kind=subclass(lib.COCOeval))))
     assert not np.array_equal(outcome["stats"], finish(evaluator(REAL, *paths))["stats"])
+
+
+def test_detectron2_hands_the_groups_and_overlaps_to_its_own_matcher(tmp_path):
+    paths = save(tmp_path, *make_scene("segm"))
+
+    def client(library):
+        class Compiled(library.COCOeval):
+            def evaluate(self):
+                self._prepare()
+                cells = list(product(self.params.imgIds, self.params.catIds))
+                self.ious = {cell: self.computeIoU(*cell) for cell in cells}
+                self.handed = [(self._gts[cell], self._dts[cell]) for cell in cells]
+                self._paramsEval = copy.deepcopy(self.params)
+
+            def accumulate(self):
+                self.eval = finish(evaluator(REAL, *paths, "segm"))
+
+        run = evaluator(library, *paths, "segm", Compiled)
+        run.evaluate()
+        run.accumulate()
+        run.summarize()
+        return run.handed, run.ious, run.stats
+
+    agree(client)
+
+
+class Pooled(compat.COCOeval):
+    """As MMDetection's COCOevalMP, which sends itself to a worker for each class."""
+
+    def evaluate(self):
+        with multiprocessing.get_context("spawn").Pool(1) as pool:
+            parts = pool.map(self.evaluate_class, self.params.catIds)
+        self.evalImgs = [entry for part in parts for entry in part]
+        self._paramsEval = copy.deepcopy(self.params)
+
+    def evaluate_class(self, label):
+        self.params.catIds = [label]
+        super().evaluate()
+        return self.evalImgs
+
+
+def test_mmdetection_evaluates_classes_in_a_pool(tmp_path):
+    paths = save(tmp_path, *make_scene())
+    ours, theirs = (
+        finish(evaluator(library, *paths, kind=kind, maxDets=[100, 300, 1000]))
+        for library, kind in ((compat, Pooled), (REAL, None))
+    )
+    assert_same(ours | {"ious": None}, theirs | {"ious": None})
 
 
 def test_five_number_boxes_under_a_subclass():

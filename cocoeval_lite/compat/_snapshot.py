@@ -1,0 +1,51 @@
+"""A file's bytes in memory, so that the file itself may change or vanish."""
+
+from __future__ import annotations
+
+import io
+from pathlib import Path
+from typing import IO, Any, cast
+
+import numpy as np
+
+from cocoeval_lite._arrays import Bytes
+from cocoeval_lite._scanner.chunks import Declined
+from cocoeval_lite._threads import even_shares, run_all, thread_count
+
+SMALLEST_READ = 2**22
+
+
+def copy_of(path: Path) -> Bytes:
+    """An array fills faster than `bytes` would: it gets huge pages, and threads can share it."""
+    text, threads = np.empty(path.stat().st_size, np.uint8), thread_count(None)
+
+    def read(share: slice) -> None:
+        with path.open("rb") as file:
+            file.seek(share.start)
+            if file.readinto(text.data[share]) != share.stop - share.start:
+                raise Declined
+
+    run_all(read, even_shares(len(text), threads, SMALLEST_READ), threads)
+    return text
+
+
+def as_file(text: Bytes) -> IO[bytes]:
+    return cast("IO[bytes]", _ArrayFile(text))
+
+
+class _ArrayFile(io.RawIOBase):
+    """Unlike BytesIO, it copies nothing to begin with, and lets other threads run as it reads."""
+
+    def __init__(self, text: Bytes) -> None:
+        self._text = text
+        self._position = 0
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        self._position = offset + (0, self._position, len(self._text))[whence]
+        return self._position
+
+    def readinto(self, buffer: Any) -> int:
+        part = self._text[self._position : self._position + len(buffer)]
+        np.frombuffer(buffer, np.uint8)[: len(part)] = part
+        self._position += len(part)
+        return len(part)
