@@ -41,7 +41,7 @@ class Cells:
         self._ranges: dict[int, _Range] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Cells, (self.scene,)
+        return type(self), (self.scene,)
 
     def occupied(self) -> Flags:
         """[class, image]: whether there is any object or prediction."""

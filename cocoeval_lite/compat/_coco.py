@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 import json
 import os
 import time
@@ -12,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from cocoeval_lite._scanner.chunks import Declined
-from cocoeval_lite.compat._bulk import in_bulk
+from cocoeval_lite.compat._bulk import copy_coordinates, in_bulk
 from cocoeval_lite.compat._files import (
     INDEXES,
     SavedFile,
@@ -44,6 +45,18 @@ class COCO(ReferenceCOCO):  # type: ignore[misc]
                 self.__dict__.setdefault(key, index)  # What the client has assigned stays.
             self.__dict__.pop("_file", None)
         return object.__getattribute__(self, name)
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if cls.__deepcopy__ is COCO.__deepcopy__:  # A subclass may have its own idea of its state.
+            cls.__deepcopy__ = None  # type: ignore[assignment]
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> COCO:
+        twin = memo[id(self)] = object.__new__(type(self))
+        with in_bulk():
+            copy_coordinates(vars(self).get("anns"), memo)
+            twin.__dict__.update(copy.deepcopy(vars(self), memo))
+        return twin
 
     def getImgIds(self, imgIds: Any = [], catIds: Any = []) -> Any:  # noqa: B006
         unfiltered = isinstance(catIds, list | tuple) and not catIds

@@ -38,7 +38,7 @@ ON_DEMAND = ("evalImgs", "ious", "_gts", "_dts")
 class _Run(NamedTuple):
     """The last `evaluate()` that the engine did."""
 
-    cells: Cells
+    scene: Scene
     matches: Matches
     inputs: tuple[Any, Any, Any]  # cocoGt, cocoDt and params, as they were then.
     made: dict[str, Any]  # The attributes that have been asked for since.
@@ -46,9 +46,9 @@ class _Run(NamedTuple):
     def attribute(self, name: str) -> Any:
         if name not in self.made:
             if name == "evalImgs":
-                self.made[name] = entries_of(self.cells)
+                self.made[name] = entries_of(self.scene)
             elif name == "ious":
-                self.made[name] = self.cells.overlaps()
+                self.made[name] = Cells(self.scene).overlaps()
             else:
                 groups = _ids.prepared(*self.inputs)[0]
                 self.made.update(_gts=groups["_gts"], _dts=groups["_dts"])
@@ -74,7 +74,7 @@ class COCOeval(ReferenceCOCOeval):  # type: ignore[misc]
             scene = self._scene(params)
             matches = match(scene.predictions, scene.protocol, threads)
             inputs = self.cocoGt, self.cocoDt, _settings.snapshot(params)
-            run = _Run(Cells(scene), matches, inputs, {})
+            run = _Run(scene, matches, inputs, {})
         if run is None:
             super().evaluate()
             return
@@ -164,7 +164,7 @@ class COCOeval(ReferenceCOCOeval):  # type: ignore[misc]
     def _evaluated_scene(self) -> Scene:
         assigned, run = vars(self).get("evalImgs"), self._run
         if run is not None and (assigned is None or assigned is run.made.get("evalImgs")):
-            return run.cells.scene
+            return run.scene
         if len(self.evalImgs) == 0:
             return self._scene(copy.copy(self.params))
         try:
@@ -190,7 +190,7 @@ class COCOeval(ReferenceCOCOeval):  # type: ignore[misc]
         ):
             raise InputError("params has changed since evaluate().")
         if run is not None and "evalImgs" not in vars(self) and "evalImgs" not in run.made:
-            scene, matches = run.cells.scene, run.matches
+            scene, matches = run.scene, run.matches
         else:
             scene = self._merged_scene()
             matches = match(scene.predictions, scene.protocol, thread_count(None))

@@ -36,23 +36,27 @@ class Entry(dict[str, Any]):
 
 
 class UnreadEntry(Entry):
-    """It holds just its `cells` and its `index`. Any method turns it into a full Entry."""
+    """It holds just its `maker` and its `index`. Any method turns it into a full Entry."""
 
     __slots__ = ()
 
     def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
-        return _unread, tuple(dict.values(self))
+        maker, index = dict.values(self)
+        return maker, (index,)
 
 
-def _unread(cells: Cells, index: int) -> UnreadEntry:
-    return UnreadEntry(cells=cells, index=index)
+class _Maker(Cells):
+    """Called with an index, it makes that entry. So a pickle holds little more than indexes."""
+
+    def __call__(self, index: int) -> UnreadEntry:
+        return UnreadEntry(maker=self, index=index)
 
 
 def _fill(entry: Any) -> None:
     with _FILLING:
         if type(entry) is UnreadEntry:
-            cells, index = dict.values(entry)
-            members = cells.entry(index)
+            maker, index = dict.values(entry)
+            members = maker.entry(index)
             dict.clear(entry)
             dict.update(entry, members)
             entry.__class__ = Entry  # type: ignore[assignment]
@@ -71,11 +75,12 @@ for _name in _DICT_METHODS.split():
     setattr(UnreadEntry, _name, _filling_first(getattr(dict, _name)))
 
 
-def entries_of(cells: Cells) -> list[Any]:
-    occupied = np.broadcast_to(cells.occupied()[:, None], cells.scene.shape)
+def entries_of(scene: Scene) -> list[Any]:
+    maker = _Maker(scene)
+    occupied = np.broadcast_to(maker.occupied()[:, None], scene.shape)
     entries: list[Any] = [None] * occupied.size
     for index in np.flatnonzero(occupied).tolist():
-        entries[index] = UnreadEntry(cells=cells, index=index)
+        entries[index] = maker(index)
     return entries
 
 
@@ -91,7 +96,7 @@ def merged_scene(entries: Any, image_ids: Sequence[Any], shape: tuple[int, int, 
     found = list(compress(entries, present.tobytes()))
     if set(map(type, found)) != {UnreadEntry}:
         raise InputError(_NOT_OURS)
-    owners: list[Any] = list(map(dict.get, found, repeat("cells")))
+    owners: list[Any] = list(map(dict.get, found, repeat("maker")))
     numbers = {cells: number for number, cells in enumerate(dict.fromkeys(owners))}
     scenes = [cells.scene for cells in numbers]
     rules = scenes[0].protocol

@@ -16,13 +16,14 @@ ReferenceCOCOeval: Any = real_pycocotools().COCOeval
 # The very class, so that a pickled `eval` can be loaded where only pycocotools is installed.
 Params: Any = real_module("cocoeval").Params
 
+LIBRARIES = ("pycocotools.", "cocoeval_lite.compat.")
 Method = TypeVar("Method", bound=Callable[..., Any])
 
 
 def is_stock(function: Any) -> bool:
     """Whether pycocotools or the drop-in defined it. `functools.wraps` cannot fake that."""
     home: str = getattr(function, "__globals__", {}).get("__name__", "")
-    return home.startswith(("pycocotools.", f"{__package__}."))
+    return home.startswith(LIBRARIES)
 
 
 def overridden(instance: Any, methods: Iterable[str]) -> list[str]:
@@ -50,6 +51,6 @@ def unless_patched(method: Method) -> Method:
 def warn(code: str, message: str, count: int = 1) -> None:
     """Warn at the client's line, however deep in the two libraries this is."""
     frame, level = inspect.currentframe(), 1
-    while frame and frame.f_globals.get("__package__") in ("pycocotools", __package__):
+    while frame and frame.f_globals.get("__name__", "").startswith(LIBRARIES):
         frame, level = frame.f_back, level + 1
     warnings.warn(InputWarning(code, message, count), stacklevel=level)

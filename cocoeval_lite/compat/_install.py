@@ -26,14 +26,14 @@ class _StandIn(ModuleType):
         vars(self).update(
             __wrapped__=real,
             __spec__=real.__spec__,
-            __package__=real.__package__,
+            __package__="pycocotools",
             __all__=[name for name in vars(real) if not name.startswith("_")],
             _class_name=class_name,
         )
 
     def __getattr__(self, name: str) -> Any:
         if name == self._class_name:  # Fetched late, as it may be in the middle of its import.
-            return getattr(importlib.import_module(__package__), name)
+            return getattr(importlib.import_module("cocoeval_lite.compat"), name)
         return getattr(self.__wrapped__, name)
 
     def __setattr__(self, name: str, value: Any) -> None:

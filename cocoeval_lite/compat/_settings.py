@@ -26,7 +26,9 @@ def normalize(params: Any) -> None:
 
 def snapshot(params: Any) -> Any:
     """A deep copy, which spares itself the thousands of immutable ids."""
-    return copy.deepcopy(params, {id(params.imgIds): copy.copy(params.imgIds)})
+    return copy.deepcopy(
+        params, {id(ids): copy.copy(ids) for ids in (params.imgIds, params.catIds)}
+    )
 
 
 def class_axis(params: Any) -> list[Any]:

@@ -172,6 +172,22 @@ def test_subclasses_that_index_and_rasterize_in_their_own_way(tmp_path):
     agree(client)
 
 
+def test_a_deep_copy_shares_nothing_and_keeps_its_own_links(paths):
+    def client(library):
+        class Forgetful(library.COCO):
+            def __getstate__(self):
+                return vars(self) | {"cats": {}}
+
+        truth = library.COCO(paths[0])
+        first = next(a for a in truth.anns.values() if not a["iscrowd"])
+        first["segmentation"] *= 2
+        twin = copy.deepcopy(truth)
+        twin.anns[first["id"]]["segmentation"][0][0] = -1
+        return contents(truth), contents(twin), copy.deepcopy(Forgetful(paths[0])).cats
+
+    agree(client)
+
+
 def test_objects_of_pycocotools_and_ours_mix(paths):
     expected = finish(evaluator(REAL, *paths))
     real, ours = REAL.COCO(paths[0]), compat.COCO(Path(paths[0]))

@@ -165,7 +165,7 @@ def test_entries_edited_in_the_evaluators_own_list():
         lambda entry: {} | entry,
         lambda entry: list(entry.values()),
         lambda entry: "gtIds" in entry,
-        lambda entry: entry.get("cells"),
+        lambda entry: entry.get("index"),
         lambda entry: entry == {},
         lambda entry: json.dumps(entry, default=lambda value: value.tolist()),
         lambda entry: pickle.loads(pickle.dumps(entry)),
