@@ -90,6 +90,7 @@ def fuzz(seconds):
     print(rounds, "rounds")
 
 
+@pytest.mark.fuzz
 def test_mutated_files_with_bounds_checks():
     """Set COCOEVAL_LITE_FUZZ_SECONDS for a longer run."""
     subprocess.run(

@@ -27,6 +27,7 @@ def random_polygon(rng, size):
     return parts
 
 
+@pytest.mark.fuzz
 def test_fuzzed_polygons_fill_the_reference_pixels():
     for rng in fuzz_rounds(30):
         size = tuple(rng.choice([1, 2, 7, 33, 200], 2).tolist())
@@ -38,6 +39,7 @@ def test_fuzzed_polygons_fill_the_reference_pixels():
         assert built.areas.tolist() == reference.area(expected).tolist()
 
 
+@pytest.mark.fuzz
 def test_fuzzed_masks_measure_and_overlap_as_in_the_reference():
     for rng in fuzz_rounds(60):
         size = tuple(rng.choice([1, 3, 17, 90], 2).tolist())
@@ -67,6 +69,7 @@ def plain_decode(counts, pixels):
     return None if digits or sum(runs) != pixels or min(runs) < 0 else runs
 
 
+@pytest.mark.fuzz
 def test_fuzzed_counts_are_refused_or_read_as_the_reference_reads_them():
     outcomes = set()
     for rng in fuzz_rounds(60):

@@ -87,6 +87,7 @@ def test_the_scanner_reads_what_tools_write():
         assert contents(scanned(text, 700)) == contents(parsed(text))
 
 
+@pytest.mark.fuzz
 def test_fuzzed_outlines_are_declined_or_read_as_json_reads_them():
     outcomes = set()
     for rng in fuzz_rounds(1500):
