@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import mmap
 from pathlib import Path
 from typing import IO, Any, cast
 
@@ -16,8 +17,10 @@ SMALLEST_READ = 2**22
 
 
 def copy_of(path: Path) -> Bytes:
-    """An array fills faster than `bytes` would: it gets huge pages, and threads can share it."""
-    text, threads = np.empty(path.stat().st_size, np.uint8), thread_count(None)
+    """Threads share the reading, since most of its time goes to touching new pages."""
+    size, threads = path.stat().st_size, thread_count(None)
+    # Not np.empty, which asks for huge pages: a virtual machine can be slow to supply new ones.
+    text = np.frombuffer(mmap.mmap(-1, size + 1, access=mmap.ACCESS_COPY), np.uint8, size)
 
     def read(share: slice) -> None:
         with path.open("rb") as file:
