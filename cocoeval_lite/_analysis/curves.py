@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import functools
+import math
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,8 @@ from cocoeval_lite._analysis.outcomes import Outcomes
 from cocoeval_lite._arrays import Flags, Floats, Ints
 from cocoeval_lite._errors import InputError, quote, some
 from cocoeval_lite._labels import Id
+
+DECIMALS = range(3, 17)
 
 
 def ratio(part: Any, whole: Any) -> Floats:
@@ -91,17 +95,37 @@ def counts_at(confidence: Floats, tp: Ints, fp: Ints, threshold: float) -> tuple
     return (int(tp[kept - 1]), int(fp[kept - 1])) if kept else (0, 0)
 
 
+def _notation(threshold: float) -> tuple[str, int]:
+    """A format's letter, and the power of ten that its decimals are counted from."""
+    if threshold == 0 or 1e-6 <= abs(threshold) < 1e9:
+        return "f", 0
+    return "e", Decimal(threshold).adjusted()
+
+
 def spelled(threshold: float, curve: Curve) -> str:
     """A threshold in as few decimals, from three up, as keep just the same predictions."""
     if np.isnan(threshold):
         return "-"
-    kept = points_kept(curve.confidence, threshold)
-    for digits in range(3, 17):
-        for near in (threshold, threshold - 0.5 * 10.0**-digits):
-            text = f"{near:.{digits}f}"
+    kept, (letter, power) = points_kept(curve.confidence, threshold), _notation(threshold)
+    for digits in DECIMALS:
+        for near in (threshold, threshold - 0.5 * 10.0 ** (power - digits)):
+            text = f"{near:z.{digits}{letter}}"
             if points_kept(curve.confidence, float(text)) == kept:
                 return text
     return str(threshold)
+
+
+def spelled_range(low: float, high: float, shown: str) -> tuple[str, str]:
+    """Its ends, rounded inward to as few decimals as part them, but never past `shown`."""
+    letter, power = _notation(float(shown))
+    for digits in DECIMALS:
+        step = Decimal(1).scaleb(power - digits)
+        first = math.ceil(Decimal(str(low)) / step) * step
+        last = math.floor(Decimal(str(high)) / step) * step
+        if first < last:
+            ends = [f"{end:f}" if letter == "f" else f"{float(end):.15g}" for end in (first, last)]
+            return min(ends[0], shown, key=float), max(ends[1], shown, key=float)
+    return shown, shown
 
 
 def label_of(outcomes: Outcomes, key: Id) -> int:

@@ -5,13 +5,12 @@ from __future__ import annotations
 import json
 import math
 import os
-from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from cocoeval_lite._analysis.curves import Curves, spelled
+from cocoeval_lite._analysis.curves import Curves, spelled, spelled_range
 from cocoeval_lite._analysis.operating_points import (
     FEW_OBJECTS,
     Goal,
@@ -114,13 +113,8 @@ class Thresholds:
         return "\n".join([table, "", *notes])
 
     def _plateau(self) -> tuple[str, str]:
-        """Its ends, rounded inward to three decimals but never past the threshold as shown."""
-        shown = self._spelled(self.overall)
-        low, high = (Decimal(str(self.overall[f"plateau_{end}"])) for end in ("low", "high"))
-        low, high = (
-            Decimal(end).scaleb(-3) for end in (math.ceil(low * 1000), math.floor(high * 1000))
-        )
-        return str(min(low, Decimal(shown))), str(max(high, Decimal(shown)))
+        best = self.overall
+        return spelled_range(best["plateau_low"], best["plateau_high"], self._spelled(best))
 
     @property
     def _keeps_everything(self) -> bool:

@@ -6,6 +6,7 @@ predictions that matched something, and the long tail of misses is only counted.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -68,6 +69,23 @@ def accumulate(matches: Matches, limit: int, threads: int, *, with_scores: bool 
 
     run_all(accumulate_classes, shares(matches.offsets, threads), threads)
     return curves
+
+
+def at_every_limit(
+    matches: Matches, limits: Sequence[int], threads: int, undefined: float = np.nan
+) -> list[Floats]:
+    """Precision, recall and scores, with pycocotools' axes and its order in memory."""
+    protocol = matches.protocol
+    last_axes = len(matches.offsets) - 1, len(protocol.area_ranges), len(limits)
+    precision = np.empty((len(protocol.iou_thresholds), len(protocol.recall_levels), *last_axes))
+    arrays = [precision, np.empty((len(precision), *last_axes)), np.empty_like(precision)]
+    for index, limit in enumerate(limits):
+        curves = accumulate(matches, min(limit, protocol.limit), threads, with_scores=True)
+        parts = curves.precision, curves.recall, curves.scores
+        for array, by_class in zip(arrays, parts, strict=True):
+            by_class[matches.positives.T == 0] = undefined
+            array[..., index] = np.moveaxis(by_class, (0, 1), (-2, -1))
+    return arrays
 
 
 def recall_at(matches: Matches, limit: int) -> Floats3D:

@@ -10,7 +10,7 @@ import numpy as np
 
 from cocoeval_lite._arrays import Flags, Floats, Floats2D, Floats4D
 from cocoeval_lite._columns import Predictions
-from cocoeval_lite._engine.accumulation import accumulate, recall_at
+from cocoeval_lite._engine.accumulation import accumulate, at_every_limit, recall_at
 from cocoeval_lite._engine.matching import Matches, match
 from cocoeval_lite._engine.metrics import NAMED_THRESHOLDS, Metric, metrics_of
 from cocoeval_lite._engine.protocol import Protocol
@@ -71,16 +71,9 @@ class Evaluation:
 
     def arrays(self) -> tuple[Floats, Floats4D, Floats]:
         """Precision, recall and scores at every limit, on pycocotools' axes."""
-        classes, ranges, thresholds, levels = self.curves.precision.shape
-        limits = self.protocol.max_dets
-        precision = np.empty((thresholds, levels, classes, ranges, len(limits)))
-        recall = np.empty((thresholds, classes, ranges, len(limits)))
-        scores = np.empty_like(precision)
-        for index, limit in enumerate(limits):
-            curves = accumulate(self.matches, limit, self.threads, with_scores=True)
-            precision[..., index] = curves.precision.transpose(2, 3, 0, 1)
-            scores[..., index] = curves.scores.transpose(2, 3, 0, 1)
-            recall[..., index] = curves.recall.transpose(2, 0, 1)
+        precision, recall, scores = at_every_limit(
+            self.matches, self.protocol.max_dets, self.threads
+        )
         if self.matches.truth.unsized is not None:
             for array in (precision, recall, scores):
                 array[..., 1:, :] = np.nan

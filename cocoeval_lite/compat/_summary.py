@@ -9,9 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cocoeval_lite._arrays import Floats
-from cocoeval_lite._engine.accumulation import accumulate
+from cocoeval_lite._engine.accumulation import at_every_limit
 from cocoeval_lite._engine.matching import Matches
-from cocoeval_lite._threads import run_all
 from cocoeval_lite.compat._inherited import warn
 
 UNDEFINED = -1.0
@@ -30,16 +29,8 @@ def curves_of(
     matches: Matches, levels: tuple[float, ...], limits: Sequence[int], threads: int
 ) -> dict[str, Floats]:
     matches = replace(matches, protocol=replace(matches.protocol, recall_levels=levels))
-    most = matches.protocol.limit
-    each = [accumulate(matches, min(limit, most), threads, with_scores=True) for limit in limits]
-
-    def stacked(name: str) -> Floats:
-        by_class = np.stack([getattr(curves, name) for curves in each], axis=-1)
-        by_class[matches.positives.T == 0] = UNDEFINED
-        return np.ascontiguousarray(np.moveaxis(by_class, (0, 1), (-3, -2)))
-
-    names = ("precision", "recall", "scores")
-    return dict(zip(names, run_all(stacked, names, threads), strict=True))
+    arrays = at_every_limit(matches, limits, threads, UNDEFINED)
+    return dict(zip(("precision", "recall", "scores"), arrays, strict=True))
 
 
 def print_summary(arrays: dict[str, Any], params: Any) -> Floats:
