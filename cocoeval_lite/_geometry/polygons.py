@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -14,14 +15,19 @@ from cocoeval_lite._geometry import encoding
 from cocoeval_lite._geometry.boxes import Boxes, overlap_ratio, promising
 from cocoeval_lite._geometry.regions import paths_of, region_of_mask, regions_of_rings
 from cocoeval_lite._geometry.rings import checked_rings, is_raster, result_areas, with_rectangles
-from cocoeval_lite._geometry.shapes import Built, Pairs, Written
+from cocoeval_lite._geometry.shapes import ROUNDING, Built, Pairs, Written
+from cocoeval_lite._geometry.trapezoids import shared_areas
 from cocoeval_lite._threads import even_shares, run_all
 
 SMALLEST_SHARE = 256
+# An overlap that is all but a whole number of thousandths may sit on a threshold, where the last
+# bit decides. GEOS measures those again, as it is exact wherever the edges cross at exact points.
+THRESHOLD_STEPS = 1000
 # In plain floating point, GEOS can keep or lose a whole face where two edges all but coincide.
-# On a grid it cannot, and this one holds 14 digits of the largest coordinate in a pair.
+# On a grid it cannot, but is slower. This one holds 14 digits of a pair's largest coordinate.
 GRID_BITS = 46
 SMALLEST_REACH = 1e-9
+AGREEMENT = 1e-11  # As a share of the prediction's area.
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,21 +55,15 @@ class Polygons:
 
     def overlaps(self, objects: Polygons, pairs: Pairs) -> Floats:
         predicted, labelled = self.surface[pairs.predictions], objects.surface[pairs.objects]
-        smaller = np.minimum(predicted, labelled)
-        chosen = promising(self, objects, pairs)
-        ours, theirs = pairs.predictions[chosen], pairs.objects[chosen]
-        corners = np.hstack([self.bounds.values[ours], objects.bounds.values[theirs]])
-        _, magnitudes = np.frexp(np.maximum(np.abs(corners).max(axis=1), SMALLEST_REACH))
-        shared = np.zeros(len(smaller))
-        for magnitude in np.unique(magnitudes).tolist():
-            alike = np.flatnonzero(magnitudes == magnitude)
-            common = shapely.intersection(
-                self.regions[ours[alike]],
-                objects.regions[theirs[alike]],
-                grid_size=2.0 ** (magnitude - GRID_BITS),
-            )
-            shared[chosen[alike]] = shapely.area(common)
-        return overlap_ratio(np.minimum(shared, smaller), predicted, labelled, pairs)
+        chosen, shared = promising(self, objects, pairs), np.zeros(len(predicted))
+        ours, theirs = pairs.predictions, pairs.objects
+        shared[chosen] = shared_areas(self.regions, ours[chosen], objects.regions, theirs[chosen])
+        steps = overlap_ratio(shared, predicted, labelled, pairs)[chosen] * THRESHOLD_STEPS
+        close = chosen[np.abs(steps - steps.round()) <= ROUNDING * THRESHOLD_STEPS]
+        regions = self.regions[ours[close]], objects.regions[theirs[close]]
+        shared[close] = _overlaid(*regions, expected=shared[close])
+        shared = np.minimum(shared, np.minimum(predicted, labelled))
+        return overlap_ratio(shared, predicted, labelled, pairs)
 
     def outline(self, row: int) -> list[Floats2D]:
         return paths_of(self.regions[row])
@@ -76,6 +76,16 @@ class Polygons:
             detours = [piece for hole in holes for piece in (outer[:1], hole, hole[:1])]
             parts.append(np.concatenate([*detours, outer]).ravel().tolist())
         return {"segmentation": parts}
+
+
+def _overlaid(ours: Array, theirs: Array, expected: Floats) -> Floats:
+    """The areas that pairs share. Those that are not as `expected` meet again, on a grid."""
+    areas: Floats = shapely.area(shapely.intersection(ours, theirs))
+    for pair in np.flatnonzero(np.abs(areas - expected) > AGREEMENT * shapely.area(ours)):
+        both = ours[pair], theirs[pair]
+        _, magnitude = math.frexp(max(np.abs(shapely.bounds(both)).max(), SMALLEST_REACH))
+        areas[pair] = shapely.intersection(*both, grid_size=2.0 ** (magnitude - GRID_BITS)).area
+    return areas
 
 
 def build(written: Written) -> Built:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import shapely
 
-from cocoeval_lite._arrays import Array, Bytes, Flags, Floats2D
+from cocoeval_lite._arrays import Array, Bytes, Flags, Floats2D, Floats3D, Ints2D
 from cocoeval_lite._geometry.rings import Rings
 from cocoeval_lite._geometry.rle import decode_mask
 
@@ -62,12 +62,24 @@ def region_of_mask(letters: Bytes, height: int) -> Any:
     boxes = boxes[:, (boxes[2] > boxes[0]) & (boxes[3] > boxes[1])]
     if boxes.size == 0:
         return shapely.Polygon()
-    # Boxes that stand side by side at one height become one, as uniting is the slow step.
-    boxes = boxes[:, np.lexsort(boxes[[0, 1, 3]])]
-    apart = (boxes[[0, 1, 3], 1:] != boxes[[2, 1, 3], :-1]).any(axis=0)
-    joined = boxes[:, np.append(True, apart)]
-    joined[2] = boxes[2, np.append(apart, True)]
-    return shapely.union_all(shapely.box(*joined))
+    faces = shapely.get_parts(shapely.polygonize(shapely.linestrings(_border(boxes))))
+    x, y = shapely.get_coordinates(shapely.point_on_surface(faces)).astype(np.int64).T
+    pixel = x * height + y
+    begun, ended = (np.searchsorted(side[:count], pixel, "right") for side in (starts, ends))
+    return shapely.multipolygons(faces[begun > ended])
+
+
+def _border(boxes: Ints2D) -> Floats3D:
+    """The straight pieces around boxes that do not overlap, far sooner than by uniting them."""
+    x, y = boxes[[0, 2, 2, 0]].ravel(), boxes[[1, 3, 1, 3]].ravel()
+    order = np.lexsort((y, x))
+    points = np.column_stack([x, y])[order]
+    first = np.flatnonzero(np.diff(points, axis=0, prepend=-1).any(axis=1))
+    # Corners cancel where the border runs straight or not at all, and double where it meets itself.
+    turns = np.add.reduceat(np.where(order < len(order) // 2, 1, -1), first)
+    by_column = np.repeat(points[first], np.abs(turns), axis=0)
+    by_row = by_column[np.lexsort(by_column.T)]
+    return np.concatenate([by_column, by_row], dtype=np.float64).reshape(-1, 2, 2)
 
 
 def paths_of(region: Any) -> list[Floats2D]:

@@ -161,3 +161,42 @@ def test_shapes_survive_take_concatenate_and_pickle(iou_type):
     joined = pickle.loads(pickle.dumps(type(shapes).concatenate(pieces)))
     assert all_overlaps(joined, shapes).tolist() == [[0.5, 1], [1, 0.5]]
     assert joined.coco_members(1) == {"segmentation": [SQUARE]}
+
+
+def test_edges_that_all_but_coincide():
+    """Rectangles that share a corner and are turned alike share the lesser width and height."""
+    rng = np.random.default_rng(5)
+    sides = rng.integers(1, 6, (12, 2))
+    shared = np.minimum(sides[:, None], sides).prod(axis=2)
+    expected = shared / (sides.prod(axis=1)[:, None] + sides.prod(axis=1) - shared)
+    for angle in [math.pi / 2, *rng.uniform(0, 3, 10)]:
+        turn = np.array([[math.cos(angle), math.sin(angle)], [-math.sin(angle), math.cos(angle)]])
+        corners = (sides[:, None] * np.reshape(SQUARE, (4, 2))) @ turn + 7
+        shapes = build("polygon", corners.tolist(), UNKNOWN_SIZE).shapes
+        assert all_overlaps(shapes, shapes) == pytest.approx(expected, abs=1e-12)
+
+
+def test_slanted_whole_coordinates_sit_exactly_on_a_threshold():
+    for run in range(2, 30):
+        whole, half = [0, 0, run, 1, run + 3, 8, 3, 7], [0, 0, run, 1, run + 3, 8]
+        shapes = build("polygon", [whole, half]).shapes
+        assert all_overlaps(shapes, shapes).tolist() == [[1, 0.5], [0.5, 1]]
+
+
+def test_an_overlay_that_loses_a_face_is_made_again_on_a_grid(monkeypatch):
+    def faulty(ours, theirs, grid_size=None, sound=shapely.intersection):
+        return sound(ours, theirs, grid_size=grid_size) if grid_size else shapely.boundary(ours)
+
+    monkeypatch.setattr(shapely, "intersection", faulty)
+    shapes = build("polygon", [SQUARE, BOW_TIE]).shapes
+    assert all_overlaps(shapes, shapes).tolist() == [[1, 0.5], [0.5, 1]]
+
+
+def test_a_speckled_mask_becomes_a_valid_region_of_just_its_pixels():
+    rng = np.random.default_rng(6)
+    bitmaps = [rng.random((12, 9)) < share for share in np.linspace(0.1, 1, 30)]
+    regions = build("polygon", bitmaps, (12, 9)).shapes.regions
+    assert shapely.is_valid(regions).all()
+    for bitmap, region in zip(bitmaps, regions, strict=True):
+        y, x = np.nonzero(bitmap)
+        assert region.equals(shapely.union_all(shapely.box(x, y, x + 1, y + 1)))
