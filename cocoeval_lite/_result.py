@@ -37,6 +37,10 @@ class Result:
     def __init__(self, evaluation: Evaluation, warnings: Sequence[InputWarning]) -> None:
         self._evaluation = evaluation
         rules, truth = evaluation.protocol, evaluation.matches.truth
+        if rules.overlap.sigmas:  # The engine notices only if it has a pair to compare.
+            from cocoeval_lite._geometry.keypoints import check_sigmas
+
+            check_sigmas(rules.overlap, truth.shapes, evaluation.matches.predictions.shapes)
         self.metrics: dict[str, float] = dict(evaluation.metrics)
         self.warnings: list[InputWarning] = list(warnings)
         self.protocol: str = rules.name

@@ -15,7 +15,7 @@ from cocoeval_lite._faults import Faults
 from cocoeval_lite._geometry.boxes import Boxes, checked_areas
 from cocoeval_lite._geometry.outlines import ABSENT, Outlines
 from cocoeval_lite._geometry.rings import is_raster, report_out_of_range, result_areas
-from cocoeval_lite._geometry.shapes import ROUNDING, Built, Pairs, Written
+from cocoeval_lite._geometry.shapes import ROUNDING, Built, OverlapRule, Pairs, Shapes, Written
 from cocoeval_lite._geometry.similarity import VISIBILITY, list_exponents, measure_skeletons
 
 BLOCK_EXPONENTS = 2**17
@@ -64,8 +64,7 @@ class Skeletons:
     def overlaps(self, objects: Skeletons, pairs: Pairs) -> Floats:
         variances = (np.array(pairs.rule.sigmas) * 2) ** 2
         overlaps = np.zeros(len(pairs.objects))
-        for side in (objects, self) if len(overlaps) else ():
-            side._check_count(len(variances))
+        check_sigmas(pairs.rule, objects, self)
         reach = ROUNDING - math.log(pairs.floor) if pairs.floor > 0 else math.inf
         block = BLOCK_EXPONENTS // len(variances) + 1
         exponents, used = np.empty((block, len(variances))), np.empty(block, np.int64)
@@ -82,14 +81,6 @@ class Skeletons:
                 overlaps[start + chosen] = np.exp(exponents[chosen, :count]).sum(axis=1) / count
         return overlaps
 
-    def _check_count(self, sigmas: int) -> None:
-        if (count := self.points.shape[1]) != sigmas:
-            raise InputError(
-                f"The {'objects' if self.is_truth else 'predictions'} have "
-                f"{counted(count, 'keypoint')} each, but there are {counted(sigmas, 'sigma')}. "
-                "Give both files the same skeleton, and one sigma for each keypoint with --sigmas."
-            )
-
     def outline(self, row: int) -> list[Floats2D]:
         """The box, and a small diamond on each keypoint."""
         points, (box,) = self.points[row], self.bounds.outline(row)
@@ -103,6 +94,19 @@ class Skeletons:
         if self.is_truth:
             members["num_keypoints"] = int((self.points[row, :, VISIBILITY] > 0).sum())
         return members
+
+
+def check_sigmas(rule: OverlapRule, *sides: Shapes) -> None:
+    for side in sides:
+        assert isinstance(side, Skeletons)
+        rows, count, _ = side.points.shape
+        if rows and count != len(rule.sigmas):
+            raise InputError(
+                f"The {'objects' if side.is_truth else 'predictions'} have "
+                f"{counted(count, 'keypoint')} each, but there are "
+                f"{counted(len(rule.sigmas), 'sigma')}. Give both files the same skeleton, and one "
+                "sigma for each keypoint with --sigmas."
+            )
 
 
 def measured(points: Floats3D, is_truth: bool, faults: Faults) -> tuple[Boxes, Flags]:

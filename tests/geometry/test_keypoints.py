@@ -5,7 +5,7 @@ import pytest
 from pycocotools.cocoeval import COCOeval
 from shape_helpers import all_overlaps, build, codes, written
 
-from cocoeval_lite import InputError
+from cocoeval_lite import InputError, evaluate
 from cocoeval_lite._geometry import boxes, keypoints
 
 POSE = [1, 2, 2, 5, 8, 1, 9, 3, 0]
@@ -114,3 +114,13 @@ def test_skeletons_survive_take_concatenate_and_pickle():
     ]
     with pytest.raises(InputError, match="2 keypoints and others 3"):
         keypoints.Skeletons.concatenate([shapes, build("keypoints", [POSE[:6]]).shapes])
+
+
+def test_the_sigmas_must_fit_even_with_no_pair_to_compare():
+    truth = {
+        "images": [{"id": 1}],
+        "categories": [{"id": 1, "name": "kite"}],
+        "annotations": [{"id": 1, "image_id": 1, "category_id": 1, "keypoints": POSE, "area": 9}],
+    }
+    with pytest.raises(InputError, match="3 keypoints each, but there are 17 sigmas"):
+        evaluate(truth, [], iou_type="keypoints")
