@@ -24,7 +24,8 @@ class Confusion:
     def __init__(self, outcomes: Outcomes, confidence: float) -> None:
         self._outcomes = outcomes
         self.confidence, self.iou = confidence, outcomes.iou
-        self.labels: list[str] = [*outcomes.class_names, BACKGROUND]
+        nothing = f"({BACKGROUND})" if BACKGROUND in outcomes.class_names else BACKGROUND
+        self.labels: list[str] = [*outcomes.class_names, nothing]
         background, truth = len(outcomes.class_names), outcomes.truth
 
         kept = outcomes.score >= confidence
@@ -88,8 +89,8 @@ class Confusion:
         table = self._gathered(place, len(shown) + 2)
         names = [self.labels[label] for label in shown]
         if table[-2].any() or table[:, -2].any():
-            return [*names, OTHERS, BACKGROUND], table
-        return [*names, BACKGROUND], np.delete(np.delete(table, -2, 0), -2, 1)
+            return [*names, OTHERS, self.labels[-1]], table
+        return [*names, self.labels[-1]], np.delete(np.delete(table, -2, 0), -2, 1)
 
     def __repr__(self) -> str:
         overlap = self._outcomes.overlap_name

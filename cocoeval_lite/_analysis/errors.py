@@ -18,6 +18,8 @@ from cocoeval_lite._analysis.error_types import (
 )
 from cocoeval_lite._analysis.listings import Columns, object_columns, prediction_columns
 from cocoeval_lite._analysis.outcomes import Outcomes
+from cocoeval_lite._arrays import Ints
+from cocoeval_lite._engine.matching import NO_PARTNER
 from cocoeval_lite._output import fraction
 from cocoeval_lite._tables import text_table
 
@@ -79,12 +81,7 @@ class Errors:
         entries = np.flatnonzero(
             (self._verdicts.error == BKG) & (outcomes.score >= self.confidence)
         )
-        alone = np.ones(len(entries), bool)
-        for near in outcomes.neighbours(
-            entries, ~outcomes.countable, BACKGROUND_OVERLAP, crowds=True
-        ):
-            alone[near.predictions] = False
-        entries = entries[alone]
+        entries = entries[self._ignored_near(entries) == NO_PARTNER]
         entries = entries[np.argsort(-outcomes.score[entries], kind="stable")[:count]]
         boxes = outcomes.predictions.shapes.bounds.take(outcomes.row[entries]).xywh()
         return [
@@ -99,6 +96,14 @@ class Errors:
             }
             for entry, box in zip(entries.tolist(), boxes.tolist(), strict=True)
         ]
+
+    def _ignored_near(self, entries: Ints) -> Ints:
+        """For each entry, a crowd or other ignored object that it lies on, or NO_PARTNER."""
+        outcomes, objects = self._outcomes, np.full(len(entries), NO_PARTNER)
+        ignored = ~outcomes.countable
+        for near in outcomes.neighbours(entries, ignored, BACKGROUND_OVERLAP, crowds=True):
+            np.maximum.at(objects, near.predictions, near.objects)
+        return objects
 
     def predictions(self) -> Columns:
         """How each prediction fared, as columns that a pandas or polars DataFrame takes."""

@@ -119,8 +119,8 @@ class Thresholds:
     @property
     def _keeps_everything(self) -> bool:
         """Whether the files may have been cut off above the best threshold."""
-        overall = self.overall
-        return bool(overall["fn"] and overall["tp"] + overall["fp"] == len(self._outcomes.score))
+        lowest = self._outcomes.predictions.score.min(initial=math.inf)
+        return bool(self.overall["fn"] and self.overall["threshold"] <= lowest)
 
     def _classes(self) -> str:
         rows = [

@@ -57,7 +57,8 @@ def _even_stops(scores: Floats) -> list[float]:
     low, high = float(scores.min(initial=0)), float(scores.max(initial=0))
     if low == 0 and (high == 0 or LOW_CEILING < high <= 1):
         high = 1
-    return [float(f"{stop:.4g}") for stop in np.linspace(low, high, STEPS + 1)]
+    halves = np.linspace(low / 2, high / 2, STEPS + 1)  # The whole span may be too large a float.
+    return [float(f"{2 * half:.4g}") for half in halves]
 
 
 def _series(curve: Curve, tp: Ints, fp: Ints) -> dict[str, Any]:

@@ -19,6 +19,7 @@ FRAME = np.array([400, 300])
 MARGIN = 1.5  # The view is this many times as large as the shapes.
 MOST_ZOOM = 2.5
 JPEG_QUALITY = 80
+MOST_RINGS = 300  # A speckled mask has thousands, of which the longest are drawn.
 
 
 class Crop(NamedTuple):
@@ -48,7 +49,8 @@ def crop_around(
     picture.resize((width, height), box=box).save(encoded, "JPEG", quality=JPEG_QUALITY, comment="")
 
     def traced(paths: list[Floats2D]) -> str:
-        rings = (((ring * to_pixels - corner) * zoom).round().astype(int) for ring in paths)
+        longest = sorted(paths, key=len)[-MOST_RINGS:]
+        rings = (((ring * to_pixels - corner) * zoom).round().astype(int) for ring in longest)
         return "".join(f"M{' '.join(map(str, ring.ravel()))}Z" for ring in rings if len(ring))
 
     jpeg = base64.b64encode(encoded.getvalue()).decode()

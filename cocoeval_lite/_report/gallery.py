@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -50,12 +51,11 @@ def make_gallery(errors: Errors, folder: Path) -> Gallery:
     present = np.array([path is not None for path in paths], bool)
     unreadable: dict[str, None] = {}
 
-    def pictures(cases: list[Case]) -> list[Picture]:
+    def pictures(cases: Iterable[Case]) -> list[Picture]:
         drawn: list[Picture] = []
         for case in cases:
             path = paths[case.image]
-            if path is None or len(drawn) == PICTURES:
-                continue
+            assert path is not None
             size = np.ones(2) if truth.unsized is not None else truth.images.sizes[case.image]
             try:
                 crop = crop_around(path, size, case.predicted, case.labelled)
@@ -63,6 +63,8 @@ def make_gallery(errors: Errors, folder: Path) -> Gallery:
                 unreadable[path.name] = None
             else:
                 drawn.append(Picture(names[case.image], case.title, case.reason, crop))
+            if len(drawn) == PICTURES:
+                break
         return drawn
 
     false = np.flatnonzero(~outcomes.is_true & (outcomes.score >= errors.confidence))
@@ -71,8 +73,8 @@ def make_gallery(errors: Errors, folder: Path) -> Gallery:
     missed = missed[np.argsort(-truth.area[missed], kind="stable")]
     false, missed = false[present[outcomes.image[false]]], missed[present[truth.image[missed]]]
     return Gallery(
-        pictures([_false_positive(errors, entry) for entry in _varied(false, outcomes.image)]),
-        pictures([_miss(errors, row) for row in _varied(missed, truth.image)]),
+        pictures(_false_positive(errors, entry) for entry in _varied(false, outcomes.image)),
+        pictures(_miss(errors, row) for row in _varied(missed, truth.image)),
         _warnings(folder, [names[image] for image in np.flatnonzero(~present)], list(unreadable)),
     )
 
@@ -98,6 +100,9 @@ def _false_positive(errors: Errors, entry: int) -> Case:
             DUPE: "duplicate",
         }[kind]
         labelled = outcomes.truth.shapes.outline(target)
+    elif (ignored := errors._ignored_near(np.array([entry]))[0]) != NO_PARTNER:
+        reason = f"near ignored {outcomes.class_names[outcomes.truth.label[ignored]]}"
+        labelled = outcomes.truth.shapes.outline(ignored)
     title = f"{outcomes.class_names[outcomes.label[entry]]} at {outcomes.score[entry]:.3f}"
     predicted = outcomes.predictions.shapes.outline(outcomes.row[entry])
     return Case(outcomes.image[entry], title, reason, predicted, labelled)

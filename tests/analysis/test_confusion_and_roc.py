@@ -138,3 +138,11 @@ def test_nothing_is_sized_by_classes_squared_or_by_images_times_classes():
     assert peak < count * count / 4
     assert len(confusion.cells()) == errors.types["Cls"]["count"] == count
     assert presence.overall["tn"] == count * (count - 2)
+
+
+def test_a_class_named_background_is_not_the_background():
+    result = scored([(0, 1, (10, 10, 40, 40))], [(0, 1, (90, 90, 9, 9), 0.5)], names=["background"])
+    assert result.confusion().cells() == [
+        {"actual": "background", "predicted": "(background)", "count": 1},
+        {"actual": "(background)", "predicted": "background", "count": 1},
+    ]

@@ -161,3 +161,20 @@ def test_missing_and_damaged_pictures_are_named_and_left_out(tmp_path):
     assert (tmp_path / "report.html").read_text("utf-8").count("<figure>") == 1
     with pytest.raises(cl.InputError, match="not a folder"):
         result.save_report(tmp_path / "report.html", images=tmp_path / "absent")
+
+
+def test_the_gallery_shows_the_crowd_under_a_false_positive(tmp_path):
+    Image.new("RGB", (200, 200)).save(tmp_path / "0.png")
+    objects = [(0, 2, (0, 0, 100, 100), {"iscrowd": 1}), (0, 1, (150, 150, 40, 40))]
+    predictions = [(0, 1, (10, 10, 40, 40), 0.9), (0, 1, (150, 150, 40, 40), 0.8)]
+    result = cl.evaluate(*documents(objects, predictions))
+    result.save_report(tmp_path / "report.html", images=tmp_path)
+    assert "near ignored dog" in (tmp_path / "report.html").read_text("utf-8")
+
+
+@pytest.mark.filterwarnings("ignore::cocoeval_lite.InputWarning")
+def test_the_slider_spans_the_widest_scores(tmp_path):
+    box = (10, 10, 40, 40)
+    result = cl.evaluate(*documents([(0, 1, box)], [(0, 1, box, 1e308), (0, 1, box, -1e308)]))
+    result.save_report(tmp_path / "report.html")
+    assert '"stops":["-1e+308","-9.8e+307",' in (tmp_path / "report.html").read_text("utf-8")

@@ -176,3 +176,27 @@ def test_export(tmp_path):
     rows = list(csv.DictReader((tmp_path / "points.csv").read_text("utf-8-sig").splitlines()))
     assert [row["name"] for row in rows] == ["(all classes)", "'=猫", "dog"]
     assert float(rows[1]["threshold"]) == 1 / 3
+
+
+@pytest.mark.parametrize(
+    ("scores", "threshold", "plateau"),
+    [
+        ([0.9, 0.5, 0.2], "0.500", "0.201 to 0.500"),
+        ([0.0009, 0.0005, 0.0002], "0.0005", "0.0003 to 0.0005"),
+        ([0.9, 0.5004, 0.5001], "0.5004", "0.5002 to 0.5004"),
+        ([9e-30, 5e-30, 2e-30], "5.000e-30", "2.001e-30 to 5e-30"),
+        ([9e300, 5e300, 2e300], "5.000e+300", "2.001e+300 to 5e+300"),
+    ],
+)
+def test_scores_of_any_size_print_a_true_threshold_and_plateau(scores, threshold, plateau):
+    text = str(ranked("TTF", 2, scores).thresholds())
+    assert f" {threshold} " in text
+    assert f"from {plateau} is within" in text
+
+
+@pytest.mark.filterwarnings("ignore::cocoeval_lite.InputWarning")
+def test_lower_scores_are_asked_for_only_if_the_file_has_none():
+    objects, best = [(0, 1, HERE), (0, 1, THERE)], (0, 1, HERE, 0.9)
+    assert "Saving lower" in str(scored(objects, [best]).thresholds())
+    cut = scored(objects, [best, (0, 1, THERE, 0.1)], max_dets=1)
+    assert "Saving lower" not in str(cut.thresholds())
