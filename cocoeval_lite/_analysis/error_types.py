@@ -94,7 +94,13 @@ def mended(outcomes: Outcomes, verdicts: Verdicts, kind: int) -> Matches:
     rank[outcomes.position[verdicts.error == kind]] = matches.protocol.limit  # So, unscored.
     hit[0, winners], rank[winners] = 1, 0
     matches = replace(matches, hit=hit, rank=rank, partners=None)
-    return _reclassed(matches, winners, labels[objects]) if kind == CLS else matches
+    return _scored_only(_reclassed(matches, winners, labels[objects]) if kind == CLS else matches)
+
+
+def _scored_only(matches: Matches) -> Matches:
+    """Under DOTA's rules, even an unscored position would keep its class in the mean."""
+    positions = np.flatnonzero(matches.rank < matches.protocol.limit)
+    return _rearranged(matches, positions, np.searchsorted(positions, matches.offsets))
 
 
 def _reclassed(matches: Matches, moved: Ints, labels: Indexes) -> Matches:
@@ -106,6 +112,10 @@ def _reclassed(matches: Matches, moved: Ints, labels: Indexes) -> Matches:
         label, len(matches.offsets) - 1, np.concatenate([staying, moved], dtype=np.int32)
     )
     sort_by_score(positions, offsets, matches.predictions.score[matches.order])
+    return _rearranged(matches, positions, offsets)
+
+
+def _rearranged(matches: Matches, positions: Array, offsets: Ints) -> Matches:
     return replace(
         matches,
         order=matches.order[positions],

@@ -143,3 +143,11 @@ def test_voc100_equals_tidecv(shared_data, tide_s_levels):
     assert counts(errors) == expected["counts"]
     for name in TYPES:
         assert errors.types[name]["dAP"] == pytest.approx(expected["dAP"][name] / 100, abs=1e-12)
+
+
+@pytest.mark.filterwarnings("ignore::cocoeval_lite.InputWarning")
+def test_under_dota_a_class_with_only_stray_predictions_goes_with_them():
+    box = (10, 10, 40, 40)
+    predictions = [(0, 1, box, 0.9), (0, 2, (120, 120, 40, 40), 0.8)]
+    errors = scored([(0, 1, box)], predictions, protocol="dota", iou_type="bbox").errors()
+    assert errors.types["Bkg"] == {"count": 1, "dAP": pytest.approx(1 - 1 / 2)}
