@@ -8,7 +8,7 @@ import numpy as np
 
 from cocoeval_lite._arrays import Flags, Floats, Floats2D, Ints
 from cocoeval_lite._errors import InputError, InputWarning
-from cocoeval_lite._formats.lines import Lines
+from cocoeval_lite._formats.lines import Lines, trimmed
 from cocoeval_lite._formats.request import Request
 from cocoeval_lite._geometry.boxes import Boxes
 
@@ -17,6 +17,7 @@ MARGIN = 0.02
 # Fewer boxes than this can leave the image by chance.
 FEWEST_WITNESSES = 3
 VISIBLE = 2  # The flag of a keypoint that is in view.
+HIGHEST_SCORE = 100
 SAMPLE_ROWS = 20_000
 
 
@@ -49,6 +50,31 @@ def are_poses(lines: Lines) -> bool:
     # Like numbers recur at every third place in a pose, and at every second in an outline.
     second, third = (np.abs(points[:, step:] - points[:, :-step]).mean() for step in (2, 3))
     return bool(near.mean() > 0.9 and third < second)
+
+
+def without_track_ids(lines: Lines) -> Lines:
+    """Ultralytics' tracker ends `class cx cy w h confidence` with the id of the box's track."""
+    longer = lines.numbers.lengths == 6
+    if not mostly(longer):
+        return lines
+    table = lines.columns(6)[longer]
+    if _are_counts(table[:, 5]) and mostly((np.abs(table[:, :5]) <= 1 + MARGIN).all(axis=1)):
+        return lines._replace(numbers=trimmed(lines.numbers, 0, longer))
+    return lines
+
+
+def check_are_not_track_ids(lines: Lines, scores: Floats) -> None:
+    scored = lines.numbers.lengths > 4
+    if _are_counts(scores[scored]) and (high := scored & (scores > 1)).any():
+        raise InputError(
+            f"{lines.first(high)} has a whole number for its confidence, as have all lines. These "
+            "look like track ids, and AP ranks predictions by their scores. Track again with "
+            "save_conf=True (--save-conf). If they are scores, say where with --score-column."
+        )
+
+
+def _are_counts(column: Floats) -> bool:
+    return bool(((column >= 1) & (column == np.floor(column))).all())
 
 
 def check_side(lines: Lines, kind: str, request: Request) -> None:
@@ -84,33 +110,48 @@ def score_is_second(
     if "score_column" in request.options:
         return request.options["score_column"] == "second", []
     lengths = lines.numbers.lengths
-    if kind == "text":
-        first, last = _ends(lines, lengths > 4)
-        is_score = [mostly((column >= 0) & (column <= 1)) for column in (first, last)]
-        return is_score != [False, True], []
-    rows = np.flatnonzero(lengths == 5)
-    table = lines.numbers.take(rows[_sample(len(rows))]).values.reshape(-1, 5)
-    box_format = request.options.get("box_format", "cxcywh")
-    if_last = int(_outside(table[:, :4], box_format).sum())
-    if_second = int(_outside(table[:, 1:], box_format).sum())
-    if if_last <= 2 * if_second or 10 * if_last < len(table):
-        return False, []
-    second = if_last >= FEWEST_WITNESSES
-    taken, other = ("second", "last") if second else ("last", "second")
+    in_pixels = kind == "text" and not are_fractions(lines)
+    if in_pixels:
+        first, last = (mostly((end >= 0) & (end <= 1)) for end in _ends(lines, lengths > 4))
+        if first != last:
+            return first, []
+    width = max(lines.usual_width(), 5) if kind == "text" else 5
+    rows = np.flatnonzero(lengths == width)
+    table = lines.numbers.take(rows[_sample(len(rows))]).values.reshape(-1, width)
+    box_format = request.options.get("box_format", "xyxy" if kind == "text" else "cxcywh")
+    faults = {
+        "second": _count_implausible(table[:, 0], table[:, 1:], box_format, in_pixels),
+        "last": _count_implausible(table[:, -1], table[:, :-1], box_format, in_pixels),
+    }
+
+    def is_worse(one: str, another: str) -> bool:
+        return faults[one] > 2 * faults[another] and 10 * faults[one] >= len(table)
+
+    taken, other = ("second", "last") if kind == "text" else ("last", "second")
+    # YOLO has one convention, which stands until it is contradicted. Other text has two.
+    if not is_worse(taken, other):
+        if kind == "yolo" or not len(table) or is_worse(other, taken):
+            return taken == "second", []
+    elif faults[taken] >= FEWEST_WITNESSES:
+        taken, other = other, taken
     message = (
         f"The confidence in {source} was taken from the {taken} column. With it last, "
-        f"{if_last / len(table):.0%} of the boxes leave the image, and with it second, "
-        f"{if_second / len(table):.0%}. Confirm that with --score-column {taken}, or give "
-        f"--score-column {other}."
+        f"{faults['last'] / len(table):.0%} of the lines have an impossible box or score, and "
+        f"with it second, {faults['second'] / len(table):.0%}. Confirm that with "
+        f"--score-column {taken}, or give --score-column {other}."
     )
-    return second, [InputWarning("score-column", message, len(lengths))]
+    return taken == "second", [InputWarning("score-column", message, len(lengths))]
 
 
-def _outside(boxes: Floats2D, box_format: str) -> Flags:
-    with np.errstate(all="ignore"):
-        corners = Boxes.from_format(boxes, box_format).xyxy()
-    faults = np.hstack([corners[:, 2:] < corners[:, :2], np.abs(corners - 0.5) > 0.5 + MARGIN])
-    return np.asarray(faults.any(axis=1))
+def _count_implausible(scores: Floats, points: Floats2D, box_format: str, in_pixels: bool) -> int:
+    faults = (np.abs(scores) > HIGHEST_SCORE) & in_pixels
+    if points.shape[1] == 4:
+        with np.errstate(all="ignore"):
+            points = Boxes.from_format(points, box_format).xyxy()
+        faults |= (points[:, 2:] < points[:, :2]).any(axis=1)
+    if not in_pixels:
+        faults |= (np.abs(points - 0.5) > 0.5 + MARGIN).any(axis=1)
+    return int(faults.sum())
 
 
 def _ends(lines: Lines, chosen: Flags) -> tuple[Floats, Floats]:

@@ -54,6 +54,8 @@ def read_files(source: Path, paths: Sequence[Path], request: Request) -> Records
             f"predictions by their scores, so write each line as `{LAYOUTS[width]}`."
         )
     table = lines.columns(width)
+    if request.options.get("score_column") == "last":
+        table = np.roll(table, 1, axis=1)
     corners = np.ascontiguousarray(table[:, 1:])
     boxes, outlines = quadrilateral_columns(corners, request) if is_dota else (corners, None)
     return Records(

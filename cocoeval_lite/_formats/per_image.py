@@ -16,9 +16,11 @@ from cocoeval_lite._formats.folders import distinct_stems
 from cocoeval_lite._formats.line_layouts import (
     are_fractions,
     are_poses,
+    check_are_not_track_ids,
     check_side,
     mostly,
     score_is_second,
+    without_track_ids,
 )
 from cocoeval_lite._formats.lines import Lines, number_of, read_lines, trimmed
 from cocoeval_lite._formats.names import MOST_CLASSES, classes_beside
@@ -50,6 +52,8 @@ def read_files(
         )
     stems = list(distinct_stems(paths))
     lines = read_lines(paths, request.threads)
+    if not request.is_truth:
+        lines = without_track_ids(lines)
     if kind is None:
         numbered = mostly(_each_row(lines.heads, lambda head: _is_number(head.split()[0])))
         kind = "yolo" if numbered and are_fractions(lines) else "text"
@@ -162,6 +166,8 @@ def _split_numbers(
     offsets, filled = lines.numbers.offsets, lines.numbers.lengths > 0
     scores = np.zeros(len(filled))
     scores[filled] = lines.numbers.values[(offsets[:-1] if second else offsets[1:] - 1)[filled]]
+    if kind == "yolo" and "score_column" not in request.options:
+        check_are_not_track_ids(lines, scores)
     return {"score": scores}, warnings, trimmed(lines.numbers, int(second), int(not second))
 
 

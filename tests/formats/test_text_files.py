@@ -12,6 +12,7 @@ from format_scene import (
     codes,
     corners,
     fractions,
+    line,
     read_predictions,
     read_truth,
     refusal,
@@ -43,6 +44,7 @@ PREDICTIONS = {
     "corners": (lambda label, box, score: [CLASSES[label], score, *corners(box)], {}),
     "savetxt": (lambda *row: [f"{v:.18e}" for v in (row[0], *fractions(row[1]), row[2])], {}),
     "yolo": (lambda label, box, score: [label, *fractions(box), score], {}),
+    "yolo tracks": (lambda label, box, score: [label, *fractions(box), score, label + 1], {}),
     "yolo percentages": (lambda label, box, score: [label, *fractions(box), 100 * score], {}),
     "yolo second": (
         lambda label, box, score: [label, score, *fractions(box)],
@@ -101,6 +103,40 @@ def test_a_confidence_in_the_second_column_is_noticed(tmp_path):
     (warning,) = assert_scores_rightly(predictions=tmp_path).warnings
     assert (warning.code, warning.count) == ("score-column", len(FOUND))
     assert "--score-column second" in warning.message
+
+
+@pytest.mark.parametrize("top", [1, 100])
+@pytest.mark.parametrize("second", [True, False])
+@pytest.mark.parametrize(
+    ("spell", "options"),
+    [(fractions, {"box_format": "cxcywh", "normalized": True}), (xywh, {"box_format": "xywh"})],
+)
+def test_a_score_is_found_where_its_range_does_not_show_it(tmp_path, spell, options, second, top):
+    def fields(label, box, score):
+        numbers = [top * score, *spell(box)] if second else [*spell(box), top * score]
+        return [CLASSES[label], *numbers]
+
+    result = assert_scores_rightly(predictions=write_per_image(tmp_path, FOUND, fields), **options)
+    assert codes(result) in ([[]] if second else [[], ["score-column"]])
+
+
+def test_a_score_that_fits_either_column_draws_a_warning(tmp_path):
+    records = read_predictions(write(tmp_path / "a.txt", "dog 10 20 30 40 50\n" * 5))
+    assert records.numbers["score"].tolist() == [10] * 5
+    assert [warning.code for warning in records.warnings] == ["score-column"]
+
+
+def test_track_ids_are_no_scores(tmp_path):
+    write_per_image(tmp_path, FOUND, lambda n, box, score: [n, *fractions(box), int(1000 * score)])
+    assert "save_conf=True" in refusal(predictions=tmp_path)
+    assert_scores_rightly(predictions=tmp_path, score_column="last")
+
+
+def test_files_of_classes_may_have_the_score_last(tmp_path):
+    for at, name in enumerate(CLASSES):
+        rows = [line(stem, *box, score) for stem, label, box, score in FOUND if label == at]
+        write(tmp_path / f"{name}.txt", "".join(rows))
+    assert_scores_rightly(predictions=tmp_path, score_column="last")
 
 
 def test_too_few_boxes_to_decide_leave_the_confidence_last(tmp_path):
