@@ -12,8 +12,8 @@ from cocoeval_lite._engine.protocol import Protocol, ProtocolOptions, make_proto
 from cocoeval_lite._engine.summary import Evaluation
 from cocoeval_lite._errors import InputError, InputWarning
 from cocoeval_lite._geometry import GEOMETRIES
-from cocoeval_lite._loading.predictions import read_predictions
-from cocoeval_lite._loading.truth import SIZES_REMEDY, read_truth
+from cocoeval_lite._loading.sources import as_predictions, as_truth
+from cocoeval_lite._loading.truth import SIZES_REMEDY
 from cocoeval_lite._options import (
     InputOptions,
     PredictionOptions,
@@ -21,6 +21,7 @@ from cocoeval_lite._options import (
     check_choice,
     checked,
     only,
+    switched_on,
 )
 from cocoeval_lite._result import Result
 from cocoeval_lite._threads import thread_count
@@ -52,8 +53,8 @@ def load_predictions(
 
     `source` is a file, a folder, a glob, a list of paths, a list of dicts or an N x 7 array.
     Options: `pred_format`, `box_format`, `score_column`, `normalized`, `input_size`, `resize`,
-    `class_shift`, `contiguous_classes`, `join_by`, `only_predicted_images`, `names`, `images`
-    and `drop_invalid`.
+    `class_shift`, `contiguous_classes`, `coco_classes`, `join_by`, `only_predicted_images`,
+    `names`, `images` and `drop_invalid`.
     """
     given, workers = checked(options, PredictionOptions), thread_count(threads)
     if not isinstance(truth, GroundTruth):
@@ -81,7 +82,8 @@ def evaluate(
 def quiet_evaluate(
     truth: Any, predictions: Any, threads: int, options: Mapping[str, Any]
 ) -> Result:
-    protocol, reading = split_options(options, truth)
+    protocol = split_options(options, truth)[0]
+    reading = checked(only(options, InputOptions), InputOptions)
     loaded = as_truth(truth, protocol.iou_type, reading, threads)
     return score(as_predictions(predictions, loaded, reading, threads), protocol, threads)
 
@@ -109,40 +111,4 @@ def split_options(options: Mapping[str, Any], truth: Any = None) -> tuple[Protoc
     reading = checked({name: options[name] for name in options if name not in rules}, InputOptions)
     if isinstance(truth, GroundTruth) and truth.iou_type != "bbox" and not rules.get("iou_type"):
         rules["iou_type"] = truth.iou_type
-    return make_protocol(**rules), reading
-
-
-def as_truth(source: Any, iou_type: str, options: Mapping[str, Any], threads: int) -> GroundTruth:
-    """A loaded object is read again only if it must hold other shapes or obey other options."""
-    if isinstance(source, Predictions):
-        raise InputError("The arguments are swapped: the ground truth comes first.")
-    options = only(options, TruthOptions)
-    if isinstance(source, GroundTruth):
-        if source.origin is None:
-            return source
-        # Names and pictures that are meant for the predictions change nothing here.
-        unneeded = {"images", "drop_invalid", *(["names"] if any(source.classes.names) else [])}
-        asked = {name: value for name, value in options.items() if name not in unneeded}
-        if source.iou_type == iou_type and _among(asked, source.origin.options):
-            return source
-        source, options = source.origin.source, {**source.origin.options, **options}
-    return read_truth(source, iou_type, options, threads)
-
-
-def as_predictions(
-    source: Any, truth: GroundTruth, options: Mapping[str, Any], threads: int
-) -> Predictions:
-    if isinstance(source, GroundTruth):
-        raise InputError("Ground truth was given where predictions are due. It has no scores.")
-    options = only(options, PredictionOptions)
-    if isinstance(source, Predictions):
-        if source.origin is None:
-            return source
-        if source.given_truth is truth and _among(options, source.origin.options):
-            return source
-        source, options = source.origin.source, {**source.origin.options, **options}
-    return read_predictions(source, truth, options, threads)
-
-
-def _among(options: Mapping[str, Any], applied: Mapping[str, Any]) -> bool:
-    return all(applied.get(name) == value for name, value in options.items())
+    return make_protocol(**rules), switched_on(reading)

@@ -19,10 +19,12 @@ UNKNOWN = -1  # The index of an image or class that the ground truth does not ha
 
 
 class Origin(NamedTuple):
-    """What was read and how, so that it can be read again for another kind of shape."""
+    """What was read and how, so that it can be taken again in another way."""
 
     source: Any
     options: Mapping[str, Any]
+    stamp: object = None  # Changes when the file does.
+    records: Records | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -51,6 +53,7 @@ class GroundTruth:
     # Set while normalised labels wait for image sizes. Until then every image is 1 by 1.
     unsized: Records | None = None
     image_sets: Mapping[str, Path] = field(default_factory=dict)  # Still to be chosen from.
+    image_set: str | None = None  # The one that was chosen.
     origin: Origin | None = None
     warnings: Sequence[InputWarning] = ()
 

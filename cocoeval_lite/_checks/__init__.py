@@ -8,6 +8,9 @@ from cocoeval_lite._engine.summary import Evaluation
 from cocoeval_lite._errors import InputWarning
 from cocoeval_lite._options import as_flags
 
+# A reader does not know the protocol, so some of its remarks may not apply.
+ONLY_UNDER = {"pycocotools-differs": ["coco"], "difficult-flag": ["voc07", "voc12", "dota"]}
+
 
 def warnings_about(evaluation: Evaluation) -> list[InputWarning]:
     matches = evaluation.matches
@@ -19,10 +22,12 @@ def warnings_about(evaluation: Evaluation) -> list[InputWarning]:
         )
         for code, finding, options in suspicions(matches.predictions, thorough=False)
     ]
-    return [
+    found = [
         *misread,
         *matches.truth.warnings,
         *matches.predictions.warnings,
         *about_truth(matches),
         *about_predictions(matches),
     ]
+    name = evaluation.protocol.name
+    return [warning for warning in found if name in ONLY_UNDER.get(warning.code, [name])]

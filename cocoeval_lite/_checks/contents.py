@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from cocoeval_lite._arrays import Flags
+from cocoeval_lite._arrays import Array, Flags, Floats
 from cocoeval_lite._columns import UNKNOWN, GroundTruth, Predictions
 from cocoeval_lite._engine.matching import Matches
 from cocoeval_lite._errors import InputWarning, counted, quote, some
@@ -45,6 +45,13 @@ def about_truth(matches: Matches) -> Iterator[InputWarning]:
             f'{protocol.name} protocol. Set "iscrowd" to have an object ignored.',
             marked,
         )
+    if protocol.iou_type != "keypoints" and (copies := _repeated_rows(truth)):
+        yield InputWarning(
+            "objects-repeated",
+            f"{copies:,} labelled objects are exact copies of others, and count as missed. "
+            f"Check whether {truth.source} was merged with itself.",
+            copies,
+        )
     if protocol.iou_type == "bbox":
         yield from _about_corners(truth)
     if protocol.iou_type != "keypoints":
@@ -66,6 +73,13 @@ def about_predictions(matches: Matches) -> Iterator[InputWarning]:
             f"{counted(len(predictions.truth.images.ids), 'image')}, and their objects count as "
             "missed. If the model ran on a subset, add --only-predicted-images.",
             uncovered,
+        )
+    if copies := _repeated_rows(predictions, predictions.score):
+        yield InputWarning(
+            "predictions-repeated",
+            f"{copies:,} predictions are exact copies of others, and count as false positives. "
+            "Some tools append to their files, so empty the folder between runs.",
+            copies,
         )
     if matches.cut:
         scope = "image" if protocol.federated else "image and class"
@@ -97,13 +111,49 @@ def uncovered_images(predictions: Predictions) -> Flags:
     uncovered &= ~mentioned
     fills_images = len(predictions) >= FULL_IMAGE * np.count_nonzero(mentioned)
     least = max((FEW_UNCOVERED if fills_images else MANY_UNCOVERED) * labelled, 2)
-    return uncovered & (np.count_nonzero(uncovered) >= least)
+    return uncovered & (np.count_nonzero(uncovered) >= least or _stops_early(uncovered, mentioned))
+
+
+def _stops_early(uncovered: Flags, mentioned: Flags) -> bool:
+    """Whether the last images are empty far too steadily for chance, as after a crash."""
+    end = len(mentioned) - int(np.argmax(mentioned[::-1]))
+    usual_share = (np.count_nonzero(uncovered[:end]) + 2) / (end + 2)
+    return bool(usual_share ** np.count_nonzero(uncovered[end:]) < 1e-6)
+
+
+def _repeated_rows(side: GroundTruth | Predictions, score: Floats | None = None) -> int:
+    """How many rows are exact copies, if that is a good share. A few images show whether it is."""
+    columns: list[Array] = [side.image, side.label, side.shapes.bounds.values, side.area]
+
+    def copies(rows: Array) -> int:
+        table = np.column_stack(
+            [c[rows] for c in (columns if score is None else [*columns, score])]
+        )
+        return len(table) - len(set(map(bytes, table)))
+
+    if not len(side):
+        return 0
+    first, middle = side.image[0], side.image[len(side) // 2]
+    rows = np.flatnonzero((side.image == first) | (side.image == middle))[:SAMPLE]
+    if copies(rows) < len(rows) / 4:
+        return 0
+    count = copies(np.arange(len(side)))
+    return count if count >= max(len(side) / 4, 4) else 0
 
 
 def _about_corners(truth: GroundTruth) -> Iterator[InputWarning]:
     """Corners read as sizes inflate AP if the predictions have the same fault."""
     boxes, step = truth.shapes.bounds, len(truth) // SAMPLE + 1
-    if boxes.corners or truth.unsized is not None:
+    if truth.unsized is not None or not len(truth):
+        return
+    if boxes.values[::step].max() <= 1 and (truth.images.sizes[truth.image[::step]] > 8).all():
+        yield InputWarning(
+            "truth-normalized",
+            f"The boxes of {truth.source} look normalised to fractions of the image. Multiply "
+            "them by its width and height.",
+            len(truth),
+        )
+    if boxes.corners:
         return
     start, rest = boxes.values[::step, :2], boxes.values[::step, 2:]
     limits = 1.05 * truth.images.sizes[truth.image[::step]]

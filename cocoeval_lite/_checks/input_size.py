@@ -10,13 +10,13 @@ import numpy as np
 from cocoeval_lite._arrays import Floats2D
 from cocoeval_lite._checks.probe import Probe
 from cocoeval_lite._geometry.boxes import Boxes
-from cocoeval_lite._loading.pixels import placement
-from cocoeval_lite._options import CHOICES
+from cocoeval_lite._loading.pixels import STRIDE, placement
 
 MOST_PAIRS = 2000
 # As logarithms: how far one pair's two estimates may differ, and how far two pairs' may.
 CONSISTENT, ALIKE = 0.25, 0.04
-STRIDE = 32  # Most networks take sides that are a multiple of this.
+SHORTEST_SIDE, LONGEST_SIDE = 64, 8192
+USUAL_LIMITS = 1333, 800  # Of DETR, detectron2 and MMDetection.
 
 
 def likely_input_sizes(probe: Probe, boxes: Boxes) -> Iterator[dict[str, Any]]:
@@ -29,7 +29,7 @@ def likely_input_sizes(probe: Probe, boxes: Boxes) -> Iterator[dict[str, Any]]:
     sizes = probe.truth.images.sizes[probe.image[places]]
     ours = boxes.xywh()[places]
     theirs = probe.truth.shapes.bounds.take(objects).xywh()
-    for resize in CHOICES["resize"]:
+    for resize in ("stretch", "letterbox", "letterbox-corner", "keep-ratio"):
         where = placement(sizes, False, {"input_size": 1, "resize": resize})
         assert where is not None
         with np.errstate(all="ignore"):
@@ -46,8 +46,13 @@ def likely_input_sizes(probe: Probe, boxes: Boxes) -> Iterator[dict[str, Any]]:
         if resize != "stretch" or abs(size[0] / size[1] - 1) < 0.02:
             size[:] = size.mean()
         width, height = map(_usual_side, size.tolist())
-        if min(width, height) >= STRIDE:
-            yield {"input_size": width if width == height else (width, height), "resize": resize}
+        if not SHORTEST_SIDE <= min(width, height) <= max(width, height) <= LONGEST_SIDE:
+            continue
+        if resize == "keep-ratio" and width == USUAL_LIMITS[1]:
+            yield {"input_size": USUAL_LIMITS, "resize": resize}
+        yield {"input_size": width if width == height else (width, height), "resize": resize}
+        if resize == "letterbox-corner":  # A rectangular letterbox is only a few pixels from it.
+            yield {"input_size": round(size[0] / STRIDE) * STRIDE, "resize": "letterbox-rect"}
 
 
 def _centres(xywh: Floats2D) -> Floats2D:

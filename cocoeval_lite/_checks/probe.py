@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,13 @@ from cocoeval_lite._geometry.neighbours import NeighbourSearch
 from cocoeval_lite._geometry.shapes import OverlapRule
 
 LEAST_OVERLAP = 0.5
+ASIDE = 0.61, -0.47  # In widths and heights: clear of a match, and off any regular grid.
+
+
+class Suspicion(NamedTuple):
+    code: str
+    finding: str
+    options: dict[str, Any]  # Those that apply the other reading. Empty if none does.
 
 
 class Fit(NamedTuple):
@@ -63,6 +70,12 @@ class Probe:
         best_first = np.argsort(-overlaps, kind="stable")
         best = best_first[np.unique(theirs[best_first], return_index=True)[1]]
         return Fit(ours[best], self._objects[theirs[best]], overlaps[best])
+
+    def chance(self, boxes: Boxes) -> float:
+        """How well the boxes fit once moved off their places, as they may in a crowded scene."""
+        xywh = boxes.xywh().copy()
+        xywh[:, :2] += xywh[:, 2:] * ASIDE
+        return self.fit(Boxes(xywh)).quality
 
     def pairs(self, most: int) -> tuple[Ints, Indexes]:
         """Places in the sample, each with every object of its image, up to about `most` pairs."""

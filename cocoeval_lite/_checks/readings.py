@@ -2,27 +2,24 @@
 
 from __future__ import annotations
 
-import contextlib
-import re
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from cocoeval_lite._checks.input_size import likely_input_sizes
-from cocoeval_lite._checks.probe import Fit, Probe
+from cocoeval_lite._checks.numbering import about_classes, about_images
+from cocoeval_lite._checks.probe import Fit, Probe, Suspicion
 from cocoeval_lite._columns import Predictions
-from cocoeval_lite._errors import InputError, quote
 from cocoeval_lite._geometry.boxes import BOX_FORMATS, Boxes
-from cocoeval_lite._loading.classes import join_classes
-from cocoeval_lite._loading.lookup import by_file_name
 from cocoeval_lite._loading.pixels import placement
 from cocoeval_lite._records import Records
 
 # Another reading must fit this many times as well, and better by this many objects.
-BOX_FACTOR, CLASS_FACTOR, MARGIN = 1.5, 1.25, 2
+BOX_FACTOR, MARGIN = 1.5, 2
 QUICK_SAMPLE, THOROUGH_SAMPLE = 200, 2000  # Objects.
 PLAINLY_SOUND = 0.25  # Of a perfect fit. Misread boxes seldom come near it.
+ABOVE_CHANCE = 3
 LARGEST_FRACTION = 1.5  # Normalised boxes may reach a little past the image.
 FORMAT_NAMES = {
     "xywh": "xywh (a corner and a size)",
@@ -30,23 +27,13 @@ FORMAT_NAMES = {
     "cxcywh": "cxcywh (a centre and a size)",
     "yxyx": "yxyx (two corners, y first)",
 }
-RESIZE_NAMES = {"stretch": "stretched", "letterbox": "letterboxed", "letterbox-corner": "padded"}
-RENUMBERINGS: list[tuple[str, str, dict[str, Any]]] = [
-    ("class-shift", "are one too low", {"class_shift": 1}),
-    ("class-shift", "are one too high", {"class_shift": -1}),
-    ("class-contiguous", "count from 0 without gaps", {"contiguous_classes": True}),
-    (
-        "class-contiguous",
-        "count from 1 without gaps",
-        {"contiguous_classes": True, "class_shift": -1},
-    ),
-]
-
-
-class Suspicion(NamedTuple):
-    code: str
-    finding: str
-    options: dict[str, Any]  # Those that apply the other reading. Empty if none does.
+RESIZE_NAMES = {
+    "stretch": "stretched",
+    "letterbox": "letterboxed",
+    "letterbox-corner": "padded",
+    "letterbox-rect": "letterboxed",
+    "keep-ratio": "resized",
+}
 
 
 def suspicions(predictions: Predictions, *, thorough: bool) -> list[Suspicion]:
@@ -65,9 +52,15 @@ def suspicions(predictions: Predictions, *, thorough: bool) -> list[Suspicion]:
     if doubtful and truth.iou_type == "bbox" and records.boxes is not None:
         suspicion, fit = _about_boxes(probe, records, options, fit)
         found.append(suspicion)
-    if doubtful and not any(found) and "join_by" not in options:
-        found.append(_about_images(predictions, records, probe, fit, sample_size))
-    found.append(_about_classes(predictions, records, options, probe, fit))
+    if not any(found) and "join_by" not in options:
+        found.append(about_images(predictions, records, probe, sample_size))
+    if not any(found) and probe.best_quality >= 20 and fit.quality < 0.02 * probe.best_quality:
+        finding = (
+            "Hardly any prediction lies on an object. Unless the model is untrained, check that "
+            "both sides are for the same images, and have their boxes in the formats given."
+        )
+        found.append(Suspicion("nothing-matches", finding, {}))
+    found.append(about_classes(predictions, records, options, probe, fit))
     return [suspicion for suspicion in found if suspicion]
 
 
@@ -84,8 +77,10 @@ def _about_boxes(
         for changes, boxes in _other_readings(probe, records, options, in_fractions):
             fit = probe.fit(boxes)
             # A size is fitted to the sample, so it has to earn more.
-            earned = (fit.quality - 1) / 1.1 if "input_size" in changes else fit.quality
-            if earned > bar:
+            is_fitted = "input_size" in changes
+            earned = (fit.quality - 1) / 1.1 if is_fitted else fit.quality
+            least = (0.1 if is_fitted else 0.02) * probe.best_quality
+            if earned > bar and earned > ABOVE_CHANCE * probe.chance(boxes) + least:
                 best, best_fit, bar = changes, fit, earned
     if best is None and in_fractions and np.median(probe.truth.shapes.bounds.areas()) > 4:
         best = {"normalized": True}
@@ -112,7 +107,9 @@ def _other_readings(
         readings = [changes] if changes else []
         if truth.unsized is None and "input_size" not in options:
             # Fractions of a square input are the same whatever its size.
-            fitted = [{"input_size": 640, "resize": way} for way in list(RESIZE_NAMES)[1:]]
+            fitted = [
+                {"input_size": 640, "resize": way} for way in ("letterbox", "letterbox-corner")
+            ]
             readings += [
                 changes | size
                 for size in (fitted if normalized else likely_input_sizes(probe, written))
@@ -136,58 +133,3 @@ def _worded(changes: dict[str, Any]) -> Suspicion:
             f"seem to be still in a {fitting} network input of {width} x {height}"
         )
     return Suspicion([*findings][-1], f"Your boxes {', and '.join(findings.values())}.", changes)
-
-
-def _about_images(
-    predictions: Predictions, records: Records, probe: Probe, given: Fit, sample_size: int
-) -> Suspicion | None:
-    """Ids that were taken from numeric file names can all be ids of other images."""
-    truth = predictions.truth
-    row = probe.image[0]
-    stem = re.search(r"(?:^|[/\\])([0-9]{1,40})\.\w+$", truth.images.names[row])
-    bar = BOX_FACTOR * given.quality + MARGIN
-    if not stem or int(stem[1]) == truth.images.ids[row] or bar > probe.best_quality / 2:
-        return None
-    named = by_file_name(truth.images, records.image.values)
-    if (named < 0).any():
-        return None
-    other = Probe(truth, named.take(records.image.codes), predictions.score, sample_size)
-    if other.fit(predictions.shapes.bounds.take(other.rows)).quality <= 2 * bar:
-        return None
-    finding = "Your image ids look like the numbers in the file names, not the ground truth's ids."
-    return Suspicion("image-ids-are-names", finding, {"join_by": "name"})
-
-
-def _about_classes(
-    predictions: Predictions, records: Records, options: Mapping[str, Any], probe: Probe, fit: Fit
-) -> Suspicion | None:
-    truth, rows = predictions.truth, probe.rows[fit.predictions]
-    labels, codes = truth.label[fit.objects], records.label.codes[rows]
-    right = predictions.label[rows] == labels
-    # A class that the ground truth lacks is a sign in itself.
-    bar = CLASS_FACTOR * right.sum() + (0 if predictions.unknown_classes else MARGIN)
-    if bar >= len(rows):
-        return None
-    best = None
-    for code, finding, changes in RENUMBERINGS:
-        with contextlib.suppress(InputError):
-            joined = join_classes(records, truth, {**options, **changes})
-            agreeing = int((joined.classes[codes] == labels).sum())
-            if agreeing > max(bar, 0.4 * len(rows)):
-                best, bar = Suspicion(code, f"Your class ids {finding}.", changes), agreeing
-    if best is not None or records.label_key == "name":
-        return best
-
-    # No detector steadily takes one class for another in most of what it finds.
-    pairs, counts = np.unique(np.column_stack([codes, labels])[~right], axis=0, return_counts=True)
-    steady = (counts >= 3) & (counts >= 0.7 * np.bincount(codes)[pairs[:, 0]])
-    if counts[steady].sum() < max(0.3 * len(rows), 8):
-        return None
-    code, label = pairs[steady][counts[steady].argmax()]
-    return Suspicion(
-        "classes-mismatched",
-        f"The two sides seem to number their classes differently: the predicted class "
-        f"{quote(records.label.values[code])} lands on {quote(truth.class_names[label])}. Give "
-        "the model's own list of names with --names.",
-        {},
-    )

@@ -5,13 +5,14 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from cocoeval_lite._checks.contents import uncovered_images
-from cocoeval_lite._checks.readings import Suspicion, suspicions
+from cocoeval_lite._checks.probe import Suspicion
+from cocoeval_lite._checks.readings import suspicions
 from cocoeval_lite._engine.summary import Evaluation
 from cocoeval_lite._errors import InputError
 from cocoeval_lite._loading.predictions import build_predictions
 from cocoeval_lite._options import as_flags
 
-LEAST_GAIN = 0.001
+LEAST_GAIN = 0.003
 
 
 class Repair(NamedTuple):

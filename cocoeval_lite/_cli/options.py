@@ -96,7 +96,8 @@ _SHARED: list[Any] = [
     ),
     _option("--resize", "How images were fitted to --input-size. Default: stretch."),
     _option("--class-shift", "Add this to every predicted class id.", type=int, metavar="N"),
-    _option("--contiguous-classes", "Predicted class k is GT's k-th class, from 0."),
+    _option("--contiguous-classes", "Predicted class k, from 0, is GT's k-th."),
+    _option("--coco-classes", "Predicted classes have COCO's ids, and GT its 80 in order."),
     _option("--only-predicted-images", "Leave out images that PRED does not mention."),
     _option("--drop-invalid", "Drop and count corrupt records, rather than stop."),
     _option(

@@ -66,7 +66,7 @@ def _show(result: Result, verdict: Verdict, sizes: dict[str, int], seconds: floa
     for explanation in verdict.explanations:
         show(wrapped(explanation.message, "- ", "  "))
     if verdict.identical:
-        show("Identical, bit for bit.")
+        show(f"Identical, bit for bit{', once converted' if verdict.explanations else ''}.")
     elif verdict.explained:
         show("With that mended, the two are identical, bit for bit.")
     else:

@@ -11,7 +11,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cocoeval_lite._arrays import Floats, Floats2D, Floats3D, Floats4D, Indexes, Ints, Ints2D
+from cocoeval_lite._arrays import (
+    Floats,
+    Floats2D,
+    Floats3D,
+    Floats4D,
+    Indexes,
+    Ints,
+    Ints2D,
+    offsets_of,
+)
 from cocoeval_lite._engine.greedy import WORD_LANES
 from cocoeval_lite._engine.matching import Matches
 from cocoeval_lite._native import inline, kernel
@@ -24,7 +33,10 @@ FOUND_AT, NEEDED = 5, 6  # The position of each true positive, and the count for
 
 
 class Curves(NamedTuple):
-    """Curves at one detection limit. All are NaN where a class has no objects in a range."""
+    """Curves at one detection limit, for the classes that `traced_classes` lists.
+
+    All are NaN where such a class has no objects in a range.
+    """
 
     precision: Floats4D  # [class, area range, threshold, recall level], interpolated.
     scores: Floats4D  # The score at which each level is reached. Empty unless asked for.
@@ -32,9 +44,16 @@ class Curves(NamedTuple):
     area_under: Floats3D  # Under the whole interpolated curve.
 
 
+def traced_classes(matches: Matches) -> Ints:
+    """Those with objects. A long list of classes may have few, and curves are large."""
+    return np.flatnonzero(matches.positives.any(axis=0))
+
+
 def accumulate(matches: Matches, limit: int, threads: int, *, with_scores: bool = False) -> Curves:
     protocol = matches.protocol
-    shape = (len(matches.offsets) - 1, len(protocol.area_ranges), len(protocol.iou_thresholds))
+    classes = traced_classes(matches)
+    starts, lengths = matches.offsets[classes], np.diff(matches.offsets)[classes]
+    shape = (len(classes), len(protocol.area_ranges), len(protocol.iou_thresholds))
     levels = np.array(protocol.recall_levels)
     ranges = np.array([area[1:] for area in protocol.area_ranges])
     curves = Curves(
@@ -43,13 +62,13 @@ def accumulate(matches: Matches, limit: int, threads: int, *, with_scores: bool 
         np.empty(shape),
         np.empty(shape),
     )
-    positives = np.ascontiguousarray(matches.positives.T)
+    positives = np.ascontiguousarray(matches.positives.T[classes])
 
     def accumulate_classes(share: slice) -> None:
-        offsets = matches.offsets[share.start : share.stop + 1]
-        longest = max(int(np.diff(offsets).max()) + 1, len(levels))
+        longest = max(int(lengths[share].max()) + 1, len(levels))
         trace_curves(
-            offsets,
+            starts[share],
+            lengths[share],
             matches.order,
             matches.rank,
             limit,
@@ -67,7 +86,7 @@ def accumulate(matches: Matches, limit: int, threads: int, *, with_scores: bool 
             *(array[share] for array in curves),
         )
 
-    run_all(accumulate_classes, shares(matches.offsets, threads), threads)
+    run_all(accumulate_classes, shares(offsets_of(lengths), threads), threads)
     return curves
 
 
@@ -79,12 +98,15 @@ def at_every_limit(
     last_axes = len(matches.offsets) - 1, len(protocol.area_ranges), len(limits)
     precision = np.empty((len(protocol.iou_thresholds), len(protocol.recall_levels), *last_axes))
     arrays = [precision, np.empty((len(precision), *last_axes)), np.empty_like(precision)]
+    classes = traced_classes(matches)
+    for array in arrays:
+        array[..., ~matches.positives.any(axis=0), :, :] = undefined
     for index, limit in enumerate(limits):
         curves = accumulate(matches, min(limit, protocol.limit), threads, with_scores=True)
         parts = curves.precision, curves.recall, curves.scores
         for array, by_class in zip(arrays, parts, strict=True):
-            by_class[matches.positives.T == 0] = undefined
-            array[..., index] = np.moveaxis(by_class, (0, 1), (-2, -1))
+            by_class[matches.positives.T[classes] == 0] = undefined
+            array[..., index][..., classes, :] = np.moveaxis(by_class, (0, 1), (-2, -1))
     return arrays
 
 
@@ -94,7 +116,8 @@ def recall_at(matches: Matches, limit: int) -> Floats3D:
     found = np.zeros((len(matches.offsets) - 1, protocol.lanes), np.int64)
     count_hits(matches.offsets, matches.rank, limit, matches.hit, found)
     positives = np.where(matches.positives > 0, matches.positives, np.nan).T[:, :, None]
-    return found.reshape(*positives.shape[:2], len(protocol.iou_thresholds)) / positives
+    recall = found.reshape(*positives.shape[:2], len(protocol.iou_thresholds)) / positives
+    return recall[traced_classes(matches)]
 
 
 @kernel
@@ -170,7 +193,8 @@ def precision_at_hits(scratch: Ints2D, count: int, bit: int, guard: float, envel
 
 @kernel
 def trace_curves(
-    offsets: Ints,
+    starts: Ints,
+    lengths: Ints,
     order: Indexes,
     rank: Indexes,
     limit: int,
@@ -191,9 +215,9 @@ def trace_curves(
     area_under: Floats3D,
 ) -> None:
     thresholds = recall.shape[2]
-    for label in range(len(offsets) - 1):
-        first = offsets[label]
-        areas, envelope = float_scratch[0, : offsets[label + 1] - first], float_scratch[1]
+    for label in range(len(starts)):
+        first = starts[label]
+        areas, envelope = float_scratch[0, : lengths[label]], float_scratch[1]
         for step in range(len(areas)):
             areas[step] = area[order[first + step]]
         top_score = score[order[first]] if len(areas) and limit else 0.0

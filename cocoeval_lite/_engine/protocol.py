@@ -152,6 +152,8 @@ def make_protocol(
     if max_dets is not None:
         rules = replace(rules, max_dets=_limits(max_dets))
     if area_ranges is not None:
+        if rules.summary == "map":
+            raise InputError(f"The {protocol} protocol has no metrics by size. Use coco for those.")
         rules = replace(rules, area_ranges=_ranges(area_ranges, rules.area_ranges[0]))
     if rules.lanes > MOST_LANES:
         raise InputError(

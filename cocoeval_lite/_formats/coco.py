@@ -15,19 +15,27 @@ from cocoeval_lite._arrays import as_numpy
 from cocoeval_lite._errors import InputError, quote
 from cocoeval_lite._formats import coco_listings
 from cocoeval_lite._formats.coco_json import parse_json
+from cocoeval_lite._formats.coco_remarks import by_class_name, remarks
 from cocoeval_lite._formats.coco_values import Columns, columns_of_array, columns_of_dicts
 from cocoeval_lite._formats.request import Request
 from cocoeval_lite._formats.source import opened, whole
 from cocoeval_lite._geometry import GEOMETRIES
 from cocoeval_lite._geometry.outlines import ABSENT, Outlines
 from cocoeval_lite._records import Records, RowNumbers
-from cocoeval_lite._scanner.chunks import Chunk, Declined
+from cocoeval_lite._scanner.chunks import Chunk, Declined, Window
 from cocoeval_lite._scanner.documents import scan_document
 from cocoeval_lite._scanner.records import BOX, FLAG, LABEL, NUMBER, SPAN
 
 _COMMON = {"image_id": LABEL, "category_id": LABEL, "bbox": BOX, "score": NUMBER}
-_RESULT = {**_COMMON, "file_name": LABEL}
-_OBJECT = {**_COMMON, "id": LABEL, "area": NUMBER, "iscrowd": FLAG, "ignore": FLAG}
+_RESULT = {**_COMMON, "file_name": LABEL, "category_name": LABEL}
+_OBJECT = {
+    **_COMMON,
+    "id": LABEL,
+    "area": NUMBER,
+    "iscrowd": FLAG,
+    "ignore": FLAG,
+    "difficult": FLAG,
+}
 # A result with no box is scored by the bounds of one of these.
 _BOX_SUBSTITUTES = ("segmentation", "keypoints")
 SWAPPED = "Check the order of the arguments: the ground truth comes first"
@@ -65,6 +73,8 @@ def read_parsed(document: Any, source: str, request: Request) -> Records:
     columns = columns_of_dicts(rows, _fields(request))
     if _lacks_boxes(columns, request):
         columns = columns_of_dicts(rows, _fields(request, _BOX_SUBSTITUTES))
+    if _sized_by_keypoints(columns, request) and rows and "segmentation" in rows[0]:
+        columns = columns._replace(oddities=("masks but no boxes, and sizes results by the masks",))
     return _records(source, request, columns, rest)
 
 
@@ -83,6 +93,11 @@ def _lacks_boxes(columns: Columns, request: Request) -> bool:
         return False
     boxes = columns.numbers.get("bbox")
     return boxes is None or bool(np.isnan(boxes[0]).all())
+
+
+def _sized_by_keypoints(columns: Columns, request: Request) -> bool:
+    results = request.iou_type == "keypoints" and not request.is_truth
+    return results and "bbox" not in columns.numbers and not columns.unreadable
 
 
 def _scanned(file: IO[bytes], source: str, request: Request, task: str, lines: bool) -> Records:
@@ -104,6 +119,8 @@ def _scanned(file: IO[bytes], source: str, request: Request, task: str, lines: b
     columns, rest = scan(_fields(request))
     if _lacks_boxes(columns, request):
         columns, rest = scan(_fields(request, _BOX_SUBSTITUTES))
+    if _sized_by_keypoints(columns, request) and b'"segmentation"' in Window(file).bytes(0, 2**16):
+        raise Declined
     return _records(source, request, columns, rest)
 
 
@@ -127,7 +144,11 @@ def _records(
     readable = len(labels["image_id"].codes) - len({fault.row for fault in columns.unreadable})
     _check_side(source, request, "score" in numbers, readable, rest)
     listings = coco_listings.read(source, rest or {}, request)
-    return Records(
+    oddities = list(columns.oddities)
+    if request.is_truth and not listings.classes and readable:
+        oddities.append('no "categories"')
+    difficult = numbers.pop("difficult", None)
+    records = Records(
         source,
         "coco",
         RowNumbers(source, "record" if rest is None else "annotation"),
@@ -142,6 +163,12 @@ def _records(
         classes=listings.classes,
         federation=listings.federation,
         unreadable=columns.unreadable,
+        warnings=list(remarks(source, oddities, difficult)),
+    )
+    return (
+        records
+        if request.is_truth
+        else by_class_name(records, labels.get("category_name"), request)
     )
 
 

@@ -19,6 +19,8 @@ from cocoeval_lite._scanner.records import BOX, LABEL, SPAN
 
 _NOT_A_NUMBER = (TypeError, ValueError, OverflowError)
 _REQUIRED = ("image_id", "category_id")
+_STAND_INS = {"image_id": "file_name", "category_id": "category_name"}
+_UNHEEDED = ("difficult",)  # Read only for a warning, so an odd value is no fault.
 _WORDS = {"true": 1.0, "false": 0.0, "": np.nan}
 
 Complain = Callable[[int, str, str], None]
@@ -31,6 +33,7 @@ class Columns(NamedTuple):
     numbers: dict[str, Array]
     outlines: Outlines | None
     unreadable: list[Unreadable]
+    oddities: tuple[str, ...] = ()  # What is harmless here, but misleads pycocotools.
 
 
 def as_id(value: Any) -> Id | None:
@@ -68,7 +71,13 @@ def columns_of_dicts(rows: Sequence[Any], fields: Mapping[str, int]) -> Columns:
     for name, kind in fields.items():
         if name not in present and name not in _REQUIRED:
             continue
-        values = [record.get(name) for record in rows]
+        stand_in = _STAND_INS.get(name)
+        key = stand_in if name not in present and stand_in in fields else name
+        values = [record.get(key) for record in rows]
+        if name == "iscrowd" and str in map(type, values):
+            found = found._replace(oddities=(*found.oddities, '"iscrowd" in quotes'))
+        if name == "area" and any(isinstance(area, float) and area != area for area in values):
+            found = found._replace(oddities=(*found.oddities, 'an "area" of NaN'))
         if kind == LABEL:
             found.labels[name] = _labels(name, values, complain)
         elif kind == SPAN:
@@ -77,6 +86,8 @@ def columns_of_dicts(rows: Sequence[Any], fields: Mapping[str, int]) -> Columns:
             shapes, unreadable = outlines_of(values, masks=name == "segmentation")
             outlines.append(shapes.as_keypoints() if name == "keypoints" else shapes)
             found.unreadable.extend(unreadable)
+        elif name in _UNHEEDED:
+            found.numbers[name] = _numbers(name, values, lambda *_: None)
         else:
             found.numbers[name] = (_boxes if kind == BOX else _numbers)(name, values, complain)
     return found._replace(outlines=reduce(Outlines.filled_from, outlines) if outlines else None)

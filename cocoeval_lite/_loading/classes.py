@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,10 +16,23 @@ from cocoeval_lite._labels import Id
 from cocoeval_lite._loading.lookup import AMBIGUOUS, by_id, index_of, plain, sorted_rows, unquoted
 from cocoeval_lite._records import ClassList, Records
 
+# COCO's 80 classes keep their ids from a longer list.
+COCO_IDS = sorted(set(range(1, 91)) - {12, 26, 29, 30, 45, 66, 68, 69, 71, 83})
+
 
 class ClassJoin(NamedTuple):
     classes: Indexes  # The class of each distinct label.
     shown: Sequence[Id]  # What to call each label in a message.
+
+
+def with_numbered_classes(records: Records) -> Records:
+    """Names that are all plain numbers, as in <name>14</name>, are class indexes."""
+    names = records.label.values
+    if records.label_key != "name" or records.classes or not names:
+        return records
+    if not all(str(name).isdecimal() and str(unquoted(name)) == name for name in names):
+        return records
+    return replace(records, label=records.label.renamed(map(unquoted, names)), label_key="position")
 
 
 def truth_classes(
@@ -56,15 +70,23 @@ def truth_classes(
 
 def join_classes(records: Records, truth: GroundTruth, options: Mapping[str, Any]) -> ClassJoin:
     labels = records.label.values
-    renumbered = "class_shift" in options or "contiguous_classes" in options
+    by_place = "contiguous_classes" in options or "coco_classes" in options
     if records.label_key == "name":
-        if renumbered:
+        if by_place or "class_shift" in options:
             raise InputError(f"{records.source} names its classes, so they cannot be renumbered.")
         return _by_name(labels, records, truth)
+    if by_place and "names" in options and not truth.positional:
+        raise InputError("--names says which class each number is, so they cannot be renumbered.")
     if shift := options.get("class_shift"):
         labels = [n + shift if isinstance(n := unquoted(id_), int) else id_ for id_ in labels]
+    if "coco_classes" in options:
+        if len(truth.classes.ids) > len(COCO_IDS) or "contiguous_classes" in options:
+            raise InputError("--coco-classes needs COCO's 80 classes, and no --contiguous-classes.")
+        places = by_id(COCO_IDS, labels).tolist()
+        known = truth.classes.ids if truth.positional else range(len(truth.classes.ids))
+        return ClassJoin(by_id(known, places), labels)
 
-    names = None if "contiguous_classes" in options else _own_names(labels, records, truth, options)
+    names = None if by_place else _own_names(labels, records, truth, options)
     if names is not None and any(truth.classes.names):
         join = _by_name(names, records, truth, ids=labels)
         unnamed = np.array([not isinstance(name, str) for name in names], bool)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -47,11 +48,12 @@ def join_images(
             ),
             "Name images by id, or by their whole path",
         )
-        listed = f", which has {some(known, 3)}"
+        scope = f"the image set {truth.image_set}" if truth.image_set else "the ground truth"
+        listed = f"{scope}, which has {some(known, 3)}"
         other_key = " or join with --join-by id" if join.keys is not records.image else ""
         faults.add(
             image == UNKNOWN,
-            lambda row: f"the image {quote(join.keys.at(row))} is not in the ground truth{listed}",
+            lambda row: f"the image {quote(join.keys.at(row))} is not in {listed}",
             f"Check that both sides are for the same split{other_key}",
         )
         image = np.maximum(image, 0)
@@ -70,7 +72,8 @@ def restricted(truth: GroundTruth, image_set: Path) -> GroundTruth:
             f"{image_set} lists {counted(len(missing), 'image')} that {truth.source} lacks: "
             f"{some(missing)}. Give the list that belongs to these annotations."
         )
-    return truth.on_images(np.isin(np.arange(len(truth.images.ids)), join.images))
+    subset = truth.on_images(np.isin(np.arange(len(truth.images.ids)), join.images))
+    return replace(subset, image_set=str(image_set))
 
 
 def _choose(records: Records, truth: GroundTruth, join_by: str | None) -> ImageJoin:

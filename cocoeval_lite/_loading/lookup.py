@@ -67,14 +67,22 @@ def by_file_name(images: ImageList, wanted: Sequence[Id]) -> Indexes:
     rows = np.full(len(wanted), UNKNOWN, np.int32)
     known = [plain(name).replace("\\", "/") for name in images.names]
     sought = [plain(name).replace("\\", "/") for name in wanted]
-    for shorten in (str, _without_suffix, _last_part, _stem, _stem_as_number):
+    for shorten, shorten_sought in (
+        (str, str),
+        (_without_suffix, str),  # A stem may itself end like a picture's name.
+        (_without_suffix, _without_suffix),
+        (_last_part, _last_part),
+        (_stem, _last_part),
+        (_stem, _stem),
+        (_stem_as_number, unquoted),
+    ):
         missing = np.flatnonzero(rows == UNKNOWN).tolist()
         if not missing:
             break
         if shorten is _stem_as_number:  # Only a number has lost its leading zeros.
             missing = [row for row in missing if sought[row] == str(unquoted(wanted[row]))]
         index = index_of((row, shorten(name)) for row, name in enumerate(known) if name)
-        rows[missing] = [index.get(shorten(sought[row]), UNKNOWN) for row in missing]
+        rows[missing] = [index.get(shorten_sought(sought[row]), UNKNOWN) for row in missing]
     return rows
 
 

@@ -9,11 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cocoeval_lite._arrays import Floats2D, Indexes
-from cocoeval_lite._errors import InputError, quote
+from cocoeval_lite._errors import InputError, InputWarning, quote
 from cocoeval_lite._geometry.boxes import Boxes
 from cocoeval_lite._geometry.outlines import Outlines
 from cocoeval_lite._loading.lookup import by_file_name
 from cocoeval_lite._records import ImageList, Records
+
+STRIDE = 32  # Most networks take sides that are a multiple of this.
+CHECKED_PICTURES = 100
 
 
 class Placement(NamedTuple):
@@ -29,12 +32,21 @@ def placement(sizes: Floats2D, normalized: bool, options: Mapping[str, Any]) -> 
         if "resize" in options:
             raise InputError("--resize needs the network's --input-size, such as 640 or 640x384.")
         return Placement(sizes, np.zeros_like(sizes)) if normalized else None
-    network = _input_size(options["input_size"])
+    network = np.broadcast_to(np.asarray(options["input_size"], float), (1, 2))
     resize = options.get("resize", "stretch")
     scale = sizes / network
+    if resize == "keep-ratio":  # The short side is met, unless the long one would be passed.
+        limits = np.array([network.min(), network.max() if np.ptp(network) else np.inf])
+        scale = np.sort(sizes, axis=1) / limits
     if resize != "stretch":
         scale = np.repeat(scale.max(axis=1, keepdims=True), 2, axis=1)
-    shift = (sizes - network * scale) / 2 if resize == "letterbox" else np.zeros_like(sizes)
+    shift = np.zeros_like(sizes)
+    if resize == "letterbox":
+        shift = (sizes - network * scale) / 2
+    elif resize == "letterbox-rect":
+        shift = -((network - np.round(sizes / scale)) % STRIDE) / 2 * scale
+    if normalized and resize in ("letterbox-rect", "keep-ratio"):
+        return Placement(sizes - 2 * shift, shift)
     return Placement(scale * network if normalized else scale, shift)
 
 
@@ -81,11 +93,19 @@ def first_unsized(images: ImageList, image: Indexes) -> str | None:
     return quote(images.names[row] or images.ids[row])
 
 
-def _input_size(given: Any) -> Floats2D:
-    try:
-        size = np.broadcast_to(np.asarray(given, float), (1, 2))
-    except (TypeError, ValueError):
-        size = np.zeros((1, 2))
-    if not ((size > 0) & (size < np.inf)).all():
-        raise InputError(f"input_size is a side, or a width and a height, not {quote(given)}.")
-    return size
+def stale_sizes(images: ImageList, options: Mapping[str, Any], threads: int) -> list[InputWarning]:
+    """Compare some stated sizes with the pictures' shapes. Resized copies are no fault."""
+    if "images" not in options:
+        return []
+    some_images = images.take(range(0, len(images.ids), len(images.ids) // CHECKED_PICTURES + 1))
+    blank = some_images._replace(sizes=np.full_like(some_images.sizes, np.nan))
+    ratios = with_sizes(blank, None, options, threads).sizes / some_images.sizes
+    stale = np.flatnonzero(np.abs(ratios[:, 0] / ratios[:, 1] - 1) > 0.02)
+    if not len(stale):
+        return []
+    message = (
+        f"Boxes were scaled by the ground truth's image sizes, but {len(stale):,} of the "
+        f"{len(ratios):,} pictures checked have another shape, such as "
+        f"{quote(some_images.names[stale[0]])}. EXIF rotation is the usual cause. Mend the sizes."
+    )
+    return [InputWarning("image-size-mismatch", message, len(stale))]

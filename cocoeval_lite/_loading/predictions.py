@@ -8,28 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from cocoeval_lite import _formats
 from cocoeval_lite._arrays import Floats, Indexes
-from cocoeval_lite._columns import UNKNOWN, GroundTruth, Origin, Predictions
-from cocoeval_lite._errors import InputError, some
+from cocoeval_lite._columns import UNKNOWN, GroundTruth, Predictions
+from cocoeval_lite._errors import InputError, InputWarning, quote, some
 from cocoeval_lite._faults import Faults
-from cocoeval_lite._formats.request import Request
 from cocoeval_lite._geometry import GEOMETRIES
 from cocoeval_lite._geometry.shapes import Written
-from cocoeval_lite._loading.classes import join_classes
+from cocoeval_lite._loading.classes import ClassJoin, join_classes
 from cocoeval_lite._loading.images import ImageJoin, join_images, restricted
 from cocoeval_lite._loading.lookup import sorted_rows, unquoted
-from cocoeval_lite._loading.pixels import first_unsized, placed, placement, with_sizes
+from cocoeval_lite._loading.pixels import first_unsized, placed, placement, stale_sizes, with_sizes
 from cocoeval_lite._loading.truth import SIZES_REMEDY, build_truth, faults_of
 from cocoeval_lite._records import Records
-
-
-def read_predictions(
-    source: Any, truth: GroundTruth, options: Mapping[str, Any], threads: int
-) -> Predictions:
-    request = Request(False, truth.iou_type, options, threads, truth.images, truth.classes)
-    predictions = build_predictions(_formats.read(source, request), truth, options, threads)
-    return replace(predictions, origin=Origin(source, options))
 
 
 def build_predictions(
@@ -51,7 +41,9 @@ def build_predictions(
 
     sizes = truth.images.sizes if truth.unsized is None else np.ones_like(truth.images.sizes)
     where = placement(sizes, normalized, options)
+    notes = [*records.warnings, *join.warnings, *_respelled(records, truth, classes)]
     if where is not None and truth.unsized is None:
+        notes += stale_sizes(truth.images, options, threads)
         sound = image if faults.dropped is None else image[~faults.dropped]
         if name := first_unsized(truth.images, sound):
             raise InputError(
@@ -73,7 +65,7 @@ def build_predictions(
         mentioned=mentioned,
         records=records,
         given_truth=given_truth,
-        warnings=(*records.warnings, *join.warnings, *faults.warnings(), *built.warnings),
+        warnings=(*notes, *faults.warnings(), *built.warnings),
     )
     if faults.dropped is not None:
         predictions = predictions.take(np.flatnonzero(~faults.dropped))
@@ -98,6 +90,19 @@ def _scores(records: Records, faults: Faults) -> Floats:
         "Give each prediction a finite confidence",
     )
     return np.ascontiguousarray(score)
+
+
+def _respelled(records: Records, truth: GroundTruth, join: ClassJoin) -> list[InputWarning]:
+    if not records.format == truth.format == "coco" or records.classes or records.label_key != "id":
+        return []
+    for label, row in zip(records.label.values, join.classes.tolist(), strict=True):
+        if row >= 0 and isinstance(label, str) != isinstance(truth.classes.ids[row], str):
+            message = (
+                f"pycocotools would not take the category_id {quote(label)} for "
+                f"{quote(truth.classes.ids[row])}. Write ids alike on both sides to make it agree."
+            )
+            return [InputWarning("pycocotools-differs", message)]
+    return []
 
 
 def _sized(

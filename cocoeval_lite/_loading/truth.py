@@ -9,32 +9,26 @@ from typing import Any
 
 import numpy as np
 
-from cocoeval_lite import _formats
 from cocoeval_lite._arrays import Flags, Floats
-from cocoeval_lite._columns import GroundTruth, Origin
+from cocoeval_lite._columns import GroundTruth
 from cocoeval_lite._errors import InputError, quote
 from cocoeval_lite._faults import Faults
-from cocoeval_lite._formats.request import Request
 from cocoeval_lite._geometry import GEOMETRIES
 from cocoeval_lite._geometry.shapes import Written
 from cocoeval_lite._labels import Labels
-from cocoeval_lite._loading.classes import truth_classes
+from cocoeval_lite._loading.classes import truth_classes, with_numbered_classes
 from cocoeval_lite._loading.images import restricted
-from cocoeval_lite._loading.lookup import by_id, sorted_rows
+from cocoeval_lite._loading.lookup import by_id, sorted_rows, unquoted
 from cocoeval_lite._loading.pixels import first_unsized, placed, placement, with_sizes
 from cocoeval_lite._records import ImageList, Records
 
 SIZES_REMEDY = "Point --images at the folder of pictures"
 
 
-def read_truth(source: Any, iou_type: str, options: Mapping[str, Any], threads: int) -> GroundTruth:
-    records = _formats.read(source, Request(True, iou_type, options, threads))
-    return replace(build_truth(records, iou_type, options, threads), origin=Origin(source, options))
-
-
 def build_truth(
     records: Records, iou_type: str, options: Mapping[str, Any], threads: int
 ) -> GroundTruth:
+    records = with_numbered_classes(records)
     faults = faults_of(records, options)
     listed = records.images or ImageList.named(list(map(str, records.image.values)))
     if not listed.ids:
@@ -84,8 +78,12 @@ def build_truth(
     )
     if faults.dropped is not None:
         truth = truth.take(np.flatnonzero(~faults.dropped))
-    if "image_set" in options and records.format not in ("voc", "yolo"):  # Those know their sets.
-        truth = restricted(truth, Path(options["image_set"]))
+    if chosen := options.get("image_set"):
+        # A folder's adapter knows the names of its own sets.
+        is_named = Path(records.source).is_dir() and not Path(chosen).is_file()
+        if records.format not in ("voc", "yolo") and not (records.format == "coco" and is_named):
+            truth = restricted(truth, Path(chosen))
+        truth = replace(truth, image_set=str(chosen))
     return replace(truth, warnings=(*records.warnings, *faults.warnings(), *built.warnings))
 
 
@@ -128,4 +126,7 @@ def _misleading_ids(ids: Labels | None) -> int:
     """pycocotools takes the id 0 for "no match", and keeps one object for each id."""
     if ids is None:
         return 0
-    return len(ids.codes) - len(ids.values) + (0 in ids.values)
+    values = ids.values
+    if values and isinstance(values[0], str):
+        values = list(map(unquoted, values))
+    return len(ids.codes) - len(values) + (0 in values)

@@ -13,6 +13,7 @@ import numpy as np
 from cocoeval_lite._columns import Predictions
 from cocoeval_lite._engine.protocol import Protocol
 from cocoeval_lite._errors import InputError, counted
+from cocoeval_lite._loading.lookup import unquoted
 from cocoeval_lite._loading.truth import SIZES_REMEDY
 from cocoeval_lite._result import Result
 from cocoeval_lite._verification.export import as_coco
@@ -21,6 +22,8 @@ from cocoeval_lite._verification.reference import Outcome, run_reference
 ARRAYS = ("precision", "recall", "scores")
 # These say nothing about how to read a COCO file, so pycocotools can have it as it is.
 _NEUTRAL_OPTIONS = {"images", "gt_format", "pred_format"}
+# These warnings name something that pycocotools reads otherwise.
+_READ_OTHERWISE = ("pycocotools-differs", "classes-by-name")
 
 
 class Explanation(NamedTuple):
@@ -68,9 +71,13 @@ def verify(result: Result) -> Verdict:
     proof = reference
     if files is not None and any(differences.values()):
         dataset, results = (json.loads(file.read_bytes()) for file in files)
-        if repairs := list(_repair(dataset, results, predictions)):
+        if repairs := list(_repair(dataset)):
             explanations += repairs
             proof = run_reference(dataset, results, protocol)
+        if causes := [warning for warning in result.warnings if warning.code in _READ_OTHERWISE]:
+            rerun = " It was rerun on the same shapes converted to plain COCO."
+            explanations += [Explanation(cause.code, cause.message + rerun) for cause in causes]
+            proof = run_reference(*as_coco(predictions, protocol), protocol, keep_areas=True)
     if _unequal(list(proof.summary.values()), list(proof.averages.values())):
         used = "has no AP (it prints -1)" if 100 not in protocol.max_dets else "takes AP there"
         message = (
@@ -89,17 +96,19 @@ def _plain_files(predictions: Predictions) -> tuple[Path, Path] | None:
         return None
     origins = truth.origin, predictions.origin
     plain = all(
-        isinstance(source, Path) and source.is_file() and set(options) <= _NEUTRAL_OPTIONS
-        for source, options in origins
+        isinstance(origin.source, Path)
+        and origin.source.is_file()
+        and set(origin.options) <= _NEUTRAL_OPTIONS
+        for origin in origins
     )
     coco = truth.format == records.format == "coco"
     return (origins[0].source, origins[1].source) if plain and coco else None
 
 
-def _repair(dataset: Any, results: Any, predictions: Predictions) -> Iterator[Explanation]:
+def _repair(dataset: Any) -> Iterator[Explanation]:
     """Mend, in place, only what is known to mislead pycocotools."""
     annotations = dataset["annotations"]
-    ids = [annotation["id"] for annotation in annotations]
+    ids = [unquoted(annotation["id"]) for annotation in annotations]
     if 0 in ids:
         message = "pycocotools takes a match to the annotation with id 0 for no match"
         yield Explanation("annotation-id-zero", f"{message}. It was rerun with ids from 1.")
@@ -111,22 +120,6 @@ def _repair(dataset: Any, results: Any, predictions: Predictions) -> Iterator[Ex
         yield Explanation("annotation-ids-repeated", message)
     for number, annotation in enumerate(annotations, 1):
         annotation["id"] = number
-
-    truth, respelled = predictions.truth, 0
-    for rows, key, listed, indexes in (
-        (annotations, "image_id", truth.images.ids, truth.image),
-        (annotations, "category_id", truth.classes.ids, truth.label),
-        (results, "category_id", truth.classes.ids, predictions.label),
-    ):
-        for row, index in zip(rows, indexes.tolist(), strict=True):
-            if index >= 0 and isinstance(row[key], str) != isinstance(listed[index], str):
-                row[key], respelled = listed[index], respelled + 1
-    if respelled:
-        message = (
-            f"pycocotools passes over {counted(respelled, 'id')} written as text in one place and "
-            "as a number in another. It was rerun with one spelling."
-        )
-        yield Explanation("ids-quoted", message)
 
 
 def _differences(result: Result, reference: Outcome, summary: dict[str, float]) -> dict[str, int]:

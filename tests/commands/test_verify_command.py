@@ -2,6 +2,8 @@ import json
 from pathlib import Path
 
 import pytest
+from oracle import dataset
+from pycocotools import mask
 
 from cocoeval_lite._engine import summary
 
@@ -45,7 +47,7 @@ def test_quoted_class_ids_are_explained(run_cli, tmp_path):
     ]
     (tmp_path / "pred.json").write_text(json.dumps(quoted))
     run = run_cli("verify", truth, tmp_path / "pred.json", "--json")
-    assert (run.code, run.json["explanations"][0]["code"]) == (0, "ids-quoted")
+    assert (run.code, run.json["explanations"][0]["code"]) == (0, "pycocotools-differs")
 
 
 @pytest.mark.parametrize(
@@ -60,12 +62,30 @@ def test_files_that_the_reference_cannot_read(run_cli, name):
 def test_voc_files_are_converted(run_cli, example):
     run = run_cli("verify", example / "voc", example / "voc" / "results")
     assert run.code == 0
-    assert "Identical, bit for bit." in run.out
+    assert "Identical, bit for bit, once converted." in run.out
 
 
 def test_keypoints(run_cli, shared_data):
     files = (shared_data / "keypoints1" / name for name in ("gt.json", "dt.json"))
     assert run_cli("verify", *files, "--iou-type", "keypoints", "--json").json["identical"]
+
+
+def test_keypoints_that_the_reference_sizes_by_their_masks(run_cli, tmp_path):
+    person = {"keypoints": [n for k in range(17) for n in (4 * k, 3 * k, 2)], "num_keypoints": 17}
+    truth = dataset([person | {"bbox": [0, 0, 64, 48]}])
+    stray = {"keypoints": [n + 300 for n in person["keypoints"]], "score": 0.9}
+    tiny = mask.frPyObjects([[0, 0, 0, 5, 5, 5]], 480, 640)[0]
+    common = {"image_id": 1, "category_id": 1}
+    common["segmentation"] = tiny | {"counts": tiny["counts"].decode()}
+    (tmp_path / "gt.json").write_text(json.dumps(truth))
+    (tmp_path / "dt.json").write_text(
+        json.dumps([common | stray, common | person | {"score": 0.5}])
+    )
+    run = run_cli(
+        "verify", tmp_path / "gt.json", tmp_path / "dt.json", "--iou-type=keypoints", "--json"
+    )
+    assert (run.code, run.json["identical"]) == (0, False)
+    assert run.json["warnings"][0]["code"] == "pycocotools-differs"
 
 
 @pytest.mark.parametrize("name", ["coco-baseline", "annotation-id-zero"])

@@ -3,8 +3,9 @@
 import json
 import shlex
 
+import numpy as np
 import pytest
-from oracle import pycocotools_run
+from oracle import dataset, pycocotools_run
 
 import cocoeval_lite as cl
 
@@ -26,7 +27,20 @@ def letterboxed(side, centred=True):
     return move
 
 
+def short_side_800(x, y, w, h, *size):
+    ratio = min(800 / min(size), 1333 / max(size))
+    return [x * ratio, y * ratio, w * ratio, h * ratio]
+
+
+def rectangular_416(x, y, w, h, *size):
+    ratio = 416 / max(size)
+    left, top = ((416 - round(length * ratio)) % 32 / 2 for length in size)
+    return [x * ratio + left, y * ratio + top, w * ratio, h * ratio]
+
+
 BOX_MISTAKES = {
+    "--input-size 1333x800 --resize keep-ratio": short_side_800,
+    "--input-size 416 --resize letterbox-rect": rectangular_416,
     "--box-format xyxy": corners,
     "--box-format cxcywh": lambda x, y, w, h, *_: [x + w / 2, y + h / 2, w, h],
     "--box-format yxyx": lambda x, y, w, h, *_: [y, x, y + h, x + w],
@@ -136,11 +150,12 @@ def test_a_subset_of_the_images(pair, repair):
     assert (offered, recovered) == ("--only-predicted-images", expected[expected > -1].mean())
 
 
-def test_ids_taken_from_numeric_file_names(pair, repair):
+@pytest.mark.parametrize("kept", [0, 30])
+def test_ids_taken_from_numeric_file_names(kept, pair, repair):
     truth, found = pair
     sound = pycocotools_run(truth, found).stats[0]
     ids = [image["id"] for image in truth["images"]]
-    stems = dict(zip(ids, ids[1:] + ids[:1], strict=True))
+    stems = dict(zip(ids, [*ids[:kept], *ids[kept + 1 :], ids[kept]], strict=True))
     for image in truth["images"]:
         image["file_name"] = f"{stems[image['id']]:08d}.jpg"
     for row in found:
@@ -162,3 +177,68 @@ def test_corners_on_both_sides(pair):
     for row in (*truth["annotations"], *found):
         row["bbox"] = corners(*row["bbox"])
     assert "truth-box-format" in [warning.code for warning in cl.evaluate(truth, found).warnings]
+
+
+def codes(truth, found, **options):
+    return [warning.code for warning in cl.evaluate(truth, found, **options).warnings]
+
+
+def test_cocos_own_ids_against_80_classes_in_order(shared_data, repair):
+    folder = shared_data / "coco100"
+    truth, found = (
+        json.loads((folder / f"instances_val2014_{name}.json").read_bytes())
+        for name in ("100", "fakebbox100_results")
+    )
+    place = {category["id"]: number for number, category in enumerate(truth["categories"])}
+    for row in truth["annotations"]:
+        row["category_id"] = place[row["category_id"]]
+    for category in truth["categories"]:
+        category["id"] = place[category["id"]]
+    assert repair(truth, found)[:2] == ("--coco-classes", 0.5045806987249628)
+
+
+def test_two_classes_swapped(example):
+    found = json.loads((example / "coco" / "pred.json").read_bytes())
+    for row in found:
+        row["category_id"] = {3: 4, 4: 3}.get(row["category_id"], row["category_id"])
+    assert codes(example / "coco" / "gt.json", found) == ["classes-mismatched"]
+
+
+def test_faults_that_no_option_mends(pair):
+    truth, found = pair
+    assert codes(truth, found * 2) == ["predictions-repeated"]
+    assert "objects-repeated" in codes(truth | {"annotations": truth["annotations"] * 2}, found)
+    ids = sorted(image["id"] for image in truth["images"])
+    stopped = [row for row in found if row["image_id"] in ids[: len(ids) * 3 // 4]]
+    assert codes(truth, stopped) == ["few-images-covered"]
+    far_away = [row | {"bbox": [9000, 9000, *row["bbox"][2:]]} for row in found]
+    assert codes(truth, far_away) == ["nothing-matches"]
+    for row in truth["annotations"]:
+        row["bbox"] = [side / 640 for side in row["bbox"]]
+    assert "truth-normalized" in codes(truth, found)
+
+
+@pytest.mark.parametrize("spread", [0, 3, 10])
+@pytest.mark.parametrize("size", [0.7, 1.4])
+def test_chance_hits_in_a_crowd_suggest_no_input_size(spread, size):
+    rng = np.random.default_rng(0)
+    places = [[30 * column, 30 * row] for column in range(20) for row in range(15)]
+    truth = dataset([{"bbox": [*place, 28, 28]} for place in places])
+    found = [
+        {"image_id": 1, "category_id": 1, "score": rng.random()}
+        | {"bbox": [*(place + rng.normal(0, spread, 2)), 28 * size, 28 * size]}
+        for place in places
+    ]
+    assert set(codes(truth, found, max_dets=300)) <= {"nothing-matches"}
+
+
+def test_stated_sizes_that_do_not_fit_the_pictures(example):
+    truth, found = (
+        json.loads((example / "coco" / n).read_bytes()) for n in ("gt.json", "pred.json")
+    )
+    for row in found:
+        row["bbox"] = stretched(1, 1)(*row["bbox"], 480, 360)
+    options = {"normalized": True, "images": example / "images"}
+    assert codes(truth, found, **options) == []
+    truth["images"][3] |= {"width": 360, "height": 480}
+    assert codes(truth, found, **options) == ["image-size-mismatch"]

@@ -85,6 +85,16 @@ HARMLESS = {
     "stems": lambda t, f: change(f, "image_id", stem),
     "paths": lambda t, f: change(f, "image_id", lambda id_: f"C:\\data\\{stem(id_)}.JPG"),
     "class names": lambda t, f: change(f, "category_id", lambda k: t["categories"][k - 1]["name"]),
+    "file names alone": lambda t, f: [
+        {"file_name": stem(row.pop("image_id")) + ".png"} | row for row in f
+    ],
+    "class names alone": lambda t, f: [
+        {"category_name": t["categories"][row.pop("category_id") - 1]["name"]} | row for row in f
+    ],
+    "stems that end like pictures": lambda t, f: (
+        change(t["images"], "file_name", "{}.jpg".format)
+        or change(f, "image_id", lambda id_: f"{stem(id_)}.png")
+    ),
     "own numbering": own_numbering,
 }
 
@@ -94,7 +104,12 @@ def test_harmless(name, pair, score, reference):
     truth, found = pair
     result = score(truth, HARMLESS[name](truth, found) or found)
     assert_identical(result, reference)
-    assert {warning.code for warning in result.warnings} <= {"annotation-ids"}
+    assert {warning.code for warning in result.warnings} <= {
+        "annotation-ids",
+        "pycocotools-differs",
+    }
+    if name in ("iscrowd quoted", "categories absent", "quoted class ids", "class names"):
+        assert result.warnings[0].code == "pycocotools-differs"
 
 
 SPELLINGS = {
@@ -232,9 +247,63 @@ def test_loaded_objects_are_reused_or_read_again(pair, reference):
     assert_identical(cl.evaluate(truth, shifted, class_shift=1), reference)
 
 
+def test_loaded_predictions_outlive_their_file(pair, reference, tmp_path):
+    (tmp_path / "last.json").write_text(json.dumps(pair[1]))
+    predictions = cl.load_predictions(tmp_path / "last.json", pair[0], class_shift=1)
+    (tmp_path / "last.json").write_text("[]")
+    assert_identical(cl.evaluate(pair[0], predictions, class_shift=0), reference)
+    assert_identical(cl.evaluate(*pair, normalized=np.False_), reference)
+    with pytest.raises(cl.InputError, match="has changed"):
+        cl.evaluate(pair[0], predictions, iou_type="segm")
+
+
+@pytest.mark.parametrize(("shift", "codes"), [(0, []), (-1, ["classes-by-name"])])
+def test_class_names_beside_ids(shift, codes, pair, score, reference):
+    truth, found = pair
+    for row in found:
+        name = truth["categories"][row["category_id"] - 1]["name"]
+        row |= {"category_name": name, "category_id": row["category_id"] + shift}
+    result = score(truth, found)
+    assert_identical(result, reference)
+    assert [warning.code for warning in result.warnings] == codes
+
+
+def test_difficult_flags_in_coco_json_matter_only_to_voc(pair, score, reference):
+    change(pair[0]["annotations"][:5], "difficult", True)
+    assert_identical(score(*pair), reference)
+    assert score(*pair).warnings == []
+    (warning,) = score(*pair, protocol="voc07").warnings
+    assert (warning.code, warning.count) == ("difficult-flag", 5)
+
+
+def test_xml_names_that_are_numbers(tmp_path):
+    objects = "".join(
+        f"<object><name>{number}</name><bndbox><xmin>{20 * number}</xmin><ymin>0</ymin>"
+        f"<xmax>{20 * number + 9}</xmax><ymax>9</ymax></bndbox></object>"
+        for number in range(12)
+    )
+    (tmp_path / "a.xml").write_text(f"<annotation>{objects}</annotation>")
+    found = [
+        {"image_id": "a", "category_id": number, "bbox": [20 * number, 0, 9, 9], "score": number}
+        for number in range(12)
+    ]
+    assert cl.evaluate(tmp_path, found).metrics["AP"] == pytest.approx(1)
+
+
 @pytest.mark.parametrize(
     "options",
-    [{"protocol": "voc"}, {"iou": 50}, {"max_dets": [1.5]}, {"threads": 0}, {"box_format": "ltrb"}],
+    [
+        {"protocol": "voc"},
+        {"iou": 50},
+        {"max_dets": [1.5]},
+        {"threads": 0},
+        {"box_format": "ltrb"},
+        {"image_set": [1, 2]},
+        {"class_shift": "1"},
+        {"input_size": 0},
+        {"protocol": "voc07", "area_ranges": {"tiny": (0, 9)}},
+        {"names": ["a"], "contiguous_classes": True},
+    ],
 )
 def test_bad_settings(options, pair):
     with pytest.raises(cl.InputError):

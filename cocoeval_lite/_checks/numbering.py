@@ -1,0 +1,95 @@
+"""Notice when the two sides number their images or classes differently."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from cocoeval_lite._arrays import Indexes
+from cocoeval_lite._checks.probe import Fit, Probe, Suspicion
+from cocoeval_lite._columns import Predictions
+from cocoeval_lite._errors import InputError, quote
+from cocoeval_lite._loading.classes import join_classes
+from cocoeval_lite._records import Records
+
+# Another numbering must fit this many times as well, and better by this many objects.
+IMAGE_FACTOR, CLASS_FACTOR, MARGIN = 3, 1.25, 2
+FROM_ONE = {"contiguous_classes": True, "class_shift": -1}
+RENUMBERINGS: list[tuple[str, str, dict[str, Any]]] = [
+    ("class-shift", "are right without a shift", {"class_shift": 0}),
+    ("class-shift", "are one too low", {"class_shift": 1}),
+    ("class-shift", "are one too high", {"class_shift": -1}),
+    ("class-contiguous", "count from 0 without gaps", {"contiguous_classes": True}),
+    ("class-contiguous", "count from 1 without gaps", FROM_ONE),
+    ("class-coco-ids", "are COCO's, which run to 90 with gaps", {"coco_classes": True}),
+]
+
+
+def about_images(
+    predictions: Predictions, records: Records, probe: Probe, sample_size: int
+) -> Suspicion | None:
+    """Ids that were taken from numeric file names can all be ids of other images."""
+    truth = predictions.truth
+    ids, names, _ = truth.images
+    if all(_number_in(names[row]) in (None, ids[row]) for row in set(probe.image.tolist())):
+        return None
+    row_of: dict[object, int] = {_number_in(name): row for row, name in enumerate(names)}
+    named = np.array([row_of.get(id_, -1) for id_ in records.image.values], np.int32)
+    if (named < 0).any():
+        return None
+    named = named.take(records.image.codes)
+    rows = np.flatnonzero(named != predictions.image)
+
+    def quality(image: Indexes) -> float:
+        sample = Probe(truth, image[rows], predictions.score[rows], sample_size)
+        return sample.fit(predictions.shapes.bounds.take(rows[sample.rows])).quality
+
+    if quality(named) <= IMAGE_FACTOR * quality(predictions.image) + MARGIN:
+        return None
+    finding = "Your image ids look like the numbers in the file names, not the ground truth's ids."
+    return Suspicion("image-ids-are-names", finding, {"join_by": "name"})
+
+
+def about_classes(
+    predictions: Predictions, records: Records, options: Mapping[str, Any], probe: Probe, fit: Fit
+) -> Suspicion | None:
+    truth, rows = predictions.truth, probe.rows[fit.predictions]
+    labels, codes = truth.label[fit.objects], records.label.codes[rows]
+    right = predictions.label[rows] == labels
+    if records.label_key == "name" or right.all():
+        return None
+    # A class that the ground truth lacks is a sign in itself.
+    bar = CLASS_FACTOR * right.sum() + (0 if predictions.unknown_classes else MARGIN)
+    best = None
+    for code, finding, changes in RENUMBERINGS if bar < len(rows) else ():
+        with contextlib.suppress(InputError):
+            joined = join_classes(records, truth, {**options, **changes})
+            agreeing = int((joined.classes[codes] == labels).sum())
+            if agreeing > max(bar, 0.4 * len(rows)):
+                best, bar = Suspicion(code, f"Your class ids {finding}.", changes), agreeing
+    if best is not None:
+        return best
+
+    # A detector confuses classes, but does not put one wholly in the place of another.
+    pairs, counts = np.unique(np.column_stack([codes, labels])[~right], axis=0, return_counts=True)
+    totals = np.maximum(np.bincount(codes)[pairs[:, 0]], np.bincount(labels)[pairs[:, 1]])
+    steady = (counts >= 3) & (counts >= 0.7 * totals)
+    if counts[steady].sum() < 6:
+        return None
+    code, label = pairs[steady][counts[steady].argmax()]
+    remedy = "Check the order of" if "names" in options else "Give the model's own list with"
+    return Suspicion(
+        "classes-mismatched",
+        f"The two sides seem to number their classes differently: the predicted class "
+        f"{quote(records.label.values[code])} lands on {quote(truth.class_names[label])}. "
+        f"{remedy} --names.",
+        {},
+    )
+
+
+def _number_in(name: str) -> int | None:
+    stem = name.replace("\\", "/").rpartition("/")[2].partition(".")[0]
+    return int(stem) if stem.isdecimal() and len(stem) < 40 else None
