@@ -5,35 +5,37 @@ from __future__ import annotations
 import glob
 import os
 import re
-from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from cocoeval_lite._errors import InputError, counted, some
+from cocoeval_lite._errors import InputError, some
 from cocoeval_lite._formats import coco, stated_format, voc
+from cocoeval_lite._formats.folder_contents import (
+    WHOLE_FILES,
+    inventory,
+    natural_key,
+    plain_texts,
+    prediction_texts,
+    whole_files,
+)
 from cocoeval_lite._formats.folders import Folder, suffix_of
 from cocoeval_lite._formats.names import YAML_SUFFIXES
 from cocoeval_lite._formats.request import Request
 from cocoeval_lite._formats.shards import joined
+from cocoeval_lite._formats.splits import chosen_split, splits_among
 from cocoeval_lite._formats.text_files import (
     data_files,
+    files_below,
     first_line,
     first_lines,
-    is_record,
+    noting_skipped,
     without_side_files,
 )
 from cocoeval_lite._records import Records
 
-# Formats in which one file holds a whole set.
-WHOLE_FILES = {
-    ".json": "coco",
-    ".jsonl": "jsonl",
-    ".ndjson": "jsonl",
-    ".csv": "csv",
-    ".tsv": "csv",
-    ".parquet": "parquet",
-    ".pq": "parquet",
-}
+__all__ = ["WHOLE_FILES", "is_one_set", "natural_key", "read_paths"]
+
 NOT_READ = {
     (".zip", ".tar", ".tgz", ".7z", ".rar"): "an archive. Unpack it, and give the folder",
     (".pkl", ".pickle", ".pt", ".pth", ".npy", ".npz"): (
@@ -41,19 +43,14 @@ NOT_READ = {
         "evaluate(), or save them as COCO JSON"
     ),
     (".xls", ".xlsx", ".ods"): "a workbook. Save the sheet as CSV",
+    (".data",): "Darknet's description of a data set. Give the folder of labels that it stands for",
 }
 SWAPPED = "Are the arguments swapped? The ground truth comes first."
 
 
-def natural_key(text: str) -> tuple[list[str | int], str]:
-    """A sort key that puts epoch_9 before epoch_10."""
-    pieces = re.split(r"([0-9]{1,100})", text)
-    return [int(piece) if at % 2 else piece for at, piece in enumerate(pieces)], text
-
-
 def is_one_set(folder: Path) -> bool:
     """Whether a folder is one set of text predictions, and not a folder of checkpoints."""
-    return bool(_prediction_texts(Folder.at(folder)))
+    return bool(prediction_texts(Folder.at(folder)))
 
 
 def read_paths(given: Sequence[Path], request: Request) -> Records:
@@ -107,7 +104,7 @@ def _read_path(path: Path, request: Request) -> Records:
     kind = stated_format(request) or WHOLE_FILES.get(suffix)
     if kind in ("coco", "jsonl") or not os.path.exists(path):  # noqa: PTH110
         return coco.read_file(path, request)
-    if kind == "csv":
+    if kind == "csv" or (kind is None and suffix == ".txt" and _is_table(path)):
         from cocoeval_lite._formats.delimited import read_csv
 
         return read_csv(path, request)
@@ -129,6 +126,14 @@ def _read_path(path: Path, request: Request) -> Records:
         if suffix in suffixes:
             raise InputError(f"{path} is {account}.")
     return coco.read_file(path, request)
+
+
+def _is_table(path: Path) -> bool:
+    """Excel saves a sheet as Unicode text, with tabs, under the suffix .txt."""
+    from cocoeval_lite._formats.headers import looks_like_header
+
+    line = first_line(path) if path.is_file() else ""
+    return line[:1] not in ("[", "{") and looks_like_header(re.split(r"[,;\t]", line))
 
 
 def _read_xml(source: Path, paths: Sequence[Path], request: Request) -> Records:
@@ -165,56 +170,32 @@ def _check_are_not_results(source: Path, paths: Sequence[Path]) -> None:
         raise InputError(f"{source} holds result files such as {paths[0].name}. {SWAPPED}")
 
 
-def _whole_files(folder: Folder, request: Request | None = None) -> list[Path]:
-    kind = stated_format(request) if request else None
-    kinds = ("coco", "jsonl") if kind in ("coco", "jsonl") else (kind,)
-    names = [
-        name
-        for name in sorted(folder.file_names, key=natural_key)
-        if (found := WHOLE_FILES.get(suffix_of(Path(name)))) and (kind is None or found in kinds)
-    ]
-    return [folder.path / name for name in names]
-
-
-def _plain_texts(folder: Folder) -> list[Path]:
-    """The folder's text files, unless they are only notes beside something else."""
-    texts = data_files(folder)
-    lines = first_lines(texts)
-    if any(map(is_record, lines)):
-        return texts
-    has_more = folder.folder_names or folder.files(".xml", ".gz", *WHOLE_FILES)
-    return [] if has_more else texts
-
-
-def _prediction_texts(folder: Folder) -> list[Path]:
-    """Those of the folder, of a YOLO run's labels, or of a devkit's results/VOC2007/Main."""
-    if texts := _plain_texts(folder):
-        return texts
-    years = [name for name in folder.folder_names if re.fullmatch(r"VOC\d{4}", name)]
-    below = folder.child("labels", "results", "Main", *(years if len(years) == 1 else []))
-    return _prediction_texts(below) if below and not below.path.is_symlink() else []
-
-
 def _read_truth_folder(folder: Folder, request: Request) -> Records:
     kind = stated_format(request)
     if kind in (None, "voc") and (annotations := voc.find_annotations(folder)):
-        return voc.read_files(folder.path, annotations.files(".xml"), request)
+        return voc.read_files(folder.path, annotations, request)
     if kind in (None, "dota") and (labels := folder.child("labelTxt")):
         folder = labels
     if kind not in ("coco", "voc"):
-        if texts := data_files(folder) if kind else _plain_texts(folder):
-            return _read_texts(folder.path, texts, request)
-        from cocoeval_lite._formats.yolo import read_root
+        from cocoeval_lite._formats.yolo import LOOSE_REMEDY, read_root
 
-        if kind != "dota" and (records := read_root(folder, request)) is not None:
-            return records
-    files = _whole_files(folder, request) or _whole_files(
+        if texts := data_files(folder) if kind else plain_texts(folder):
+            records = _read_texts(folder.path, texts, request)
+            return noting_skipped(records, files_below(folder), LOOSE_REMEDY)
+        if kind != "dota" and (found := read_root(folder, request)) is not None:
+            return found
+    files = whole_files(folder, request) or whole_files(
         folder.child("annotations") or folder, request
     )
     if files := [path for path in files if suffix_of(path) == ".json"] or files:
         return _read_shards(folder.path, files, request)
+    if splits := splits_among(folder.folder_names):
+        split, request = chosen_split(folder.path, splits, request)
+        below = Folder.at(folder.path / split)
+        # The loader takes an image set for a split's name only if the source is a folder.
+        return replace(_read_truth_folder(below, request), source=str(below.path))
     raise InputError(
-        f"{folder.path} holds no {f'{kind} ' if kind else ''}ground truth: {_inventory(folder)}. "
+        f"{folder.path} holds no {f'{kind} ' if kind else ''}ground truth: {inventory(folder)}. "
         "Give a COCO JSON file, a folder of VOC XML or of text labels, or a YOLO data.yaml."
     )
 
@@ -223,27 +204,21 @@ def _read_prediction_folder(folder: Folder, request: Request) -> Records:
     from cocoeval_lite._formats import per_image
 
     kind = stated_format(request)
-    texts = (data_files(folder) if kind else []) or _prediction_texts(folder)
+    texts = (data_files(folder) if kind else []) or prediction_texts(folder)
     if texts and kind not in WHOLE_FILES.values():
-        return _read_texts(folder.path, texts, request)
-    if files := _whole_files(folder, request):
+        records, place = _read_texts(folder.path, texts, request), texts[0].parent
+        remedy = f"If they are predictions too, give the pattern '{place / '**' / '*.txt'}'"
+        return noting_skipped(records, files_below(Folder.at(place)), remedy)
+    if files := whole_files(folder, request):
         return _read_shards(folder.path, files, request)
     if annotations := voc.find_annotations(folder):
-        return _read_xml(folder.path, annotations.files(".xml"), request)
+        return _read_xml(folder.path, annotations, request)
     # A detector that finds nothing writes no files.
     labels = folder.child("labels") or folder
     if not labels.folder_names and not set(labels.file_names) - {"classes.txt"}:
         return per_image.read_files(folder.path, [], request, "text")
     raise InputError(
-        f"{folder.path} holds no {f'{kind} ' if kind else ''}predictions: {_inventory(folder)}. "
+        f"{folder.path} holds no {f'{kind} ' if kind else ''}predictions: {inventory(folder)}. "
         "Give a JSON, CSV or Parquet file, or a folder with a text file for each image or class. "
         f"{SWAPPED}"
     )
-
-
-def _inventory(folder: Folder) -> str:
-    suffixes = Counter(suffix_of(Path(name)) or "other" for name in folder.file_names)
-    found = [counted(count, f"{suffix} file") for suffix, count in suffixes.most_common(3)]
-    if folder.folder_names:
-        found.append(f"{counted(len(folder.folder_names), 'folder')} ({some(folder.folder_names)})")
-    return f"it has {', '.join(found)}" if found else "it is empty"

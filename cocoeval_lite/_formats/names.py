@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from cocoeval_lite._errors import InputError, quote, some
+from cocoeval_lite._formats.coco_json import parse_json
 from cocoeval_lite._formats.folders import Folder, suffix_of
 from cocoeval_lite._formats.source import decoded, read_bytes, read_text
 from cocoeval_lite._options import PathLike
@@ -19,6 +20,7 @@ NAMES_KEY = rb"(^|[\r\n])[^ -~\t\r\n]{0,3}[\"']?names[\"']? *:"  # Perhaps after
 LARGEST_YAML = 2**22
 MOST_ALIASES = 50
 MOST_CLASSES = 10**6
+MOST_UNNAMED = 1000  # Each index that a list skips becomes a class.
 
 
 def read_names(source: PathLike | Sequence[str] | Mapping[Any, str]) -> list[str]:
@@ -27,9 +29,12 @@ def read_names(source: PathLike | Sequence[str] | Mapping[Any, str]) -> list[str
         return listed_names(source, "names")
     path = Path(source)
     if suffix_of(path) in (*YAML_SUFFIXES, ".json"):
-        settings = read_yaml(path)
+        is_json = suffix_of(path) == ".json"
+        settings = (
+            parse_json(path, read_bytes(path), lines_allowed=False) if is_json else read_yaml(path)
+        )
         if isinstance(settings, dict) and not all(key.isdecimal() for key in settings):
-            settings = settings.get("names")
+            settings = settings.get("names") or settings.get("id2label") or _categories(settings)
         return listed_names(settings, str(path))
     lines = [line.strip() for line in read_text(path).splitlines() if line.strip()]
     numbered = [re.fullmatch(rf"{index}[:\s]\s*(.+)", line) for index, line in enumerate(lines)]
@@ -38,7 +43,18 @@ def read_names(source: PathLike | Sequence[str] | Mapping[Any, str]) -> list[str
     return listed_names(lines, str(path))
 
 
+def _categories(dataset: Mapping[str, Any]) -> list[Any] | None:
+    """The names of a COCO dataset's classes, in order of id."""
+    try:
+        ordered = sorted(dataset["categories"], key=lambda category: float(category["id"]))
+        return [category["name"] for category in ordered]
+    except (KeyError, TypeError, ValueError, OverflowError):
+        return None
+
+
 def listed_names(names: object, source: str) -> list[str]:
+    if isinstance(names, set | frozenset):
+        raise InputError(f"{source} is a set, which has no order. Give a list, in order of index.")
     if isinstance(names, Mapping):
         names = _by_index(names, source)
     listed = list(names) if isinstance(names, Iterable) and not isinstance(names, str) else []
@@ -58,7 +74,13 @@ def _by_index(names: Mapping[Any, Any], source: str) -> list[Any]:
                 f"{MOST_CLASSES:,}. Write the names as index: name pairs."
             )
     indexed = {int(key): name for key, name in names.items()}
-    return [indexed.get(index, str(index)) for index in range(max(indexed, default=-1) + 1)]
+    count = max(indexed, default=-1) + 1
+    if count - len(indexed) > MOST_UNNAMED:
+        raise InputError(
+            f"{source} names {len(indexed):,} of the indexes from 0 to {count - 1:,}, and skips "
+            f"more than the limit of {MOST_UNNAMED:,}. Number the classes from 0 without gaps."
+        )
+    return [indexed.get(index, str(index)) for index in range(count)]
 
 
 def read_yaml(path: Path) -> Any:
@@ -104,7 +126,12 @@ def dataset_yamls(folder: Folder) -> list[Path]:
 
 
 def classes_beside(labels: Path) -> ClassList | None:
-    """The classes named by the nearest list, from a folder of labels up to its data set's root."""
+    found = nearest_list(labels)
+    return by_position(found[1]) if found else None
+
+
+def nearest_list(labels: Path) -> tuple[Path, list[str]] | None:
+    """A file and its names, looked for from a folder of labels up to its data set's root."""
     labels = labels.resolve()
     above = labels.parents[: 2 if "labels" in labels.parts[-2:] else 1]
     for place in (labels, *above):
@@ -120,7 +147,7 @@ def classes_beside(labels: Path) -> ClassList | None:
                 "Say with --names which one the labels use."
             )
         if found:
-            return by_position(found[0])
+            return files[0], found[0]
     return None
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cocoeval_lite._errors import InputError, some
+from cocoeval_lite._errors import InputError, InputWarning, counted, some
 from cocoeval_lite._formats.folders import stem_of
 from cocoeval_lite._formats.images import image_stem
 from cocoeval_lite._formats.lines import read_lines
@@ -72,7 +72,22 @@ def read_files(source: Path, paths: Sequence[Path], request: Request) -> Records
         label_key="name",
         image_set=image_set,
         unreadable=lines.unreadable(misshapen, LAYOUTS[width]),
+        warnings=[] if is_dota else _absent(source, set(classes.values()), request),
     )
+
+
+def _absent(source: Path, present: set[str], request: Request) -> list[InputWarning]:
+    """VOC's writers leave a file even for a class of which nothing was found."""
+    truth = request.truth_classes
+    # Classes that are not numbered were gathered from the objects, so each has some.
+    names = truth.names if truth and not truth.numbered else []
+    if not (absent := [name for name in names if name not in present]):
+        return []
+    message = (
+        f"{source} has no result file for {counted(len(absent), 'class')} of the ground truth: "
+        f"{some(absent)}. Their objects count as missed. If nothing was found, add empty files."
+    )
+    return [InputWarning("files-missing", message, len(absent))]
 
 
 def _devkit_name(path: Path) -> re.Match[str] | None:

@@ -11,7 +11,7 @@ from typing import Literal
 import numpy as np
 
 from cocoeval_lite._arrays import Flags, Floats, Floats2D, Ragged, expand_ranges, offsets_of
-from cocoeval_lite._errors import InputError, InputWarning
+from cocoeval_lite._errors import InputError, InputWarning, quote
 from cocoeval_lite._formats.folders import distinct_stems
 from cocoeval_lite._formats.line_layouts import (
     are_fractions,
@@ -23,7 +23,7 @@ from cocoeval_lite._formats.line_layouts import (
     without_track_ids,
 )
 from cocoeval_lite._formats.lines import Lines, number_of, read_lines, trimmed
-from cocoeval_lite._formats.names import MOST_CLASSES, classes_beside
+from cocoeval_lite._formats.names import MOST_CLASSES, by_position, nearest_list
 from cocoeval_lite._formats.polygons import outline_columns
 from cocoeval_lite._formats.request import Request
 from cocoeval_lite._geometry.boxes import Boxes
@@ -91,8 +91,30 @@ def read_files(
     if label_key == "position" and paths:
         # With names given, a list that is broken or one of several stands in nobody's way.
         with suppress(InputError) if "names" in request.options else nullcontext():
-            return replace(records, classes=classes_beside(paths[0].parent))
+            if found := nearest_list(paths[0].parent):
+                doubts = _stray_list(*found, paths[0].parent.resolve(), request)
+                return replace(records, classes=by_position(found[1]), warnings=warnings + doubts)
     return records
+
+
+def _stray_list(file: Path, names: list[str], folder: Path, request: Request) -> list[InputWarning]:
+    """Warn if a list that may belong to something else overrules the ground truth's order."""
+    # A list lies above the folder by custom in a YOLO data set, and as Darknet's .names.
+    is_own = file.parent == folder or "labels" in folder.parts[-2:] or file.suffix == ".names"
+    truth = request.truth_classes
+    if is_own or "names" in request.options or truth is None or not truth.numbered:
+        return []
+    pairs = enumerate(zip(names, truth.names, strict=False))
+    moved = [index for index, (name, other) in pairs if other and name != other]
+    if not moved or "contiguous_classes" in request.options:
+        return []
+    message = (
+        f"The classes of {folder} were named by {file}, in the folder above. It makes class "
+        f"{moved[0]} {quote(names[moved[0]])}, where the ground truth's order has "
+        f"{quote(truth.names[moved[0]])}. Confirm the list with --names, or follow the ground "
+        "truth's order with --contiguous-classes."
+    )
+    return [InputWarning("names-from-parent", message, len(moved))]
 
 
 def _index(head: str) -> int | None:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from cocoeval_lite._errors import InputError, InputWarning, counted, quote
+from cocoeval_lite._errors import InputError, InputWarning, counted, quote, some
 from cocoeval_lite._labels import Id
 from cocoeval_lite._records import ClassList, ImageList, Records
 
@@ -22,8 +23,30 @@ def joined(source: str, parts: Sequence[Records], names: Sequence[str]) -> Recor
         annotation_ids=None,
         images=_all_images(parts, names),
         classes=_all_classes(parts, names),
-        warnings=[*whole.warnings, *_repeats(parts, names)],
+        warnings=[*whole.warnings, *_repeats(parts, names), *_gaps(source, parts, names)],
     )
+
+
+def _gaps(source: str, parts: Sequence[Records], names: Sequence[str]) -> list[InputWarning]:
+    """Warn if the names count through the ranks, and skip some."""
+    if all(len(part.image.values) < 2 for part in parts):  # The numbers may be those of images.
+        return []
+    columns = zip(*(re.findall(r"[0-9]{1,18}", name) for name in names), strict=False)
+    counters = [numbers for column in columns if len(numbers := set(map(int, column))) > 1]
+    if len(counters) != 1:
+        return []
+    (numbers,) = counters
+    span = range(min(numbers), max(numbers) + 1)
+    # With more skipped than present, they are offsets or dates.
+    if not len(numbers) < len(span) < 2 * len(numbers):
+        return []
+    missing = [number for number in span if number not in numbers]
+    message = (
+        f"The files of {source} are numbered from {span[0]} to {span[-1]}, but without "
+        f"{some(missing)}. Objects in the images of a missing file count as missed. "
+        "Check that every rank wrote its file."
+    )
+    return [InputWarning("files-missing", message, len(missing))]
 
 
 def _repeats(parts: Sequence[Records], names: Sequence[str]) -> list[InputWarning]:

@@ -5,11 +5,15 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
+from cocoeval_lite._errors import InputError, InputWarning, counted
 from cocoeval_lite._formats.folders import Folder, stem_of
 from cocoeval_lite._formats.source import opened
+from cocoeval_lite._records import Records
 
 SIDE_FILE = re.compile(
     r"_?(classes|predefined_classes|labels?|names|train|val|valid|test|trainval)"
@@ -23,6 +27,31 @@ FILES_PEEKED = 16
 
 def data_files(folder: Folder) -> list[Path]:
     return without_side_files(folder.files(".txt", ".txt.gz"))
+
+
+def files_below(folder: Folder) -> list[Path]:
+    """The data files of its subfolders, as far as those can be read."""
+    found: list[Path] = []
+    with suppress(InputError):
+        for below in islice(folder.walk(), 1, None):
+            texts = data_files(below)
+            found += texts if any(map(is_record, first_lines(texts))) else []
+    return found
+
+
+def noting_skipped(records: Records, others: Sequence[Path], remedy: str) -> Records:
+    """Warn of files nearby that were not read, unless they repeat the names of those that were."""
+    if not others:
+        return records
+    read = {*records.image.values, *records.label.values}
+    if not (skipped := [path for path in others if stem_of(path) not in read]):
+        return records
+    message = (
+        f"Passed over {counted(len(skipped), 'text file')} in other folders of {records.source}, "
+        f"such as {skipped[0]}. {remedy}."
+    )
+    warning = InputWarning("files-skipped", message, len(skipped))
+    return replace(records, warnings=[*records.warnings, warning])
 
 
 def without_side_files(paths: Sequence[Path]) -> list[Path]:

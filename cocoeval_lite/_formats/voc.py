@@ -13,17 +13,30 @@ from cocoeval_lite._formats.folders import Folder, contents, distinct_stems
 from cocoeval_lite._formats.images import image_stem
 from cocoeval_lite._formats.request import Request
 from cocoeval_lite._formats.source import read_text
+from cocoeval_lite._formats.splits import splits_among
+from cocoeval_lite._formats.text_files import data_files
 from cocoeval_lite._records import Records
 
 # The lists of the classification task say after each image whether it shows the class.
 PRESENCE = r"[ \t]+(-1|0|1)[ \t]*$"
 
 
-def find_annotations(folder: Folder) -> Folder | None:
-    """The XML files of a folder, of a year's folder, or of a devkit that holds one year."""
-    for place in (folder.child("Annotations"), folder):
-        if place and any(name.lower().endswith(".xml") for name in place.file_names):
-            return place
+def find_annotations(folder: Folder) -> list[Path]:
+    """The XML files of a folder, of a data set's folder, or of a devkit that holds one year."""
+    annotations = folder.child("Annotations")
+    for place in (annotations, folder):
+        if place and (files := place.files(".xml")):
+            return files
+    if folder.path.name.lower() == "annotations":
+        annotations = folder
+    # CVAT keeps the folders that the images were in. Splits, though, are not to be merged.
+    if annotations and not (splits_among(annotations.folder_names) or annotations.files(".json")):
+        files = [path for below in annotations.walk() for path in below.files(".xml")]
+        if files:
+            return files
+    labels = folder.child("labels")  # FiftyOne's name for the folder.
+    if labels and (files := labels.files(".xml")) and not data_files(labels):
+        return files
     devkit = folder.child("VOCdevkit") or folder
     years = [
         name
@@ -34,14 +47,14 @@ def find_annotations(folder: Folder) -> Folder | None:
         raise InputError(
             f"{devkit.path} holds several data sets: {some(years)}. Give the folder of one."
         )
-    return find_annotations(Folder.at(devkit.path / years[0])) if years else None
+    return find_annotations(Folder.at(devkit.path / years[0])) if years else []
 
 
 def read_files(source: Path, paths: Sequence[Path], request: Request) -> Records:
     from cocoeval_lite._formats.voc_xml import read_annotations
 
     files = distinct_stems(paths)
-    offered = _image_sets(paths[0].parent) if source.is_dir() else {}
+    offered = _image_sets(source, paths[0].parent) if source.is_dir() else {}
     if (chosen := request.options.get("image_set")) is None:
         return replace(read_annotations(str(source), files), image_sets=offered)
     listing = offered.get(os.fspath(chosen), Path(chosen))
@@ -71,7 +84,9 @@ def read_image_set(path: Path) -> list[str]:
     return list(dict.fromkeys(lines))
 
 
-def _image_sets(annotations: Path) -> dict[str, Path]:
+def _image_sets(source: Path, annotations: Path) -> dict[str, Path]:
+    while annotations.name.lower() != "annotations" and source in annotations.parents:
+        annotations = annotations.parent
     if annotations.absolute().name.lower() != "annotations":
         return {}
     year = annotations.parent if annotations.name else annotations.absolute().parent

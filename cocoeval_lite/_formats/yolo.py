@@ -8,18 +8,18 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from cocoeval_lite._errors import InputError, counted, quote, some
+from cocoeval_lite._errors import InputError, InputWarning, counted, quote, some
 from cocoeval_lite._formats import per_image, stated_format
 from cocoeval_lite._formats.folders import Folder, stem_of
 from cocoeval_lite._formats.images import IMAGE_SUFFIXES, image_stem, measure_images
 from cocoeval_lite._formats.names import by_position, dataset_yamls, listed_names, read_yaml
 from cocoeval_lite._formats.request import Request
-from cocoeval_lite._formats.text_files import data_files
+from cocoeval_lite._formats.splits import SPLITS, chosen_split, splits_among
+from cocoeval_lite._formats.text_files import data_files, files_below, noting_skipped
 from cocoeval_lite._formats.voc import read_image_set
 from cocoeval_lite._records import ImageList, Records
 
-VALIDATION = ("val", "valid", "validation")
-SPLITS = (*VALIDATION, "test", "train")
+LOOSE_REMEDY = "If they belong to the ground truth, move them in among the other labels"
 
 
 class Split(NamedTuple):
@@ -33,8 +33,10 @@ def read_root(root: Folder, request: Request) -> Records | None:
     if len(descriptions) == 1 and any(split in read_yaml(descriptions[0]) for split in SPLITS):
         return read_description(descriptions[0], request)
     labels = root.child("labels")
-    if labels and (files := data_files(labels)):
-        return read_labels(root.path, files, request, stated_format(request))
+    loose = data_files(labels) if labels else []
+    if labels and loose and not splits_among(labels.folder_names):
+        records = read_labels(root.path, loose, request, stated_format(request))
+        return noting_skipped(records, files_below(labels), LOOSE_REMEDY)
     splits = {
         name: root.path / name / "labels"
         for name in root.folder_names
@@ -47,8 +49,9 @@ def read_root(root: Folder, request: Request) -> Records | None:
         splits |= {name: labels.path / name for name in labels.folder_names}
     if not splits:
         return None
-    name, request = _chosen(root.path, list(splits), request)
-    return _read(root.path, _split_of_labels(splits[name]), request, stated_format(request))
+    name, request = chosen_split(root.path, list(splits), request)
+    records = _read(root.path, _split_of_labels(splits[name]), request, stated_format(request))
+    return noting_skipped(records, loose, LOOSE_REMEDY)
 
 
 def read_labels(source: Path, files: Sequence[Path], request: Request, kind: str | None) -> Records:
@@ -70,12 +73,16 @@ def read_description(path: Path, request: Request) -> Records:
             f"{path} names no val, test or train images, so it describes no YOLO data set. "
             "Give the folder of labels, and this file with --names."
         )
-    name, request = _chosen(path, offered, request)
+    name, request = chosen_split(path, offered, request)
     entries = settings[name] if isinstance(settings[name], list) else [settings[name]]
     split = Split([], {})
+    orphans: list[Path] = []
     for entry in entries:
         part = _split_of_entry(path, settings.get("path", ""), entry)
-        split.labels.extend(part.labels)
+        # As in training, the images make the split, if they are at hand.
+        pictured = [label for label in part.labels if stem_of(label) in part.images]
+        orphans += sorted({*part.labels} - {*pictured}) if pictured else []
+        split.labels.extend(pictured or part.labels)
         _add_images(split.images, part.images)
     if not split.labels:
         raise InputError(
@@ -83,29 +90,24 @@ def read_description(path: Path, request: Request) -> Records:
             "them in a folder named labels beside the one named images."
         )
     kind = "pose" if "kpt_shape" in settings else "yolo"
-    if "names" not in settings:
-        return _read(path, split, request, kind)
-    names = listed_names(settings["names"], str(path))
-    named = request._replace(options={**request.options, "names": names})
-    return replace(_read(path, split, named, kind), classes=by_position(names))
+    if "names" in settings:
+        names = listed_names(settings["names"], str(path))
+        named = request._replace(options={**request.options, "names": names})
+        records = replace(_read(path, split, named, kind), classes=by_position(names))
+    else:
+        records = _read(path, split, request, kind)
+    return replace(records, warnings=[*records.warnings, *_left_out(path, orphans)])
 
 
-def _chosen(source: Path, offered: Sequence[str], request: Request) -> tuple[str, Request]:
-    """The split to score, and what is left to do. A list of images picks from the default split."""
-    options = dict(request.options)
-    wanted = str(options.pop("image_set", "val"))
-    if wanted in offered:
-        return wanted, request._replace(options=options)
-    usual = [name for name in offered if name.lower().rstrip("0123456789") in VALIDATION]
-    if len(usual) == 1 and wanted in VALIDATION:
-        return usual[0], request._replace(options=options)
-    is_open = "image_set" not in request.options or Path(wanted).is_file()
-    if is_open and len(usual or offered) == 1:
-        return (usual or offered)[0], request
-    raise InputError(
-        f"{source} has the splits {some(offered, 8)}, and none is plainly {quote(wanted)}. "
-        "Choose one with --image-set."
+def _left_out(description: Path, orphans: Sequence[Path]) -> list[InputWarning]:
+    if not orphans:
+        return []
+    message = (
+        f"Left out {counted(len(orphans), 'label file')} with no image in the split that "
+        f"{description} names, such as {orphans[0]}. To score every label file, restore the "
+        "images, or give the folder of labels itself."
     )
+    return [InputWarning("labels-without-images", message, len(orphans))]
 
 
 def _places(beside: Path, root: str, entry: str) -> list[Path]:

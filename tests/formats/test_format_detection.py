@@ -15,6 +15,7 @@ from format_scene import (
     codes,
     fractions,
     read_predictions,
+    read_truth,
     refusal,
     write,
     write_per_class,
@@ -54,6 +55,42 @@ def test_an_image_in_two_ranks_draws_a_warning(ranks):
     write(ranks / "rank11.json", json.dumps(of_rank(0)[:2]))
     (warning,) = read_predictions(ranks).warnings
     assert (warning.code, warning.count) == ("images-repeated", 1)
+
+
+@pytest.mark.parametrize(("last", "expected"), [(13, ["files-missing"]), (12, []), (5000, [])])
+def test_a_gap_among_the_ranks_draws_a_warning(ranks, last, expected):
+    write(ranks / f"rank{last}.json", "[]")
+    assert codes(assert_scores_rightly(predictions=ranks)) == expected
+
+
+def test_predictions_in_subfolders_are_not_passed_over_in_silence(tmp_path):
+    write_per_image(tmp_path, FOUND, yolo_line, STEMS[:2])
+    write_per_image(tmp_path / "more", FOUND, yolo_line, STEMS[2:])
+    (warning,) = read_predictions(tmp_path).warnings
+    assert (warning.code, warning.count) == ("files-skipped", 3)
+    assert_scores_rightly(predictions=warning.message.split("'")[-2])
+
+
+def test_predictions_exported_as_a_split(tmp_path):
+    write_per_image(tmp_path / "labels/val", FOUND, yolo_line)
+    assert codes(assert_scores_rightly(predictions=tmp_path)) == []
+
+
+def test_a_table_saved_as_unicode_text(tmp_path):
+    rows = [["image_id", "category_id", "x", "y", "w", "h", "score"]]
+    rows += [[r["image_id"], r["category_id"], *r["bbox"], r["score"]] for r in coco_results()]
+    text = "\r\n".join("\t".join(map(str, row)) for row in rows)
+    assert_scores_rightly(predictions=write(tmp_path / "sheet.txt", text.encode("utf-16")))
+
+
+def test_a_root_with_a_folder_for_each_split(tmp_path):
+    write(tmp_path / "README.roboflow.txt", "Exported today.")
+    write(tmp_path / "valid/_annotations.coco.json", json.dumps(coco_truth()))
+    write(tmp_path / "test/_annotations.coco.json", json.dumps(coco_truth() | {"annotations": []}))
+    assert_scores_rightly(tmp_path)
+    assert_scores_rightly(tmp_path, image_set="valid")
+    assert len(read_truth(tmp_path, image_set="test")) == 0
+    assert "'test', 'valid'" in refusal(tmp_path, image_set="train")
 
 
 def test_ranks_of_text_files(tmp_path):
@@ -107,6 +144,7 @@ def test_what_cannot_be_read_is_described(tmp_path):
     assert "evaluate()" in refusal(predictions=write(tmp_path / "results.pkl", "x"))
     assert "1 .zip file" in refusal(tmp_path)
     assert "1 .pkl file" in refusal(predictions=tmp_path)
+    assert "Darknet" in refusal(write(tmp_path / "obj.data", "classes = 3\n"))
     assert "no yolo ground truth" in refusal(write_voc(tmp_path / "gt"), gt_format="yolo")
 
 

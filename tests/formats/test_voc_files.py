@@ -40,6 +40,26 @@ def test_results_choose_their_image_set_from_any_level_of_a_devkit(year, tmp_pat
     assert codes(assert_scores_rightly(year / place, tmp_path / "out")) == []
 
 
+@pytest.mark.parametrize("place", ["labels", "Annotations/batch/one", "valid"])
+def test_other_tools_places_for_the_xml_files(tmp_path, place):
+    write_voc(tmp_path / place)
+    assert codes(assert_scores_rightly(tmp_path)) == []
+
+
+def test_image_sets_of_nested_annotations(tmp_path):
+    write_voc(tmp_path / "Annotations/one")
+    write(tmp_path / "Annotations/two/other.xml", PLAIN)
+    write(tmp_path / "ImageSets/Main/val.txt", "".join(f"one/{stem}\n" for stem in STEMS))
+    assert_scores_rightly(tmp_path, image_set="val")
+    assert_scores_rightly(tmp_path)
+
+
+def test_a_class_without_a_result_file_draws_a_warning(tmp_path):
+    (write_per_class(tmp_path / "out") / "comp4_det_val_dog.txt").unlink()
+    result = cl.evaluate(write_voc(tmp_path / "gt"), tmp_path / "out")
+    assert ("files-missing", 1) in [(warning.code, warning.count) for warning in result.warnings]
+
+
 def test_lists_of_the_classification_task_are_no_image_sets(year):
     assert list(read_truth(year).image_sets) == ["my_train", "val"]
     assert read_image_set(year / "ImageSets/Main/train_val.txt") == STEMS

@@ -10,6 +10,8 @@ from format_scene import (
     STEMS,
     WIDTH,
     assert_scores_rightly,
+    coco_truth,
+    codes,
     fractions,
     read_truth,
     refusal,
@@ -107,6 +109,38 @@ def test_a_description_is_read_without_its_images(tmp_path):
     assert "cannot find 'images/val'" in refusal(path)
 
 
+def test_labels_whose_images_are_gone_are_left_out(tmp_path, results):
+    root = make_split(tmp_path / "set")
+    write(root / "labels/val/gone.txt", "0 0.5 0.5 0.1 0.1\n")
+    path = write(root / "data.yaml", f"val: images/val\n{NAMES}")
+    (warning,) = assert_scores_rightly(path, results).warnings
+    assert (warning.code, warning.count) == ("labels-without-images", 1)
+
+
+def test_splits_come_before_loose_labels(tmp_path, results):
+    root = make_split(tmp_path / "set")
+    write(root / "labels/loose.txt", "0 0.5 0.5 0.1 0.1\n")
+    for options in ({}, {"image_set": "val"}):
+        result = assert_scores_rightly(root, results, names=CLASSES, **options)
+        assert codes(result) == ["files-skipped"]
+    assert [(w.code, w.count) for w in read_truth(root / "labels").warnings] == [
+        ("files-skipped", 4)
+    ]
+
+
+def test_a_list_above_the_predictions_may_not_be_theirs(tmp_path):
+    out = tmp_path / "out"
+    write_per_image(out, FOUND, lambda n, box, score: [2 - n, *fractions(box), score])
+    listing = write(tmp_path / "classes.txt", "\n".join(CLASSES[::-1]))
+    (warning,) = assert_scores_rightly(predictions=out).warnings
+    assert (warning.code, warning.count) == ("names-from-parent", 2)
+    assert codes(assert_scores_rightly(predictions=out, names=listing)) == []
+    write_per_image(out, FOUND, lambda n, box, score: [n, *fractions(box), score])
+    assert codes(assert_scores_rightly(predictions=out, contiguous_classes=True)) == []
+    write(listing, "\n".join(CLASSES))
+    assert codes(assert_scores_rightly(predictions=out)) == []
+
+
 def test_a_list_picks_images(tmp_path):
     root = make_split(tmp_path / "set")
     records = read_truth(root, image_set=write(tmp_path / "few.txt", "x/b.png\nempty\n"))
@@ -148,6 +182,7 @@ def test_images_of_one_stem_in_two_folders_are_refused(tmp_path):
         ("data.yaml", "names:\n  2: guide dog\n  0: no\n  1: 1.0\n"),
         ("names.json", '["no", "1.0", "guide dog"]'),
         ("names.json", '{"0": "no", "1": "1.0", "2": "guide dog"}'),
+        ("config.json", '{"id2label": {"1": "1.0", "0": "no", "2": "guide dog"}}'),
     ],
 )
 def test_names_stay_text(tmp_path, name, content):
@@ -157,6 +192,14 @@ def test_names_stay_text(tmp_path, name, content):
 def test_names_in_memory():
     assert read_names(("a", "b")) == ["a", "b"]
     assert read_names({2: "c", 0: "a"}) == ["a", "1", "c"]
+    with pytest.raises(InputError, match="no order"):
+        read_names({"a", "b"})
+
+
+def test_names_of_a_coco_dataset_are_in_order_of_id(tmp_path):
+    dataset = coco_truth()
+    dataset["categories"].reverse()
+    assert read_names(write(tmp_path / "gt.json", json.dumps(dataset))) == CLASSES
 
 
 LAUGHS = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" for n in range(9))
@@ -173,9 +216,10 @@ LAUGHS = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" fo
         ("names: [[a]]", "no list"),
         ("nc: 3", "no list"),
         ("names: {99999999999: a}", "limit"),
+        ("names: {0: a, 99999: b}", "without gaps"),
         ("#" * (2**22 + 1), "limit"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_bad_lists_of_names(tmp_path, content, cause):
     with pytest.raises(InputError, match=cause):
