@@ -100,7 +100,7 @@ def _client_of(address: str) -> Any:
     try:
         from distributed import Client
     except ImportError:
-        raise InputError("A cluster needs Dask: pip install 'cocoeval-lite[dask]'.") from None
+        raise InputError("A cluster needs Dask: pip install 'dask[distributed]'.") from None
     try:
         return Client(address, set_as_default=False)
     except (OSError, ValueError) as error:

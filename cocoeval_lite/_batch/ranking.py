@@ -47,7 +47,8 @@ def ranked_rows(job: Job, results: Mapping[str, Score | Failure]) -> list[dict[s
     scores = {name: result for name, result in results.items() if isinstance(result, Score)}
     names = sorted(scores, key=lambda name: -scores[name].metrics[job.metric])
     values = np.array([scores[name].metrics[job.metric] for name in names])
-    judged = judge(values, np.array([scores[name].draws for name in names])) if names else None
+    draws = np.array([scores[name].draws for name in names])
+    judged = judge(values, draws, scores[names[0]].allowance) if names else None
     for place, name in enumerate(names):
         row = rows[name]
         row["delta"] = float(values[place] - values[0])

@@ -10,13 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from cocoeval_lite._api import as_predictions, as_truth, score, split_options
+from cocoeval_lite._api import score, split_options
 from cocoeval_lite._arrays import Floats, Ints
+from cocoeval_lite._batch.statistics import Allowance
 from cocoeval_lite._columns import GroundTruth
 from cocoeval_lite._engine.metrics import metrics_of
 from cocoeval_lite._engine.protocol import Protocol
-from cocoeval_lite._engine.resampling import resample
+from cocoeval_lite._engine.resampling import counted_objects, resample
 from cocoeval_lite._errors import InputError, InputWarning, quote
+from cocoeval_lite._loading.sources import as_predictions, as_truth
 from cocoeval_lite._options import check_choice
 
 FEWEST_RESAMPLES, MOST_RESAMPLES = 2, 100_000
@@ -38,6 +40,7 @@ class Job:
 class Score:
     metrics: dict[str, float]
     draws: Floats  # The job's metric on each resample.
+    allowance: Allowance
     class_ap: Floats
     class_objects: Ints
     image_count: int
@@ -91,10 +94,12 @@ def score_checkpoint(job: Job, source: Any, threads: int) -> Score | Failure:
 def _score(job: Job, source: Any, threads: int) -> Score:
     result = score(as_predictions(source, job.truth, job.options, threads), job.protocol, threads)
     matches = result._evaluation.matches
-    image_ids = matches.truth.images.ids
+    truth, metric = matches.truth, metrics_of(job.protocol)[job.metric]
+    image_ids, counted = truth.images.ids, counted_objects(matches, metric)
     return Score(
         result.metrics,
-        resample(matches, metrics_of(job.protocol)[job.metric], job.resamples, job.seed, threads),
+        resample(matches, metric, job.resamples, job.seed, threads),
+        Allowance.of(truth.image[counted], truth.label[counted]),
         np.array([row["AP"] for row in result.per_class]),
         matches.positives[0].copy(),
         len(image_ids),

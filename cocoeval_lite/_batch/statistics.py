@@ -2,16 +2,47 @@
 
 from __future__ import annotations
 
+import math
 from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
 
-from cocoeval_lite._arrays import Flags, Floats, Floats2D
+from cocoeval_lite._arrays import Flags, Floats, Floats2D, Indexes
 
 CONFIDENCE = 0.95
 NORMAL_REACH = NormalDist().inv_cdf((1 + CONFIDENCE) / 2)
 ROUNDING = 1e-12  # A gap or a spread below this is no more than floating point's.
+# The share of a class's variance that draws show, on average, if it is in 1, 2, 3 or more images.
+# In one image, for instance, a class scores the same in every draw that has it.
+SHOWN_VARIANCE = np.array([0.58, 0.82, 0.96, 1.0])
+
+
+class Allowance(NamedTuple):
+    """For the doubt that draws cannot show, when a class is in few images."""
+
+    widening: float = 1.0  # Of every standard error.
+    freedom: float = math.inf  # How many images the standard errors in effect rest on.
+
+    @staticmethod
+    def of(image: Indexes, label: Indexes) -> Allowance:
+        """From the objects that count. A class in m images is taken to have a variance of 1 / m."""
+        if not len(image):
+            return Allowance(1.0, 1.0)
+        span = int(image.max()) + 1
+        label, image = np.divmod(np.unique(label.astype(np.int64) * span + image), span)
+        images = np.bincount(label)[label]
+        variance = 1.0 / images**2
+        shown = variance * SHOWN_VARIANCE[np.minimum(images, len(SHOWN_VARIANCE)) - 1]
+        by_image = np.bincount(image, variance)
+        return Allowance(
+            math.sqrt(math.fsum(variance) / math.fsum(shown)),
+            math.fsum(by_image) ** 2 / math.fsum(by_image**2),  # Satterthwaite's.
+        )
+
+    def reach(self, errors: float) -> float:
+        """So many true standard errors, in measured ones. This is Student's t to first order."""
+        return self.widening * errors * (1 + (errors**2 + 1) / (4 * self.freedom))
 
 
 class Judgement(NamedTuple):
@@ -22,30 +53,31 @@ class Judgement(NamedTuple):
     worse: Flags
 
 
-def judge(values: Floats, draws: Floats2D) -> Judgement | None:
+def judge(values: Floats, draws: Floats2D, allowance: Allowance) -> Judgement | None:
     """`draws` is [checkpoint, resample]. None if too few resamples have a defined metric."""
     draws = draws[:, ~np.isnan(draws).any(axis=0)]
     if draws.shape[1] < 2:
         return None
-    best = int(np.argmax(values))
+    best, reach = int(np.argmax(values)), allowance.reach(NORMAL_REACH)
     gaps, gap_errors = values[best] - values, (draws - draws[best]).std(axis=1, ddof=1)
     return Judgement(
-        _around(values, draws.std(axis=1, ddof=1)).clip(0, 1),
-        _around(values - values[best], gap_errors).clip(-1, 1),
-        _worse(gaps, gap_errors, draws - draws.mean(axis=1, keepdims=True)),
+        _around(values, reach * draws.std(axis=1, ddof=1)).clip(0, 1),
+        _around(values - values[best], reach * gap_errors).clip(-1, 1),
+        _worse(gaps, gap_errors, draws - draws.mean(axis=1, keepdims=True), allowance),
     )
 
 
-def _around(values: Floats, errors: Floats) -> Floats2D:
+def _around(values: Floats, reach: Floats) -> Floats2D:
     """Resampling biases AP upwards, so the draws give an interval its width and not its place."""
-    return np.column_stack([values - NORMAL_REACH * errors, values + NORMAL_REACH * errors])
+    return np.column_stack([values - reach, values + reach])
 
 
-def _worse(gaps: Floats, gap_errors: Floats, noise: Floats2D) -> Flags:
+def _worse(gaps: Floats, gap_errors: Floats, noise: Floats2D, allowance: Allowance) -> Flags:
     """Drop those whose gap is beyond what chance puts between any two of the rest, and repeat."""
     worse = np.zeros(len(gaps), bool)
     while True:
-        beyond = gaps > _widest_by_chance(noise[~worse]) * gap_errors + ROUNDING
+        bar = allowance.reach(_widest_by_chance(noise[~worse]))
+        beyond = gaps > bar * gap_errors + ROUNDING
         if not (beyond & ~worse).any():
             return worse
         worse |= beyond

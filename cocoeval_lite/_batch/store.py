@@ -14,6 +14,7 @@ import numpy as np
 
 from cocoeval_lite._batch.keys import digest
 from cocoeval_lite._batch.scoring import Score
+from cocoeval_lite._batch.statistics import Allowance
 from cocoeval_lite._errors import InputError, InputWarning
 from cocoeval_lite._output import jsonable, write_atomically
 
@@ -47,6 +48,7 @@ class Store:
             "source": source,
             "metrics": score.metrics,
             "draws": score.draws.tolist(),
+            **score.allowance._asdict(),
             "class_ap": score.class_ap.tolist(),
             "class_objects": score.class_objects.tolist(),
             "image_count": score.image_count,
@@ -87,6 +89,7 @@ def _score_of(result: dict[str, Any]) -> Score:
     return Score(
         {name: math.nan if value is None else value for name, value in result["metrics"]},
         np.array(result["draws"], np.float64),
+        Allowance(result["widening"], result["freedom"]),
         np.array(result["class_ap"], np.float64),
         np.array(result["class_objects"], np.int64),
         result["image_count"],

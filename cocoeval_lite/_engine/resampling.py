@@ -34,6 +34,18 @@ def resample(matches: Matches, metric: Metric, count: int, seed: int, threads: i
     return np.concatenate(values)[:count]
 
 
+def counted_objects(matches: Matches, metric: Metric) -> Flags:
+    """The objects that a metric is about."""
+    truth, counted = matches.truth, matches.countable[metric.size]
+    if metric.size and truth.unsized is not None:
+        counted = np.zeros_like(counted)
+    if metric.band and truth.federation:
+        bands = [truth.federation.frequency.get(id_) for id_ in truth.classes.ids]
+        counted = counted & (np.array(bands) == metric.band)[truth.label]
+    flags: Flags = counted
+    return flags
+
+
 def draw_weights(images: int, seed: int, block: int) -> Bytes:
     """[image, draw]. An image is picked 256 times in a draw less often than once in 10^500."""
     # Stored draws are paired with new ones, and numpy keeps only the raw stream the same for ever.
@@ -95,13 +107,7 @@ class WeightedMetric:
         self._of_recall = metric.of_recall
         self._levels = 0 if protocol.integration == "area" else len(protocol.recall_levels)
 
-        counted = matches.countable[metric.size]
-        if metric.size and truth.unsized is not None:
-            counted = np.zeros_like(counted)
-        if metric.band and truth.federation:
-            bands = [truth.federation.frequency.get(id_) for id_ in truth.classes.ids]
-            counted = counted & (np.array(bands) == metric.band)[truth.label]
-        label = np.where(counted, truth.label, np.int32(UNKNOWN))
+        label = np.where(counted_objects(matches, metric), truth.label, np.int32(UNKNOWN))
         self._objects = _Members.of(label, truth.image, len(truth.classes.ids))
         self._predicted = _predicted(matches) if protocol.objectless_class_scores_zero else None
 

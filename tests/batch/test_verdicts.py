@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import cocoeval_lite as cl
-from cocoeval_lite._batch.statistics import judge
+from cocoeval_lite._batch.statistics import SHOWN_VARIANCE, Allowance, judge
 
 TUKEY_OF_TEN, TUKEY_OF_TWO = 4.474 / 2**0.5, 1.960  # The studentised range at 95%, over root 2.
 GAP_ERROR = 0.01 * 2**0.5
@@ -11,7 +11,7 @@ GAP_ERROR = 0.01 * 2**0.5
 def worse_of(gaps_in_errors):
     values = 0.5 - GAP_ERROR * np.array(gaps_in_errors)
     noise = np.random.default_rng(0).normal(0, 0.01, (len(values), 20_000))
-    return judge(values, values[:, None] + noise).worse.tolist()
+    return judge(values, values[:, None] + noise, Allowance()).worse.tolist()
 
 
 @pytest.mark.parametrize(("count", "limit"), [(2, TUKEY_OF_TWO), (10, TUKEY_OF_TEN)])
@@ -31,13 +31,33 @@ def test_equals_are_called_worse_in_about_one_sweep_of_twenty():
     alarms = 0
     for _ in range(600):
         values, *noise = (rng.normal(0, errors, (10, 501)) + rng.normal(0, 0.03, 501)).T
-        alarms += judge(0.5 + values, 0.5 + np.array(noise).T).worse.any()
+        alarms += judge(0.5 + values, 0.5 + np.array(noise).T, Allowance()).worse.any()
     assert 0.025 < alarms / 600 < 0.075
 
 
 def test_intervals_keep_their_place_when_the_draws_are_biased():
     draws = 0.6 + np.random.default_rng(0).normal(0, 0.01, (1, 20_000))
-    assert judge(np.array([0.5]), draws).interval[0] == pytest.approx([0.4804, 0.5196], abs=5e-4)
+    assert judge(np.array([0.5]), draws, Allowance()).interval[0] == pytest.approx(
+        [0.4804, 0.5196], abs=5e-4
+    )
+
+
+@pytest.mark.parametrize("images", [1, 2, 3])
+def test_the_share_of_a_rare_classs_variance_that_draws_show(images):
+    """A class's part in a gap is the mean over its drawn images, and nothing if none is drawn."""
+    weights = np.random.default_rng(0).poisson(1, (400_000, images))
+    drawn = weights.sum(axis=1, keepdims=True)
+    influence = weights / np.maximum(drawn, 1) / (drawn > 0).mean()
+    shown = influence.var(axis=0).sum() * images
+    assert SHOWN_VARIANCE[images - 1] == pytest.approx(shown, abs=0.01)
+
+
+def test_the_allowance_for_rare_classes():
+    twenty = np.arange(20, dtype=np.int32)
+    common = Allowance.of(np.tile(twenty, 3), np.zeros(60, np.int32))
+    assert common == pytest.approx((1, 20))
+    assert common.reach(1.96) == pytest.approx(2.086, abs=0.01)  # Student's t for 20.
+    assert Allowance.of(twenty, twenty) == pytest.approx((0.58**-0.5, 20))
 
 
 def test_a_known_answer():
