@@ -34,8 +34,6 @@ from cocoeval_lite._formats.text_files import (
 )
 from cocoeval_lite._records import Records
 
-__all__ = ["WHOLE_FILES", "is_one_set", "natural_key", "read_paths"]
-
 NOT_READ = {
     (".zip", ".tar", ".tgz", ".7z", ".rar"): "an archive. Unpack it, and give the folder",
     (".pkl", ".pickle", ".pt", ".pth", ".npy", ".npz"): (

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from oracle import assert_identical, dataset, pycocotools_run
-from scenes import scenes
+from grid_scenes import scenes
 
 import cocoeval_lite as cl
 from cocoeval_lite import _threads

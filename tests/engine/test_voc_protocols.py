@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from oracle import assert_identical, dataset, pycocotools_run
-from scenes import scenes
+from grid_scenes import scenes
 
 import cocoeval_lite as cl
 

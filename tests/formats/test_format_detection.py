@@ -23,7 +23,8 @@ from format_scene import (
     write_voc,
 )
 
-from cocoeval_lite._formats.detection import is_one_set, natural_key
+from cocoeval_lite._formats.detection import is_one_set
+from cocoeval_lite._formats.folder_contents import natural_key
 
 
 def of_rank(rank):
