@@ -104,7 +104,8 @@ class Records:
     classes: ClassList | None = None
     federation: Federation | None = None
     image_sets: dict[str, Path] = field(default_factory=dict)  # Those that a VOC folder offers.
-    image_set: str | None = None  # The one that VOC result files are named after.
+    # The one that the adapter has applied, or that VOC result files are named after.
+    image_set: str | None = None
     unreadable: Sequence[Unreadable] = ()
     warnings: Sequence[InputWarning] = ()
 

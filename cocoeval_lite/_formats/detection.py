@@ -23,7 +23,7 @@ from cocoeval_lite._formats.folders import Folder, suffix_of
 from cocoeval_lite._formats.names import YAML_SUFFIXES
 from cocoeval_lite._formats.request import Request
 from cocoeval_lite._formats.shards import joined
-from cocoeval_lite._formats.splits import chosen_split, splits_among
+from cocoeval_lite._formats.splits import chosen_split, of_split, splits_among
 from cocoeval_lite._formats.text_files import (
     data_files,
     files_below,
@@ -189,9 +189,7 @@ def _read_truth_folder(folder: Folder, request: Request) -> Records:
         return _read_shards(folder.path, files, request)
     if splits := splits_among(folder.folder_names):
         split, request = chosen_split(folder.path, splits, request)
-        below = Folder.at(folder.path / split)
-        # The loader takes an image set for a split's name only if the source is a folder.
-        return replace(_read_truth_folder(below, request), source=str(below.path))
+        return of_split(_read_truth_folder(Folder.at(folder.path / split), request), split, request)
     raise InputError(
         f"{folder.path} holds no {f'{kind} ' if kind else ''}ground truth: {inventory(folder)}. "
         "Give a COCO JSON file, a folder of VOC XML or of text labels, or a YOLO data.yaml."

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from cocoeval_lite._errors import InputError, quote, some
 from cocoeval_lite._formats.request import Request
+from cocoeval_lite._records import Records
 
 VALIDATION = ("val", "valid", "validation")
 SPLITS = (*VALIDATION, "test", "train")
@@ -33,3 +35,8 @@ def chosen_split(source: Path, offered: Sequence[str], request: Request) -> tupl
         f"{source} has the splits {some(offered, 8)}, and none is plainly {quote(wanted)}. "
         "Choose one with --image-set."
     )
+
+
+def of_split(records: Records, split: str, left_to_do: Request) -> Records:
+    """Tell the loader where choosing the split has answered the request for an image set."""
+    return records if "image_set" in left_to_do.options else replace(records, image_set=split)

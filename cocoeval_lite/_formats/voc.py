@@ -70,7 +70,8 @@ def read_files(source: Path, paths: Sequence[Path], request: Request) -> Records
             f"{listing} lists {counted(len(absent), 'image')} with no XML file in "
             f"{paths[0].parent}: {some(absent)}. Add the files, or take the images off the list."
         )
-    return read_annotations(str(source), {stem: files[stem] for stem in stems})
+    records = read_annotations(str(source), {stem: files[stem] for stem in stems})
+    return replace(records, image_set=str(chosen))
 
 
 def read_image_set(path: Path) -> list[str]:

@@ -14,7 +14,7 @@ from cocoeval_lite._formats.folders import Folder, stem_of
 from cocoeval_lite._formats.images import IMAGE_SUFFIXES, image_stem, measure_images
 from cocoeval_lite._formats.names import by_position, dataset_yamls, listed_names, read_yaml
 from cocoeval_lite._formats.request import Request
-from cocoeval_lite._formats.splits import SPLITS, chosen_split, splits_among
+from cocoeval_lite._formats.splits import SPLITS, chosen_split, of_split, splits_among
 from cocoeval_lite._formats.text_files import data_files, files_below, noting_skipped
 from cocoeval_lite._formats.voc import read_image_set
 from cocoeval_lite._records import ImageList, Records
@@ -51,7 +51,7 @@ def read_root(root: Folder, request: Request) -> Records | None:
         return None
     name, request = chosen_split(root.path, list(splits), request)
     records = _read(root.path, _split_of_labels(splits[name]), request, stated_format(request))
-    return noting_skipped(records, loose, LOOSE_REMEDY)
+    return noting_skipped(of_split(records, name, request), loose, LOOSE_REMEDY)
 
 
 def read_labels(source: Path, files: Sequence[Path], request: Request, kind: str | None) -> Records:
@@ -96,7 +96,8 @@ def read_description(path: Path, request: Request) -> Records:
         records = replace(_read(path, split, named, kind), classes=by_position(names))
     else:
         records = _read(path, split, request, kind)
-    return replace(records, warnings=[*records.warnings, *_left_out(path, orphans)])
+    records = replace(records, warnings=[*records.warnings, *_left_out(path, orphans)])
+    return of_split(records, name, request)
 
 
 def _left_out(description: Path, orphans: Sequence[Path]) -> list[InputWarning]:
@@ -216,8 +217,8 @@ def _listed(source: Path, split: Split, listing: Path) -> Split:
 
 
 def _read(source: Path, split: Split, request: Request, kind: str | None) -> Records:
-    if "image_set" in request.options:
-        split = _listed(source, split, Path(request.options["image_set"]))
+    if listing := request.options.get("image_set"):
+        split = _listed(source, split, Path(listing))
     records = per_image.read_files(source, list(dict.fromkeys(split.labels)), request, kind)
     labelled = [str(stem) for stem in records.image.values]
     stems = sorted({*labelled, *split.images})
@@ -226,4 +227,5 @@ def _read(source: Path, split: Split, request: Request, kind: str | None) -> Rec
     # Pixel boxes need no sizes, and --images overrides the ones beside the labels.
     measured = records.normalized and "images" not in request.options
     sizes = measure_images(paths if measured else [None] * len(paths), request.threads)
-    return replace(records, images=ImageList(list(stems), names, sizes))
+    images = ImageList(list(stems), names, sizes)
+    return replace(records, images=images, image_set=str(listing) if listing else None)

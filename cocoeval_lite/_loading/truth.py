@@ -79,9 +79,7 @@ def build_truth(
     if faults.dropped is not None:
         truth = truth.take(np.flatnonzero(~faults.dropped))
     if chosen := options.get("image_set"):
-        # A folder's adapter knows the names of its own sets.
-        is_named = Path(records.source).is_dir() and not Path(chosen).is_file()
-        if records.format not in ("voc", "yolo") and not (records.format == "coco" and is_named):
+        if records.image_set is None:
             truth = restricted(truth, Path(chosen))
         truth = replace(truth, image_set=str(chosen))
     return replace(truth, warnings=(*records.warnings, *faults.warnings(), *built.warnings))

@@ -7,12 +7,15 @@ import threading
 
 import pytest
 from format_scene import (
+    CLASSES,
     FOUND,
+    OBJECTS,
     STEMS,
     assert_scores_rightly,
     coco_results,
     coco_truth,
     codes,
+    corners,
     fractions,
     read_predictions,
     read_truth,
@@ -23,6 +26,7 @@ from format_scene import (
     write_voc,
 )
 
+import cocoeval_lite as cl
 from cocoeval_lite._formats.detection import is_one_set
 from cocoeval_lite._formats.folder_contents import natural_key
 
@@ -92,6 +96,28 @@ def test_a_root_with_a_folder_for_each_split(tmp_path):
     assert_scores_rightly(tmp_path, image_set="valid")
     assert len(read_truth(tmp_path, image_set="test")) == 0
     assert "'test', 'valid'" in refusal(tmp_path, image_set="train")
+
+
+@pytest.mark.parametrize(
+    ("folder", "spell"),
+    [
+        ("{}/labelTxt", lambda label, box: [*corners(box), CLASSES[label].replace(" ", "-"), 0]),
+        ("{}", lambda label, box: [CLASSES[label], *box]),
+        ("labels/{}", lambda label, box: [CLASSES[label], *box]),
+    ],
+)
+def test_a_split_is_chosen_by_name_in_any_format(tmp_path, folder, spell):
+    write_per_image(tmp_path / folder.format("val"), OBJECTS, spell, STEMS[:3])
+    write_per_image(tmp_path / folder.format("test"), OBJECTS, spell, STEMS[3:])
+    assert cl.load_ground_truth(tmp_path, image_set="test").images.ids == STEMS[3:]
+    listing = write(tmp_path.parent / "few.lst", "b\n")
+    assert cl.load_ground_truth(tmp_path, image_set=listing).images.ids == ["b"]
+
+
+def test_an_image_set_that_is_not_there_is_never_passed_over(tmp_path):
+    write(tmp_path / "valid/_annotations.coco.json", json.dumps(coco_truth()))
+    for source in (tmp_path, tmp_path / "valid"):
+        assert "mistyped.txt" in refusal(source, image_set="mistyped.txt")
 
 
 def test_ranks_of_text_files(tmp_path):
