@@ -43,7 +43,8 @@ def wrapped(text: str, first: str = "", rest: str = "") -> str:
 
 
 def note(text: str) -> None:
-    click.echo(printable(text), err=True)
+    # A progress bar stands in for sys.stderr to keep lines apart from itself. click goes round it.
+    sys.stderr.write(printable(text) + "\n")
 
 
 def complain(message: str) -> None:
