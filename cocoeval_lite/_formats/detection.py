@@ -6,7 +6,6 @@ import glob
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from cocoeval_lite._errors import InputError, some

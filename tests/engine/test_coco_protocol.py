@@ -3,10 +3,10 @@ import math
 
 import numpy as np
 import pytest
+from grid_scenes import scenes
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from oracle import assert_identical, dataset, pycocotools_run
-from grid_scenes import scenes
 
 import cocoeval_lite as cl
 from cocoeval_lite import _threads

@@ -5,9 +5,9 @@ import math
 
 import numpy as np
 import pytest
+from grid_scenes import scenes
 from hypothesis import given, settings
 from oracle import assert_identical, dataset, pycocotools_run
-from grid_scenes import scenes
 
 import cocoeval_lite as cl
 
