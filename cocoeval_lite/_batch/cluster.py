@@ -99,9 +99,13 @@ def _check_version(version: str) -> None:
 def _client_of(address: str) -> Any:
     try:
         from distributed import Client
+        from distributed.comm import get_address_host
     except ImportError:
-        raise InputError("A cluster needs Dask: pip install 'dask[distributed]'.") from None
+        raise InputError(
+            "A cluster needs Dask. In a clone of cocoeval-lite, run: pip install '.[dask]'"
+        ) from None
     try:
+        get_address_host(address)  # A client with a malformed address takes a minute to close.
         return Client(address, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(

@@ -3,6 +3,7 @@
 import os
 import signal
 import socket
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -78,6 +79,20 @@ def test_a_scheduler_that_is_not_there(tmp_path, run_cli):
         done = run_cli("batch", *write_run(tmp_path), "--scheduler", address)
     assert (done.code, done.out) == (2, "")
     assert "Cannot reach a Dask scheduler" in done.err
+
+
+@pytest.mark.parametrize("address", ["http://127.0.0.1:8787", "tcp://127.0.0.1"])
+def test_a_malformed_address_starts_no_client(tmp_path, run_cli, monkeypatch, address):
+    monkeypatch.setattr(pytest.importorskip("distributed"), "Client", None)
+    done = run_cli("batch", *write_run(tmp_path), "--scheduler", address)
+    assert (done.code, done.out) == (2, "")
+    assert "give the address that it prints" in done.err
+
+
+def test_without_dask_the_extra_is_named(tmp_path, run_cli, monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    done = run_cli("batch", *write_run(tmp_path), "--scheduler", "tcp://127.0.0.1:8786")
+    assert done.code == 2 and "pip install '.[dask]'" in done.err
 
 
 @pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
