@@ -13,7 +13,7 @@ from cocoeval_lite._batch.scoring import Job, Score
 from cocoeval_lite._batch.statistics import CONFIDENCE
 from cocoeval_lite._errors import InputWarning, counted
 from cocoeval_lite._output import csv_text, document, printable
-from cocoeval_lite._tables import GAP, html_table, text_table
+from cocoeval_lite._tables import GAP, WIDTH, html_table, text_table
 
 _MARKUP = re.compile(r"[\\`*\[\]<>|&~$!]|(?<![^\W_])_|_(?![^\W_])")
 
@@ -91,7 +91,7 @@ class Leaderboard:
 
         notes = [self._conclusion(), *self._failures()]
         style: dict[str, Any] = {"break_long_words": False, "break_on_hyphens": False}
-        paragraphs = [textwrap.fill(printable(note), 80, **style) for note in notes if note]
+        paragraphs = [textwrap.fill(printable(note), WIDTH, **style) for note in notes if note]
         return "\n\n".join([self._heading(), _uncut_table(*self._table()), *paragraphs])
 
     def __repr__(self) -> str:
@@ -105,9 +105,13 @@ class Leaderboard:
         return f"<p>{self._heading()}</p>{html_table(*self._table())}{paragraphs}"
 
     def _heading(self) -> str:
-        facts = [counted(len(self.checkpoints), "checkpoint"), counted(self._images, "image")]
-        if self.resamples:
-            facts.append(f"{self.resamples:,} resamples, seed {self.seed}")
+        facts = [counted(len(self.checkpoints), "checkpoint")]
+        if not self._scores:
+            facts.append("none scored")
+        else:
+            facts.append(counted(self._images, "image"))
+            if self.resamples:
+                facts.append(f"{self.resamples:,} resamples, seed {self.seed}")
         return f"Protocol {self.protocol}, {self.iou_type}: {', '.join(facts)}"
 
     def _table(self) -> tuple[list[str], list[list[str]]]:
@@ -150,13 +154,22 @@ class Leaderboard:
 
 
 def _uncut_table(header: list[str], rows: list[list[str]]) -> str:
-    """Names stay whole, as those of checkpoints may differ in any one letter."""
+    """Names stay whole, as those of checkpoints may differ in any one letter.
+
+    One that would push its row past the terminal's edge gets a line of its own.
+    """
+    import shutil
+
     from rich.cells import cell_len, set_cell_size
 
     title, *names = (printable(row[0]) for row in (header, *rows))
-    width = max(map(cell_len, (title, *names)))
     lines = text_table(header[1:], [row[1:] for row in rows], left=0).splitlines()
-    cells = (set_cell_size(name, width) for name in (title, "-" * width, *names))
+    room = max(shutil.get_terminal_size().columns, WIDTH) - len(GAP + lines[0])
+    width = max(size for size in map(cell_len, (title, *names)) if size <= room)
+    cells = (
+        set_cell_size(name, width) if cell_len(name) <= width else f"{name}\n{' ' * width}"
+        for name in (title, "-" * width, *names)
+    )
     return "\n".join(cell + GAP + line for cell, line in zip(cells, lines, strict=True))
 
 

@@ -68,7 +68,7 @@ class Runner:
             self._store.load(key, str(paths[0])) if self._store and key else (None, [])
         )
         if found:
-            return Outcome(found, stored=True)
+            return Outcome(_unless_pooled(found), stored=True)
 
         if self._cluster and paths:
             result = self._cluster.score(paths)
@@ -83,7 +83,7 @@ class Runner:
                 self._store.save(key, str(paths[0]), result)
             except OSError as error:
                 warnings.append(_not_stored(self._store.folder, error))
-        return Outcome(result, warnings=tuple(warnings))
+        return Outcome(_unless_pooled(result), warnings=tuple(warnings))
 
 
 @contextlib.contextmanager
@@ -96,6 +96,19 @@ def open_runner(job: Job, out: PathLike | None, scheduler: Any, threads: int) ->
 
     with connected(scheduler, job) as cluster:
         yield Runner(job, store, cluster, threads)
+
+
+def _unless_pooled(result: Score | Failure) -> Score | Failure:
+    """Shards share a few images at most. Pooled epochs would give a score that no model has."""
+    if isinstance(result, Score):
+        for warning in result.warnings:
+            if warning.code == "images-repeated" and 2 * warning.count > result.image_count:
+                return Failure(
+                    "Several of its files have predictions for most images, so they are not the "
+                    "shards of one checkpoint. To rank each file, give a glob such as "
+                    "'runs/*/*.json'."
+                )
+    return result
 
 
 def _unusable(path: Path) -> InputWarning:

@@ -35,14 +35,15 @@ def named_checkpoints(given: Any, others: Iterable[Any] = ()) -> dict[str, Any]:
             )
         given = list(given)
         if paths := paths_of(given):
-            found = by_name(find_checkpoints(paths, others))
+            found = by_name(find_checkpoints(paths, others, keep_named=len(paths) > 1))
         else:
             found = {str(number): source for number, source in enumerate(given, 1)}
     if not found:
         place = f" in {some([str(path) for path in given])}" if given else ""
         raise InputError(
             f"There are no checkpoints{place}. Give a file of predictions, or a folder of text "
-            "predictions, for each one."
+            "predictions, for each one. For files further down, give a glob such as "
+            "'runs/**/predictions.json'."
         )
     return found
 
@@ -55,12 +56,19 @@ def paths_of(source: Any) -> list[Path]:
     return []
 
 
-def find_checkpoints(given: Sequence[Path], others: Iterable[Any]) -> list[Path]:
-    """In natural order, each once. A path that is not there is kept, to fail by name."""
+def find_checkpoints(
+    given: Sequence[Path], others: Iterable[Any], *, keep_named: bool = False
+) -> list[Path]:
+    """In natural order, each once. A path that is not there is kept, to fail by name.
+
+    With `keep_named`, so is a folder that was given by name and shows no checkpoint.
+    """
     skipped = {os.path.realpath(path) for other in others for path in paths_of(other)}
     found: dict[Path, Path] = {}
     for path in _expanded(given):
-        for checkpoint in [] if os.path.realpath(path) in skipped else _checkpoints_at(path):
+        if os.path.realpath(path) in skipped:
+            continue
+        for checkpoint in _checkpoints_at(path) or ([path] if keep_named and path in given else []):
             if os.path.realpath(checkpoint) not in skipped:
                 found.setdefault(_absolute(checkpoint), checkpoint)
     return [found[path] for path in sorted(found, key=lambda path: natural_key(str(path)))]

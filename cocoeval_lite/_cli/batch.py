@@ -77,6 +77,8 @@ def command(
         for path in map(Path, files.values()):  # Before the work, and not after it.
             if not path.parent.is_dir():
                 raise InputError(f"Cannot write {path}: its folder does not exist. Make it first.")
+            if path.is_dir():
+                raise InputError(f"Cannot write {path}: it is a folder. Give a file's name.")
         if scheduler:
             note(f"Connected to {scheduler}. Checkpoints wait there until a worker is free.")
         if watch:

@@ -73,6 +73,7 @@ def test_without_resamples_there_is_no_verdict(run):
         (["--seed", "-1"], "seed must be"),
         (["--stop-when-idle", "1"], "--watch"),
         (["--csv", "absent/board.csv"], "folder does not exist"),
+        (["--html", "."], "it is a folder"),
     ],
 )
 def test_bad_usage(run, run_cli, arguments, words):
@@ -131,6 +132,31 @@ def test_folders_of_text_files_are_checkpoints(example, tmp_path):
     assert verdicts(cl.compare(voc, tmp_path / "epoch_9")) == {"epoch_9": "best"}
 
 
+def test_the_epochs_of_a_run_are_not_pooled_as_shards(run, tmp_path):
+    gt, folder = run
+    rows = json.loads((folder / "epoch_2.json").read_text())
+    (tmp_path / "padded").mkdir()
+    for rank, images in enumerate((range(1, 22), range(21, 41))):
+        shard = [row for row in rows if row["image_id"] in images]
+        (tmp_path / "padded" / f"rank{rank}.json").write_text(json.dumps(shard))
+    for _ in range(2):  # The second time, from the store.
+        board = cl.compare(gt, tmp_path, out=tmp_path / "kept")
+        assert verdicts(board) == {"padded": "best", "run": "failed"}
+        assert "give a glob" in board.checkpoints[1]["error"]
+
+
+def test_a_folder_that_is_named_never_goes_missing(run, tmp_path):
+    gt, folder = run
+    shutil.copytree(folder, tmp_path / "other" / "far" / "down")
+    (tmp_path / "idle" / "labels").mkdir(parents=True)  # As YOLO leaves it when it finds nothing.
+    board = cl.compare(gt, [folder, tmp_path / "other", tmp_path / "idle"], resamples=0)
+    rows = {row["name"]: row for row in board.checkpoints}
+    assert rows["idle"]["metrics"]["AP"] == 0
+    assert "holds no predictions" in rows["other"]["error"]
+    with pytest.raises(cl.InputError, match="further down, give a glob"):
+        cl.compare(gt, tmp_path / "other")
+
+
 def test_no_checkpoints(run, tmp_path):
     (tmp_path / "empty").mkdir()
     for given in (tmp_path / "empty", [], {}):
@@ -157,6 +183,19 @@ def test_every_output_survives_when_all_fail(run):
     assert board.best is None
     for text in (str(board), board.to_csv(), board.to_markdown(), board.to_html()):
         assert "No such file" in text
+    assert str(board).startswith("Protocol coco, bbox: 1 checkpoint, none scored\n")
+
+
+@pytest.mark.parametrize(("columns", "lines"), [(80, 5), (120, 4)])
+def test_rows_keep_within_the_terminal(run, monkeypatch, columns, lines):
+    monkeypatch.setenv("COLUMNS", str(columns))
+    gt, folder = run
+    long = "faster_rcnn_r50/inference/coco_instances_results"
+    board = cl.compare(gt, {long: folder / "epoch_1.json", "last": folder / "epoch_2.json"})
+    table = str(board).split("\n\n")[1].splitlines()
+    assert len(table) == lines and table[3].startswith(long)
+    assert len({len(line) for line in table if line != long}) == 1
+    assert max(map(len, table)) <= columns
 
 
 def test_a_metric_that_is_undefined_cannot_rank(run):
