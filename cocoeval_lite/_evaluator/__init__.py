@@ -52,7 +52,8 @@ class Evaluator:
     def reset(self) -> None:
         """Forget every image, as between epochs."""
         self._batches: list[Batch] = []
-        self._gathered = 0  # How many of the first batches every rank holds.
+        self._gathered: dict[int, int] = {}  # By group, how many first batches all its ranks hold.
+        self._shards = 1  # How many evaluators have had a share in them.
         self._updates = 0
 
     def update(
@@ -67,7 +68,8 @@ class Evaluator:
         """
         self._updates += 1
         if batch := read_batch(predictions, targets, self._settings, self._updates):
-            self._add([batch])
+            _check_ids([*self._batches[:1], batch])
+            self._batches.append(batch)
 
     def merge(self, *others: Evaluator) -> Self:
         """Add the others' images after these, and return this evaluator."""
@@ -75,7 +77,8 @@ class Evaluator:
             if not isinstance(other, Evaluator):
                 raise InputError(f"Only evaluators can be merged, not {quote(other)}.")
             self._check_settings(other._settings)
-        self._add([batch for other in others for batch in other._batches])
+        self._batches = _each_once([self._batches, *(other._batches for other in others)])
+        self._shards += sum(other._shards for other in others)
         return self
 
     def gather(self, group: Any = None) -> Self:
@@ -87,19 +90,20 @@ class Evaluator:
         if ranks is None or not ranks.is_available() or not ranks.is_initialized():
             return self
         parts: list[Any] = [None] * ranks.get_world_size(group)
-        ranks.all_gather_object(parts, (self._settings, self._batches[self._gathered :]), group)
+        shared = self._gathered.get(id(group), 0)
+        ranks.all_gather_object(parts, (self._settings, self._batches[shared:]), group)
         for settings, _ in parts:
             self._check_settings(settings)
-        batches = self._batches[: self._gathered] + [batch for _, part in parts for batch in part]
-        _check_ids(batches)
-        self._batches, self._gathered = batches, len(batches)
+        self._batches = _each_once([self._batches[:shared], *(part for _, part in parts)])
+        self._gathered = {id(group): len(self._batches)}
+        self._shards = max(self._shards, len(parts))
         return self
 
     def compute(self) -> Result:
         """Score the images so far. More may be added afterwards."""
         if not self._batches:
             raise InputError("The evaluator has no images to score. Call update() first.")
-        predictions = assemble(self._batches, self._settings)
+        predictions = assemble(self._batches, self._settings, self._shards)
         result = score(predictions, self._settings.protocol, thread_count(self._threads))
         announce(result.warnings)
         return result
@@ -114,10 +118,6 @@ class Evaluator:
         images = sum(len(batch.targets.counts) for batch in self._batches)
         return f"<Evaluator: {rules.name} {rules.iou_type}, {images:,} images given>"
 
-    def _add(self, batches: list[Batch]) -> None:
-        _check_ids([*self._batches[:1], *batches])
-        self._batches += batches
-
     def _check_settings(self, other: Settings) -> None:
         for name, ours, theirs in zip(Settings._fields, self._settings, other, strict=True):
             if ours != theirs:
@@ -125,6 +125,13 @@ class Evaluator:
                     f"Evaluators that differ in {name} cannot be merged. Make them with the same "
                     "arguments."
                 )
+
+
+def _each_once(parts: Sequence[Sequence[Batch]]) -> list[Batch]:
+    """An update may arrive twice, as when an evaluator is among those merged into it."""
+    batches = list({batch.token: batch for part in parts for batch in part}.values())
+    _check_ids(batches)
+    return batches
 
 
 def _check_ids(batches: Sequence[Batch]) -> None:

@@ -19,7 +19,7 @@ from cocoeval_lite._records import ClassList, Federation, ImageList
 DENSE_LABELS = 2**20  # Labels from 0 up to this are indexed through a table, with no sorting.
 
 
-def assemble(batches: Sequence[Batch], settings: Settings) -> Predictions:
+def assemble(batches: Sequence[Batch], settings: Settings, shards: int) -> Predictions:
     """Images go in order of id, each as it first came. Without ids, they go as they came."""
     predicted = _joined([batch.predictions for batch in batches])
     labelled = _joined([batch.targets for batch in batches])
@@ -29,7 +29,7 @@ def assemble(batches: Sequence[Batch], settings: Settings) -> Predictions:
         first.setdefault(id_, arrival)
     distinct = list(first)
     image_ids = [distinct[row] for row in sorted_rows(distinct)]
-    warnings = [*_merged(batches), *_about_repeats(ids, first, predicted, labelled)]
+    warnings = [*_merged(batches), *_about_repeats(ids, first, predicted, labelled, shards)]
     kept = np.array([first[id_] for id_ in image_ids])
     predicted, labelled = _of_images(predicted, kept), _of_images(labelled, kept)
 
@@ -106,17 +106,23 @@ def _merged(batches: Sequence[Batch]) -> Iterator[InputWarning]:
 
 
 def _about_repeats(
-    ids: Sequence[Id], first: dict[Id, int], predicted: Side, labelled: Side
+    ids: Sequence[Id], first: dict[Id, int], predicted: Side, labelled: Side, shards: int
 ) -> Iterator[InputWarning]:
-    """A sampler's padding repeats a few images as they were. Anything else is a mistake."""
+    """A sampler pads with fewer images than there are shards, and their scores may vary a little.
+
+    Any other repeat that differs from the first is a mistake.
+    """
     repeats = [arrival for arrival, id_ in enumerate(ids) if first[id_] != arrival]
+    if not repeats:
+        return
 
     def changed(side: Side, *names: str) -> list[int]:
-        columns = [Ragged(side.columns[name], offsets_of(side.counts)) for name in names]
+        table = np.column_stack([side.shapes.bounds.values, *map(side.columns.__getitem__, names)])
+        of_image = Ragged(table, offsets_of(side.counts)).row
         return [
             arrival
             for arrival in repeats
-            if not all(np.array_equal(c.row(arrival), c.row(first[ids[arrival]])) for c in columns)
+            if not np.array_equal(of_image(arrival), of_image(first[ids[arrival]]), equal_nan=True)
         ]
 
     if clashes := changed(labelled, "label", "area"):
@@ -127,10 +133,10 @@ def _about_repeats(
             "its own, across ranks too.",
             len(clashes),
         )
-    elif 2 * len(again := changed(predicted, "score")) > len(first):
+    elif len(again := changed(predicted, "score")) >= shards or 2 * len(again) > len(first):
         yield InputWarning(
             "images-repeated",
             f"Only the first predictions count for the {counted(len(again), 'image')} that came "
-            "again with other scores. Call reset() between epochs.",
+            "again with others. Call reset() between epochs, and after a trial run.",
             len(again),
         )

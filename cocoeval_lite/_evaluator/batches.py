@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import uuid
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -32,6 +33,7 @@ class Side(NamedTuple):
 
 
 class Batch(NamedTuple):
+    token: int  # Tells one update from every other, in any process.
     image_ids: list[Id]  # Empty if the targets have none.
     predictions: Side
     targets: Side
@@ -54,13 +56,14 @@ def read_batch(predictions: Any, targets: Any, settings: Settings, update: int) 
     outlines: Sequence[Outlines | None] = (None, None)
     if settings.protocol.iou_type != "bbox":
         outlines = _outlines(labelled, predicted, settings, sizes)
-    warnings: list[InputWarning] = []
+    reading = _Reading(settings, sizes, [])
     return Batch(
-        _image_ids(labelled),
-        _predictions(predicted, outlines[1], sizes, settings, warnings),
-        _targets(labelled, outlines[0], sizes, settings, warnings),
+        uuid.uuid4().int,
+        _image_ids(labelled, predicted),
+        reading.predictions(predicted, outlines[1]),
+        reading.targets(labelled, outlines[0]),
         _checked_classes(labelled) if settings.protocol.federated else [],
-        warnings,
+        reading.warnings,
     )
 
 
@@ -78,95 +81,96 @@ def _outlines(
     return [read_outlines(side, iou_type, keypoints, sizes) for side in (labelled, predicted)]
 
 
-def _predictions(
-    samples: Samples,
-    outlines: Outlines | None,
-    sizes: Floats2D,
-    settings: Settings,
-    warnings: list[InputWarning],
-) -> Side:
-    faults = Faults(len(samples.labels), samples.locate, settings.drop_invalid)
-    score = samples.column("scores")
-    faults.add(~np.isfinite(score), "the score is not finite", "Check whether training diverged")
-    boxes = None
-    if outlines is None:  # Beside another shape, a box would only change the area.
-        boxes = Boxes.from_format(samples.column("boxes", 4), settings.box_format)
-    written = Written(boxes, outlines, _image(samples), sizes, faults, False, 1)
-    built = GEOMETRIES[settings.protocol.iou_type].build(written)
-    return _side(samples, written, built, {"score": score, "area": built.areas}, warnings)
+class _Reading(NamedTuple):
+    """What the two sides of an update have in common."""
+
+    settings: Settings
+    sizes: Floats2D
+    warnings: list[InputWarning]
+
+    def predictions(self, samples: Samples, outlines: Outlines | None) -> Side:
+        faults, score = self._faults(samples), samples.column("scores")
+        faults.add(
+            ~np.isfinite(score), "the score is not finite", "Check whether training diverged"
+        )
+        # Beside another shape, a box would only change the area.
+        boxes = self._boxes(samples) if outlines is None else None
+        built = self._built(Written(boxes, outlines, samples.image, self.sizes, faults, False, 1))
+        return self._side(samples, faults, built, {"score": score, "area": built.areas})
+
+    def targets(self, samples: Samples, outlines: Outlines | None) -> Side:
+        faults, area = self._faults(samples), samples.column("area", optional=True)
+        faults.add((area < 0) | (area == np.inf), "the area is negative or infinite", "Mend it")
+        boxes = None
+        if self.settings.protocol.iou_type in ("bbox", "keypoints"):
+            boxes = self._boxes(samples, optional=outlines is not None)
+        written = Written(boxes, outlines, samples.image, self.sizes, faults, True, 1, area)
+        built = self._built(written)
+        unscorable = np.zeros(len(area), bool) if built.unscorable is None else built.unscorable
+        columns = {"area": np.where(np.isnan(area), built.areas, area), "unscorable": unscorable}
+        for flag in FLAGS:
+            values = samples.column(flag, optional=True)
+            odd = (values < 0) | (values > np.floor(values))
+            faults.add(odd, f"{flag} is not 0 or 1", "Mend it")
+            columns[flag] = values > 0
+        return self._side(samples, faults, built, columns)
+
+    def _faults(self, samples: Samples) -> Faults:
+        return Faults(len(samples.labels), samples.locate, self.settings.drop_invalid)
+
+    def _boxes(self, samples: Samples, *, optional: bool = False) -> Boxes:
+        values = samples.column("boxes", 4, optional=optional)
+        return Boxes.from_format(values, self.settings.box_format)
+
+    def _built(self, written: Written) -> Built:
+        return GEOMETRIES[self.settings.protocol.iou_type].build(written)
+
+    def _side(
+        self, samples: Samples, faults: Faults, built: Built, columns: dict[str, Array]
+    ) -> Side:
+        """Add the labels, and leave out what was dropped."""
+        label = samples.labels
+        if label.dtype.kind == "f":
+            whole = (np.abs(label) < LARGEST_LABEL) & (label == np.floor(label))
+            faults.add(~whole, "the label is not a whole number", "Give each class a number")
+            label = np.where(whole, label, 0).astype(np.int64)
+        columns = {**columns, "label": label}
+        self.warnings.extend([*faults.warnings(), *built.warnings])
+        if faults.dropped is None:
+            return Side(np.diff(samples.offsets), built.shapes, columns)
+        rows = np.flatnonzero(~faults.dropped)
+        counts = np.bincount(samples.image[rows], minlength=len(samples.counts))
+        return Side(counts, built.shapes.take(rows), {name: c[rows] for name, c in columns.items()})
 
 
-def _targets(
-    samples: Samples,
-    outlines: Outlines | None,
-    sizes: Floats2D,
-    settings: Settings,
-    warnings: list[InputWarning],
-) -> Side:
-    faults = Faults(len(samples.labels), samples.locate, settings.drop_invalid)
-    area = samples.column("area", optional=True)
-    faults.add((area < 0) | (area == np.inf), "the area is negative or infinite", "Mend it")
-    boxes = None
-    if settings.protocol.iou_type in ("bbox", "keypoints"):
-        values = samples.column("boxes", 4, optional=outlines is not None)
-        boxes = Boxes.from_format(values, settings.box_format)
-    written = Written(boxes, outlines, _image(samples), sizes, faults, True, 1, area)
-    built = GEOMETRIES[settings.protocol.iou_type].build(written)
-    columns: dict[str, Array] = {
-        "area": np.where(np.isnan(area), built.areas, area),
-        "unscorable": np.zeros(len(area), bool) if built.unscorable is None else built.unscorable,
-    }
-    for flag in FLAGS:
-        values = samples.column(flag, optional=True)
-        faults.add((values < 0) | (values > np.floor(values)), f"{flag} is not 0 or 1", "Mend it")
-        columns[flag] = values > 0
-    return _side(samples, written, built, columns, warnings)
-
-
-def _image(samples: Samples) -> Array:
-    return np.repeat(np.arange(len(samples.counts), dtype=np.int32), samples.counts)
-
-
-def _side(
-    samples: Samples,
-    written: Written,
-    built: Built,
-    columns: dict[str, Array],
-    warnings: list[InputWarning],
-) -> Side:
-    """Add the labels, and leave out what was dropped."""
-    label, faults = samples.labels, written.faults
-    if label.dtype.kind == "f":
-        whole = (np.abs(label) < LARGEST_LABEL) & (label == np.floor(label))
-        faults.add(~whole, "the label is not a whole number", "Give each class a number")
-        label = np.where(whole, label, 0).astype(np.int64)
-    columns = {**columns, "label": label}
-    warnings += [*faults.warnings(), *built.warnings]
-    if faults.dropped is None:
-        return Side(np.diff(samples.offsets), built.shapes, columns)
-    rows = np.flatnonzero(~faults.dropped)
-    counts = np.bincount(written.image[rows], minlength=len(samples.counts))
-    return Side(counts, built.shapes.take(rows), {name: c[rows] for name, c in columns.items()})
-
-
-def _image_ids(samples: Samples) -> list[Id]:
-    if not samples.has("image_id"):
+def _image_ids(labelled: Samples, predicted: Samples) -> list[Id]:
+    """The targets' ids. The lists are paired by place, so a prediction's own id must agree."""
+    if not labelled.has("image_id"):
         return []
     ids: list[Id] = []
-    for image in range(len(samples.items)):
-        id_ = given = samples.items[image].get("image_id")
-        if hasattr(given, "shape") or isinstance(given, list | tuple):
-            array = as_numpy(given)
-            id_ = array.item() if array.size == 1 else None
-        if isinstance(id_, float) and id_.is_integer():
-            id_ = int(id_)
-        if not isinstance(id_, int | str):
+    for image, target in enumerate(labelled.items):
+        if (id_ := _as_id(target.get("image_id"))) is None:
             raise InputError(
-                f'{samples.place(image)}: "image_id" is {quote(given)}. Give every image one whole '
-                "number or one text, or give none an id."
+                f'{labelled.place(image)}: "image_id" is {quote(target.get("image_id"))}. Give '
+                "every image one whole number or one text, or give none an id."
+            )
+        claimed = _as_id(predicted.items[image].get("image_id"))
+        if claimed is not None and str(claimed) != str(id_):
+            raise InputError(
+                f'{predicted.place(image)} has the "image_id" {quote(claimed)}, but its target has '
+                f"{quote(id_)}. Give both lists in the same order."
             )
         ids.append(id_)
     return ids
+
+
+def _as_id(given: Any) -> Id | None:
+    if hasattr(given, "shape") or isinstance(given, list | tuple):
+        array = as_numpy(given)
+        given = array.item() if array.size == 1 else None
+    if isinstance(given, float) and given.is_integer():
+        return int(given)
+    return given if isinstance(given, int | str) else None
 
 
 def _checked_classes(samples: Samples) -> list[list[list[Id]]]:

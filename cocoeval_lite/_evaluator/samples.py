@@ -25,6 +25,7 @@ class Samples:
         labels = [self.array(at, "labels").reshape(-1) for at in range(len(items))]
         self.counts = [len(part) for part in labels]
         self.offsets = offsets_of(self.counts)
+        self.image = np.repeat(np.arange(len(items), dtype=np.int32), self.counts)
         self.labels = np.concatenate([np.empty(0, np.int64), *filter(len, labels)])
 
     def place(self, image: int) -> str:

@@ -2,6 +2,9 @@ import copy
 import pickle
 import subprocess
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -135,6 +138,76 @@ def test_repeats_that_are_no_padding_are_reported():
     evaluator.update(*make_samples(seed=1))
     assert "image-id-reused" in codes(evaluator.compute())
     assert_identical(evaluator.compute(), due)
+
+
+def test_a_trial_run_that_was_not_reset_is_reported():
+    predictions, targets = make_samples(40)
+    seen = next(at for at, item in enumerate(predictions) if len(item["scores"]))
+    trial = filled(
+        [predictions[seen] | {"scores": predictions[seen]["scores"] / 2}], [targets[seen]]
+    )
+    # From another rank, one such image is a sampler's padding.
+    assert "images-repeated" not in codes(filled(predictions, targets).merge(trial).compute())
+    trial.update(predictions, targets)
+    assert "images-repeated" in codes(trial.compute())
+
+
+def test_a_reused_id_is_told_by_its_boxes_where_all_have_one_size():
+    predictions, targets = make_samples()
+    moved = [target | {"boxes": target["boxes"] + 8} for target in targets]
+    assert "image-id-reused" in codes(filled(predictions * 2, targets + moved).compute())
+
+
+def test_predictions_that_name_another_image_are_refused():
+    predictions, targets = make_samples()
+    named = [p | {"image_id": [t["image_id"]]} for p, t in zip(predictions, targets, strict=True)]
+    assert_identical(filled(named, targets).compute(), filled(predictions, targets).compute())
+    with pytest.raises(cl.InputError, match=r"predictions\[0\].*same order"):
+        filled(named[::-1], targets)
+
+
+def shards_and_whole(parts):
+    predictions, targets = make_samples(ids=False)
+    size = len(targets) // parts
+    cuts = [slice(start, start + size) for start in range(0, len(targets), size)]
+    return [filled(predictions[c], targets[c]) for c in cuts], filled(
+        predictions, targets
+    ).compute()
+
+
+def test_an_update_that_is_merged_twice_counts_once():
+    shards, due = shards_and_whole(2)
+    merged = shards[0].merge(*shards).merge(pickle.loads(pickle.dumps(shards[1])))
+    assert_identical(merged.compute(), due)
+
+
+def test_gathering_within_machines_and_then_across_them(monkeypatch):
+    """Threads stand in for four ranks, and a group is a barrier with a list to swap parts in."""
+    shards, due = shards_and_whole(4)
+    own = threading.local()
+
+    def all_gather_object(parts, part, group):
+        barrier, board = group
+        board[own.rank % len(board)] = pickle.dumps(part)
+        barrier.wait(30)
+        parts[:] = map(pickle.loads, board)
+
+    ranks = SimpleNamespace(
+        is_available=lambda: True,
+        is_initialized=lambda: True,
+        get_world_size=lambda group: len(group[1]),
+        all_gather_object=all_gather_object,
+    )
+    monkeypatch.setitem(sys.modules, "torch.distributed", ranks)
+    *machines, world = [(threading.Barrier(size), [None] * size) for size in (2, 2, 4)]
+
+    def be_a_rank(rank):
+        own.rank = rank
+        return shards[rank].gather(machines[rank // 2]).gather(world)
+
+    with ThreadPoolExecutor(4) as pool:
+        for gathered in pool.map(be_a_rank, range(4)):
+            assert_identical(gathered.compute(), due)
 
 
 def test_what_cannot_be_merged():
