@@ -2,6 +2,7 @@ import json
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -19,6 +20,14 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("the public annotation sets are not beside this checkout")
     return folder
+
+
+@pytest.fixture
+def sums_as_stored():
+    """numpy before 2.3 sums one buffer at a time, which moves the last bit of a stored figure."""
+    usual = np.setbufsize(2**20)
+    yield
+    np.setbufsize(usual)
 
 
 @pytest.fixture(scope="session")

@@ -202,7 +202,7 @@ def test_an_overlap_of_exactly_one_half_falls_short_under_dota():
     ("files", "iou_type"),
     [(COCO100, "segm"), (COCO100, "bbox"), (KEYPOINTS1, "keypoints"), (KEYPOINTS1, "bbox")],
 )
-def test_public_coco_sets(shared_data, files, iou_type):
+def test_public_coco_sets(shared_data, sums_as_stored, files, iou_type):
     paths = [shared_data / name for name in files]
     result = cl.evaluate(*paths, iou_type=iou_type)
     assert_as_pycocotools(result, *(json.loads(path.read_text()) for path in paths), iou_type)
@@ -212,7 +212,7 @@ def test_public_coco_sets(shared_data, files, iou_type):
 
 
 @pytest.mark.parametrize("iou_type", ["bbox", "segm"])
-def test_public_lvis_set(shared_data, iou_type):
+def test_public_lvis_set(shared_data, sums_as_stored, iou_type):
     folder = shared_data / "lvis100"
     paths = folder / "lvis_val_100.json", folder / f"synthetic_{iou_type}_results.json"
     result = cl.evaluate(*paths, protocol="lvis", iou_type=iou_type)
