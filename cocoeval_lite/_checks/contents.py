@@ -48,8 +48,8 @@ def about_truth(matches: Matches) -> Iterator[InputWarning]:
     if protocol.iou_type != "keypoints" and (copies := _repeated_rows(truth)):
         yield InputWarning(
             "objects-repeated",
-            f"{copies:,} labelled objects are exact copies of others, and count as missed. "
-            f"Check whether {truth.source} was merged with itself.",
+            f"{truth.source} holds {copies:,} labelled objects that are exact copies of others, "
+            "and count as missed. Check whether it was merged with itself.",
             copies,
         )
     if protocol.iou_type == "bbox":

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from cocoeval_lite._arrays import Indexes
+from cocoeval_lite._arrays import Flags, Indexes
 from cocoeval_lite._checks.probe import Fit, Probe, Suspicion
-from cocoeval_lite._columns import Predictions
+from cocoeval_lite._columns import GroundTruth, Predictions
 from cocoeval_lite._errors import InputError, quote
+from cocoeval_lite._labels import Id
 from cocoeval_lite._loading.classes import join_classes
 from cocoeval_lite._records import Records
 
@@ -73,21 +74,39 @@ def about_classes(
     if best is not None:
         return best
 
-    # A detector confuses classes, but does not put one wholly in the place of another.
+    remedy = "Check the order of" if "names" in options else "Give the model's own list with"
+    return _mismatch(codes, records.label.values, labels, right, truth, f"{remedy} --names.")
+
+
+def about_labels(predictions: Predictions, probe: Probe, fit: Fit) -> Suspicion | None:
+    """The same for arrays from a training loop, which no option can renumber."""
+    truth = predictions.truth
+    codes, labels = predictions.label[probe.rows[fit.predictions]], truth.label[fit.objects]
+    codes, labels = codes[codes >= 0], labels[codes >= 0]
+    remedy = "Check that both count from the same number."
+    return _mismatch(codes, truth.classes.ids, labels, codes == labels, truth, remedy)
+
+
+def _mismatch(
+    codes: Indexes,
+    predicted: Sequence[Id],
+    labels: Indexes,
+    right: Flags,
+    truth: GroundTruth,
+    remedy: str,
+) -> Suspicion | None:
+    """A detector confuses classes, but does not put one wholly in the place of another."""
     pairs, counts = np.unique(np.column_stack([codes, labels])[~right], axis=0, return_counts=True)
     totals = np.maximum(np.bincount(codes)[pairs[:, 0]], np.bincount(labels)[pairs[:, 1]])
     steady = (counts >= 3) & (counts >= 0.7 * totals)
     if counts[steady].sum() < 6:
         return None
     code, label = pairs[steady][counts[steady].argmax()]
-    remedy = "Check the order of" if "names" in options else "Give the model's own list with"
-    return Suspicion(
-        "classes-mismatched",
-        f"The two sides seem to number their classes differently: the predicted class "
-        f"{quote(records.label.values[code])} lands on {quote(truth.class_names[label])}. "
-        f"{remedy} --names.",
-        {},
+    finding = (
+        "The two sides seem to number their classes differently: the predicted class "
+        f"{quote(predicted[code])} lands on {quote(truth.class_names[label])}. {remedy}"
     )
+    return Suspicion("classes-mismatched", finding, {})
 
 
 def _number_in(name: str) -> int | None:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from cocoeval_lite._checks.input_size import likely_input_sizes
-from cocoeval_lite._checks.numbering import about_classes, about_images
+from cocoeval_lite._checks.numbering import about_classes, about_images, about_labels
 from cocoeval_lite._checks.probe import Fit, Probe, Suspicion
 from cocoeval_lite._columns import Predictions
 from cocoeval_lite._geometry.boxes import BOX_FORMATS, Boxes
@@ -39,7 +39,7 @@ RESIZE_NAMES = {
 def suspicions(predictions: Predictions, *, thorough: bool) -> list[Suspicion]:
     """At most one about the boxes or images, and one about the classes."""
     records, truth = predictions.records, predictions.truth
-    if records is None or not len(predictions) or not len(truth):
+    if not len(predictions) or not len(truth):
         return []
     options = predictions.origin.options if predictions.origin else {}
     sample_size = THOROUGH_SAMPLE if thorough else QUICK_SAMPLE
@@ -49,10 +49,10 @@ def suspicions(predictions: Predictions, *, thorough: bool) -> list[Suspicion]:
     fit = probe.fit(predictions.shapes.bounds.take(probe.rows))
     found = []
     doubtful = thorough or fit.quality < PLAINLY_SOUND * probe.best_quality
-    if doubtful and truth.iou_type == "bbox" and records.boxes is not None:
+    if doubtful and truth.iou_type == "bbox" and records and records.boxes is not None:
         suspicion, fit = _about_boxes(probe, records, options, fit)
         found.append(suspicion)
-    if not any(found) and "join_by" not in options:
+    if not any(found) and records and "join_by" not in options:
         found.append(about_images(predictions, records, probe, sample_size))
     if not any(found) and probe.best_quality >= 20 and fit.quality < 0.02 * probe.best_quality:
         finding = (
@@ -60,7 +60,11 @@ def suspicions(predictions: Predictions, *, thorough: bool) -> list[Suspicion]:
             "both sides are for the same images, and have their boxes in the formats given."
         )
         found.append(Suspicion("nothing-matches", finding, {}))
-    found.append(about_classes(predictions, records, options, probe, fit))
+    found.append(
+        about_classes(predictions, records, options, probe, fit)
+        if records
+        else about_labels(predictions, probe, fit)
+    )
     return [suspicion for suspicion in found if suspicion]
 
 

@@ -306,3 +306,17 @@ def test_torch_is_not_imported():
         f"e.update([{FOUND}], [{TARGET}]); e.gather().compute(); assert 'torch' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize(
+    ("shift", "scale", "due"),
+    [(0, 1, []), (-1, 1, ["classes-mismatched"]), (0, 1 / 640, ["nothing-matches"])],
+)
+def test_sides_that_do_not_belong_together_draw_a_warning(shift, scale, due):
+    boxes = np.array([[10.0, 10, 90, 90], [200, 50, 300, 180], [400, 300, 460, 420]])
+    labels = np.array([1, 2, 3])
+    evaluator = cl.Evaluator()
+    for step in range(10):
+        found = {"boxes": boxes + step + 1, "labels": labels + shift, "scores": [0.9, 0.8, 0.7]}
+        evaluator.update([found], [{"boxes": (boxes + step) * scale, "labels": labels}])
+    assert codes(evaluator.compute()) == due
