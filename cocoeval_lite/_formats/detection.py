@@ -47,7 +47,9 @@ SWAPPED = "Are the arguments swapped? The ground truth comes first."
 
 def is_one_set(folder: Path) -> bool:
     """Whether a folder is one set of text predictions, and not a folder of checkpoints."""
-    return bool(prediction_texts(Folder.at(folder)))
+    listed = Folder.at(folder)
+    # A log of numbers may lie among JSON checkpoints, and settings among text predictions.
+    return len(prediction_texts(listed)) >= max(len(whole_files(listed)), 1)
 
 
 def read_paths(given: Sequence[Path], request: Request) -> Records:

@@ -188,6 +188,9 @@ def test_one_set_or_many(tmp_path):
     write(tmp_path / "log.txt", "epoch 1 done\n")
     assert not is_one_set(tmp_path)
     assert not is_one_set(write(tmp_path / "files/epoch_1.json", "[]").parent)
+    write(tmp_path / "files/epoch_2.json", "[]")
+    assert not is_one_set(write(tmp_path / "files/results.txt", "1 0.5 0.4 0.3 0.2 0.1\n").parent)
+    assert is_one_set(write(tmp_path / "epoch_1/settings.json", "{}").parent)
 
 
 def test_natural_order():
