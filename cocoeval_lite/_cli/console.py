@@ -80,15 +80,16 @@ def progress() -> Iterator[None]:
 class _Display(_progress.Listener):
     """A bar on a terminal, and an occasional line in a log."""
 
+    _told_of_compiling = False  # A command may show several in turn.
+
     def __init__(self) -> None:
         self._live = sys.stderr.isatty()
         self._due = time.monotonic() + (QUIET_SECONDS if self._live else LOGGED_EVERY_SECONDS)
-        self._compiled = False
         self._bar: Any = None
 
     def compiling(self) -> None:
-        if not self._compiled:
-            self._compiled = True
+        if not self._told_of_compiling:
+            _Display._told_of_compiling = True
             note("Compiling for this machine. This happens once, and takes some seconds.")
             self._due = 0 if self._live else time.monotonic() + 2 * LOGGED_EVERY_SECONDS
         self.working("Compiling")
