@@ -136,7 +136,8 @@ def oriented(rng, images):
         for box in rng.uniform([0, 0, 10, 5, -1.5], [TILE, TILE, 120, 50, 1.5], (20, 5)):
             guesses.append((rng.beta(0.6, 12), rng.integers(classes), box))
         for score, label, box in sorted(guesses, key=lambda guess: -guess[0]):
-            members = {**oriented_members(box), "score": score}
+            # With a bbox too, hotcoco would size a prediction by that, and so differ from us.
+            members = {"obb": box, "score": score}
             results.append((image, label, {k: as_printed(v) for k, v in members.items()}))
     return objects, results, classes, (TILE, TILE)
 
