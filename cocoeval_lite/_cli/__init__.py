@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import atexit
 import contextlib
+import gc
 import importlib
 import os
 import signal
@@ -20,6 +22,7 @@ from cocoeval_lite._errors import InputError
 DONE, CHECK_FAILED, BAD_INPUT = 0, 1, 2
 INTERRUPTED, PIPE_CLOSED = 130, 141  # As a shell reports those signals.
 GRACE_SECONDS = 0.5
+YOUNG_OBJECTS = 100_000  # Between collections. Imports and parsing make many, and no garbage.
 COMMANDS = {
     "eval": "evaluate",
     "verify": "verify",
@@ -91,6 +94,9 @@ def main() -> NoReturn:
     if sys.argv[1:2] != ["run"]:
         # We multiply no large matrices, and starting BLAS's threads slows numpy's import.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        gc.set_threshold(YOUNG_OBJECTS)
+        # The search for cycles on the way out takes a tenth of a run, and frees nothing we need.
+        atexit.register(gc.freeze)
         signal.signal(signal.SIGINT, _interrupt)
         for stream in (sys.stdout, sys.stderr):
             if hasattr(stream, "reconfigure"):

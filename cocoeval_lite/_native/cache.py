@@ -23,8 +23,6 @@ from cocoeval_lite._output import write_atomically
 
 CHECKSUM_BYTES = 32
 
-_engines: list[Any] = []  # They own the loaded code.
-
 
 def entry_address(function: Callable[..., Any], parameters: dict[str, str]) -> int:
     key = _key(function)
@@ -40,10 +38,9 @@ def entry_address(function: Callable[..., Any], parameters: dict[str, str]) -> i
             with contextlib.suppress(OSError):
                 folder.mkdir(mode=0o700, parents=True, exist_ok=True)
                 write_atomically(folder / symbol, _checksum(key, code) + code)
-    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _target_machine())
+    engine = _engine()
     engine.add_object_file(llvm.ObjectFileRef.from_data(code))
     engine.finalize_object()
-    _engines.append(engine)
     return int(engine.get_function_address(symbol))
 
 
@@ -116,6 +113,12 @@ def _processor() -> tuple[str, str, str]:
     except RuntimeError:  # LLVM cannot list them on every platform.
         features = ""
     return llvm.get_process_triple(), llvm.get_host_cpu_name(), features
+
+
+@functools.cache
+def _engine() -> Any:
+    """It owns the loaded code. Each kernel exports one symbol, so all can share it."""
+    return llvm.create_mcjit_compiler(llvm.parse_assembly(""), _target_machine())
 
 
 def _target_machine() -> Any:
