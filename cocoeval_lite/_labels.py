@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TypeAlias
 
@@ -20,9 +22,8 @@ class Labels(NamedTuple):
 
     @staticmethod
     def of(column: Iterable[Id]) -> Labels:
-        known: dict[Id, int] = {}
-        codes = [known.setdefault(value, len(known)) for value in column]
-        return Labels(np.array(codes, np.int32), list(known))
+        known: dict[Id, int] = defaultdict(itertools.count().__next__)
+        return Labels(np.fromiter(map(known.__getitem__, column), np.int32), list(known))
 
     @staticmethod
     def of_integers(column: Array) -> Labels:
@@ -31,10 +32,10 @@ class Labels(NamedTuple):
 
     @staticmethod
     def concatenate(parts: Sequence[Labels]) -> Labels:
-        merged = Labels.of(value for part in parts for value in part.values)
+        merged = Labels.of(itertools.chain.from_iterable(part.values for part in parts))
         columns, first = [], 0
         for part in parts:
-            columns.append(merged.codes[first : first + len(part.values)][part.codes])
+            columns.append(merged.codes[first : first + len(part.values)].take(part.codes))
             first += len(part.values)
         return Labels(np.concatenate(columns), merged.values)
 

@@ -89,7 +89,7 @@ def distinct_stems(paths: Sequence[Path]) -> dict[str, Path]:
     """Files by the name of the image that each stands for."""
     found: dict[str, Path] = {}
     for path in paths:
-        if (other := found.setdefault(stem_of(path), path)) != path:
+        if (other := found.setdefault(stem_of(path), path)) is not path and other != path:
             raise InputError(
                 f"{other} and {path} have the same stem, which is all that identifies an image. "
                 "Rename or remove one of them."
