@@ -75,10 +75,5 @@ def unsigned_below(left: int, right: int) -> bool:
 
 
 @inline
-def float_of_bits(word: int) -> float:
-    return float(struct.unpack("<d", struct.pack("<q", word))[0])
-
-
-@inline
 def bits_of_float(value: float) -> int:
     return int(struct.unpack("<q", struct.pack("<d", value))[0])

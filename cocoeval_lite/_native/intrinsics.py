@@ -115,5 +115,4 @@ leading_zeros = _unary(INT, INT, lambda builder, word: builder.ctlz(word, cgutil
 shift_right = _binary(INT, lambda builder, word, places: builder.lshr(word, places))
 multiply_high = _binary(INT, _multiply_high)
 unsigned_below = _binary(numba.boolean, lambda builder, a, b: builder.icmp_unsigned("<", a, b))
-float_of_bits = _unary(numba.float64, INT, lambda builder, w: builder.bitcast(w, ir.DoubleType()))
 bits_of_float = _unary(INT, numba.float64, lambda builder, value: builder.bitcast(value, WORD))
