@@ -141,8 +141,13 @@ class Leaderboard:
         lead = f"{self.best} has the highest {self.metric}"
         if None in verdicts:
             return f"{lead}. Without resamples, there is no telling whether that is chance."
-        if tied := verdicts.count("tied"):
-            return f"{lead}, but these images cannot tell it from {counted(tied, 'other')}."
+        if tied := [row for row in self.checkpoints if row["verdict"] == "tied"]:
+            doubt = f"{lead}, but these images cannot tell it from {counted(len(tied), 'other')}."
+            if any(row["delta_interval"] and row["delta_interval"][1] < 0 for row in tied):
+                doubt += (
+                    " A verdict is stricter than one gap's interval, as it allows for them all."
+                )
+            return doubt
         return f"{lead}, by more than the choice of images can explain."
 
     def _failures(self) -> list[str]:
