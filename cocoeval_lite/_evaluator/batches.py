@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import uuid
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from cocoeval_lite._errors import InputError, InputWarning, counted, quote
 from cocoeval_lite._evaluator.samples import Samples
 from cocoeval_lite._evaluator.settings import Settings
 from cocoeval_lite._faults import Faults
+from cocoeval_lite._formats.coco_values import as_id
 from cocoeval_lite._geometry import GEOMETRIES
 from cocoeval_lite._geometry.boxes import Boxes
 from cocoeval_lite._geometry.outlines import Outlines
@@ -149,12 +150,12 @@ def _image_ids(labelled: Samples, predicted: Samples) -> list[Id]:
         return []
     ids: list[Id] = []
     for image, target in enumerate(labelled.items):
-        if (id_ := _as_id(target.get("image_id"))) is None:
+        if (id_ := _id_of(target)) is None:
             raise InputError(
                 f'{labelled.place(image)}: "image_id" is {quote(target.get("image_id"))}. Give '
                 "every image one whole number or one text, or give none an id."
             )
-        claimed = _as_id(predicted.items[image].get("image_id"))
+        claimed = _id_of(predicted.items[image])
         if claimed is not None and str(claimed) != str(id_):
             raise InputError(
                 f'{predicted.place(image)} has the "image_id" {quote(claimed)}, but its target has '
@@ -164,13 +165,9 @@ def _image_ids(labelled: Samples, predicted: Samples) -> list[Id]:
     return ids
 
 
-def _as_id(given: Any) -> Id | None:
-    if hasattr(given, "shape") or isinstance(given, list | tuple):
-        array = as_numpy(given)
-        given = array.item() if array.size == 1 else None
-    if isinstance(given, float) and given.is_integer():
-        return int(given)
-    return given if isinstance(given, int | str) else None
+def _id_of(item: Mapping[str, Any]) -> Id | None:
+    given = item.get("image_id")
+    return as_id(as_numpy(given) if isinstance(given, list | tuple) else given)
 
 
 def _checked_classes(samples: Samples) -> list[list[list[Id]]]:
