@@ -1,4 +1,4 @@
-"""Tables for a terminal or a notebook, in which users' names stay plain text."""
+"""Tables and paragraphs for a terminal or a notebook, in which users' names stay plain text."""
 
 from __future__ import annotations
 
@@ -9,6 +9,20 @@ from cocoeval_lite._output import printable
 WIDTH = 80
 GAP = "  "
 NARROWEST_NAME = 12
+
+
+def wrapped(text: str, first: str = "", rest: str = "") -> str:
+    """A paragraph for the terminal, in which paths and options stay whole."""
+    import textwrap
+
+    return textwrap.fill(
+        printable(text),
+        WIDTH,
+        initial_indent=first,
+        subsequent_indent=rest,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
 
 
 def text_table(header: Sequence[str], rows: Sequence[Sequence[object]], left: int = 1) -> str:

@@ -13,7 +13,7 @@ from cocoeval_lite._batch.scoring import Job, Score
 from cocoeval_lite._batch.statistics import CONFIDENCE
 from cocoeval_lite._errors import InputWarning, counted
 from cocoeval_lite._output import csv_text, document, printable
-from cocoeval_lite._tables import GAP, WIDTH, html_table, text_table
+from cocoeval_lite._tables import GAP, WIDTH, html_table, text_table, wrapped
 
 _MARKUP = re.compile(r"[\\`*\[\]<>|&~$!]|(?<![^\W_])_|_(?![^\W_])")
 
@@ -87,11 +87,8 @@ class Leaderboard:
         return leaderboard_page(self.to_dict(), *texts, self._class_names, classes)
 
     def __str__(self) -> str:
-        import textwrap
-
         notes = [self._conclusion(), *self._failures()]
-        style: dict[str, Any] = {"break_long_words": False, "break_on_hyphens": False}
-        paragraphs = [textwrap.fill(printable(note), WIDTH, **style) for note in notes if note]
+        paragraphs = [wrapped(note) for note in notes if note]
         return "\n\n".join([self._heading(), _uncut_table(*self._table()), *paragraphs])
 
     def __repr__(self) -> str:

@@ -14,8 +14,8 @@ import click
 from cocoeval_lite import _progress
 from cocoeval_lite._errors import InputWarning
 from cocoeval_lite._output import printable
+from cocoeval_lite._tables import wrapped
 
-WIDTH = 80
 QUIET_SECONDS = 0.7  # Work that ends sooner shows no progress.
 LOGGED_EVERY_SECONDS = 10.0
 
@@ -26,20 +26,6 @@ def show(text: str = "") -> None:
 
 def show_json(document: Mapping[str, Any]) -> None:
     show(json.dumps(document, allow_nan=False))
-
-
-def wrapped(text: str, first: str = "", rest: str = "") -> str:
-    """A paragraph for the terminal, in which paths and options stay whole."""
-    import textwrap
-
-    return textwrap.fill(
-        printable(text),
-        WIDTH,
-        initial_indent=first,
-        subsequent_indent=rest,
-        break_long_words=False,
-        break_on_hyphens=False,
-    )
 
 
 def note(text: str) -> None:

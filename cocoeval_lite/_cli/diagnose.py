@@ -9,11 +9,11 @@ import click
 
 from cocoeval_lite._analysis.curves import Curves, spelled
 from cocoeval_lite._checks.repairs import Repair, find_repairs
-from cocoeval_lite._cli.console import progress, show, show_json, show_warnings, wrapped
+from cocoeval_lite._cli.console import progress, show, show_json, show_warnings
 from cocoeval_lite._cli.options import scored, scoring_options
 from cocoeval_lite._output import fraction
 from cocoeval_lite._summary_text import heading
-from cocoeval_lite._tables import text_table
+from cocoeval_lite._tables import text_table, wrapped
 
 Rows = Sequence[Mapping[str, Any]]
 
