@@ -5,7 +5,7 @@ from __future__ import annotations
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from cocoeval_lite._errors import InputError, InputWarning
+from cocoeval_lite._base.errors import InputError, InputWarning
 
 if TYPE_CHECKING:
     from cocoeval_lite._analysis.calibration import Calibration
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from cocoeval_lite._analysis.thresholds import Thresholds
     from cocoeval_lite._api import evaluate, load_ground_truth, load_predictions
     from cocoeval_lite._batch import Leaderboard, compare
-    from cocoeval_lite._columns import GroundTruth, Predictions
+    from cocoeval_lite._data.columns import GroundTruth, Predictions
     from cocoeval_lite._evaluator import Evaluator
     from cocoeval_lite._result import Result
 
@@ -51,9 +51,9 @@ _HOMES = {
     "Curves": "_analysis.curves",
     "Errors": "_analysis.errors",
     "Evaluator": "_evaluator",
-    "GroundTruth": "_columns",
+    "GroundTruth": "_data.columns",
     "Leaderboard": "_batch",
-    "Predictions": "_columns",
+    "Predictions": "_data.columns",
     "Presence": "_analysis.presence",
     "Result": "_result",
     "Roc": "_analysis.presence",

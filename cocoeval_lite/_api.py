@@ -6,15 +6,11 @@ import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any, Unpack
 
+from cocoeval_lite._base.errors import InputError, InputWarning
+from cocoeval_lite._base.threads import thread_count
 from cocoeval_lite._checks import warnings_about
-from cocoeval_lite._columns import GroundTruth, Predictions
-from cocoeval_lite._engine.protocol import Protocol, ProtocolOptions, make_protocol
-from cocoeval_lite._engine.summary import Evaluation
-from cocoeval_lite._errors import InputError, InputWarning
-from cocoeval_lite._geometry import GEOMETRIES
-from cocoeval_lite._loading.sources import as_predictions, as_truth
-from cocoeval_lite._loading.truth import SIZES_REMEDY
-from cocoeval_lite._options import (
+from cocoeval_lite._data.columns import GroundTruth, Predictions
+from cocoeval_lite._data.options import (
     InputOptions,
     PredictionOptions,
     TruthOptions,
@@ -23,8 +19,12 @@ from cocoeval_lite._options import (
     only,
     switched_on,
 )
+from cocoeval_lite._engine.protocol import Protocol, ProtocolOptions, make_protocol
+from cocoeval_lite._engine.summary import Evaluation
+from cocoeval_lite._geometry import GEOMETRIES
+from cocoeval_lite._loading.sources import as_predictions, as_truth
+from cocoeval_lite._loading.truth import SIZES_REMEDY
 from cocoeval_lite._result import Result
-from cocoeval_lite._threads import thread_count
 
 
 class Options(ProtocolOptions, InputOptions, total=False):

@@ -8,13 +8,13 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 from warnings import warn
 
-from cocoeval_lite._arrays import Floats
+from cocoeval_lite._base.arrays import Floats
+from cocoeval_lite._base.errors import InputWarning
+from cocoeval_lite._base.output import document
+from cocoeval_lite._base.text import html_table, text_table
+from cocoeval_lite._data.ids import Id
 from cocoeval_lite._engine.summary import Evaluation
-from cocoeval_lite._errors import InputWarning
-from cocoeval_lite._labels import Id
-from cocoeval_lite._output import document
-from cocoeval_lite._summary_text import classes_table, heading, metrics_table
-from cocoeval_lite._tables import html_table, text_table
+from cocoeval_lite._views.summary import classes_table, heading, metrics_table
 
 if TYPE_CHECKING:
     from cocoeval_lite._analysis.calibration import Calibration
@@ -38,7 +38,7 @@ class Result:
         self._evaluation = evaluation
         rules, truth = evaluation.protocol, evaluation.matches.truth
         if rules.overlap.sigmas:  # The engine notices only if it has a pair to compare.
-            from cocoeval_lite._geometry.keypoints import check_sigmas
+            from cocoeval_lite._geometry.kinds.keypoints import check_sigmas
 
             check_sigmas(rules.overlap, truth.shapes, evaluation.matches.predictions.shapes)
         self.metrics: dict[str, float] = dict(evaluation.metrics)
@@ -142,7 +142,7 @@ class Result:
         iou: float | None = None,
     ) -> None:
         """Write one offline HTML page. With a folder of `images`, it shows the worst errors."""
-        from cocoeval_lite._report.detection import write_report
+        from cocoeval_lite._views.report.detection import write_report
 
         outcomes = self._outcomes(iou)
         for warning in write_report(path, self._evaluation, outcomes, self.warnings, images):

@@ -4,8 +4,8 @@ Each draws on `ax`, or else on a new figure, and returns the axes. None shows an
 a global setting.
 """
 
-from cocoeval_lite._plots.curves import confidence, froc, precision_recall, roc
-from cocoeval_lite._plots.tables import calibration, class_ap, confusion, errors, thresholds
+from cocoeval_lite._views.plots.curves import confidence, froc, precision_recall, roc
+from cocoeval_lite._views.plots.tables import calibration, class_ap, confusion, errors, thresholds
 
 __all__ = [
     "calibration",

@@ -6,7 +6,7 @@ import io
 
 import numpy as np
 
-from cocoeval_lite._reference import real_pycocotools
+from cocoeval_lite._base.reference import real_pycocotools
 
 
 def dataset(objects, images=(1,), classes=(1,)):

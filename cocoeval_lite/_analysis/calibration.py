@@ -9,9 +9,9 @@ import numpy as np
 
 from cocoeval_lite._analysis.curves import ratio
 from cocoeval_lite._analysis.outcomes import Outcomes, checked_number
-from cocoeval_lite._errors import InputError, quote
+from cocoeval_lite._base.errors import InputError, quote
 
-MOST_BINS = 1000
+MAX_BINS = 1000
 
 
 def are_probabilities(outcomes: Outcomes) -> bool:
@@ -26,7 +26,7 @@ class Calibration:
     """
 
     def __init__(self, outcomes: Outcomes, bins: int, confidence: float) -> None:
-        if not checked_number("bins", bins, 1, MOST_BINS).is_integer():
+        if not checked_number("bins", bins, 1, MAX_BINS).is_integer():
             raise InputError(f"bins must be a whole number, not {quote(bins)}.")
         if not are_probabilities(outcomes):
             raise InputError(

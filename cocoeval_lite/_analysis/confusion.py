@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from cocoeval_lite._analysis.outcomes import Outcomes
-from cocoeval_lite._arrays import Array, Flags, Indexes, Ints, Ints2D
+from cocoeval_lite._base.arrays import Array, Flags, Indexes, Ints, Ints2D
 from cocoeval_lite._engine.greedy import match_greedily
 from cocoeval_lite._engine.matching import NO_PARTNER
 

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from cocoeval_lite._analysis.outcomes import Outcomes
-from cocoeval_lite._arrays import Flags, Floats, Ints
-from cocoeval_lite._errors import InputError, quote, some
-from cocoeval_lite._labels import Id
+from cocoeval_lite._base.arrays import Flags, Floats, Ints
+from cocoeval_lite._base.errors import InputError, quote, some
+from cocoeval_lite._data.ids import Id
 
 DECIMALS = range(3, 17)
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cocoeval_lite._analysis.outcomes import Outcomes
-from cocoeval_lite._arrays import Array, Floats, Indexes, Ints
+from cocoeval_lite._base.arrays import Array, Floats, Indexes, Ints
 from cocoeval_lite._engine.matching import NO_PARTNER, Matches
 from cocoeval_lite._engine.ranking import group_rows, sort_by_score
 from cocoeval_lite._engine.summary import Evaluation

@@ -18,10 +18,10 @@ from cocoeval_lite._analysis.error_types import (
 )
 from cocoeval_lite._analysis.listings import Columns, object_columns, prediction_columns
 from cocoeval_lite._analysis.outcomes import Outcomes
-from cocoeval_lite._arrays import Ints
+from cocoeval_lite._base.arrays import Ints
+from cocoeval_lite._base.output import fraction
+from cocoeval_lite._base.text import text_table
 from cocoeval_lite._engine.matching import NO_PARTNER
-from cocoeval_lite._output import fraction
-from cocoeval_lite._tables import text_table
 
 
 class Errors:

@@ -9,8 +9,8 @@ import numpy as np
 
 from cocoeval_lite._analysis.error_types import MEANINGS, NO_ERROR, Verdicts
 from cocoeval_lite._analysis.outcomes import Outcomes
-from cocoeval_lite._arrays import Array
-from cocoeval_lite._columns import GroundTruth, Predictions
+from cocoeval_lite._base.arrays import Array
+from cocoeval_lite._data.columns import GroundTruth, Predictions
 from cocoeval_lite._engine.matching import NO_PARTNER
 from cocoeval_lite._geometry.shapes import Pairs
 

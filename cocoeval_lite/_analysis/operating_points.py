@@ -9,13 +9,13 @@ import numpy as np
 
 from cocoeval_lite._analysis.curves import Curve, Curves, counts_at, f_score, ratio
 from cocoeval_lite._analysis.outcomes import Outcomes, checked_number
-from cocoeval_lite._arrays import Flags, Floats, Ints
-from cocoeval_lite._errors import InputError
+from cocoeval_lite._base.arrays import Flags, Floats, Ints
+from cocoeval_lite._base.errors import InputError
 
 PLATEAU = 0.99
 # With fewer, the 95% interval of a recall can be wider than 0.18 on either side.
 FEW_OBJECTS = 30
-LARGEST_BETA = 1000
+MAX_BETA = 1000
 
 
 class Goal(NamedTuple):
@@ -51,7 +51,7 @@ class Goal(NamedTuple):
 
 
 def checked_beta(beta: float) -> float:
-    return checked_number("beta", beta, 1 / LARGEST_BETA, LARGEST_BETA)
+    return checked_number("beta", beta, 1 / MAX_BETA, MAX_BETA)
 
 
 def make_goal(

@@ -9,11 +9,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from cocoeval_lite._arrays import Array, Flags, Floats, Indexes, Ints
+from cocoeval_lite._base.arrays import Array, Flags, Floats, Indexes, Ints
+from cocoeval_lite._base.errors import InputError, quote
 from cocoeval_lite._engine.matching import NO_PARTNER, match
 from cocoeval_lite._engine.ranking import group_rows
 from cocoeval_lite._engine.summary import Evaluation
-from cocoeval_lite._errors import InputError, quote
 from cocoeval_lite._geometry.neighbours import Neighbours, NeighbourSearch
 
 USUAL_IOU = 0.5

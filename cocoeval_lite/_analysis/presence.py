@@ -11,8 +11,8 @@ import numpy as np
 
 from cocoeval_lite._analysis.curves import count_down, count_unsorted, counts_at, label_of, ratio
 from cocoeval_lite._analysis.outcomes import Outcomes
-from cocoeval_lite._arrays import Flags, Floats, Ints
-from cocoeval_lite._labels import Id
+from cocoeval_lite._base.arrays import Flags, Floats, Ints
+from cocoeval_lite._data.ids import Id
 
 
 @dataclass(frozen=True, eq=False)

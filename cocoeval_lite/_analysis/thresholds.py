@@ -19,9 +19,9 @@ from cocoeval_lite._analysis.operating_points import (
     figures,
 )
 from cocoeval_lite._analysis.outcomes import Outcomes
-from cocoeval_lite._errors import InputWarning, some
-from cocoeval_lite._output import csv_text, document, fraction, write_atomically
-from cocoeval_lite._tables import text_table
+from cocoeval_lite._base.errors import InputWarning, some
+from cocoeval_lite._base.output import csv_text, document, fraction, write_atomically
+from cocoeval_lite._base.text import text_table
 
 COUNTS = ("tp", "fp", "fn")
 

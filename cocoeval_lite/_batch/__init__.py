@@ -5,14 +5,14 @@ from __future__ import annotations
 from typing import Any, Unpack
 
 from cocoeval_lite._api import Options, announce
+from cocoeval_lite._base.errors import InputWarning
+from cocoeval_lite._base.threads import thread_count
 from cocoeval_lite._batch.leaderboard import Leaderboard
 from cocoeval_lite._batch.runner import open_runner
 from cocoeval_lite._batch.scoring import make_job
 from cocoeval_lite._batch.sources import named_checkpoints
-from cocoeval_lite._columns import GroundTruth
-from cocoeval_lite._errors import InputWarning
-from cocoeval_lite._options import PathLike
-from cocoeval_lite._threads import thread_count
+from cocoeval_lite._data.columns import GroundTruth
+from cocoeval_lite._data.options import PathLike
 
 __all__ = ["Leaderboard", "compare"]
 

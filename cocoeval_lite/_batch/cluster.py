@@ -13,9 +13,9 @@ from pathlib import Path
 from typing import Any
 
 from cocoeval_lite import __version__
+from cocoeval_lite._base.errors import InputError, quote
 from cocoeval_lite._batch.scoring import Failure, Job, Score, score_checkpoint
-from cocoeval_lite._errors import InputError, quote
-from cocoeval_lite._formats.names import read_names
+from cocoeval_lite._files.names import read_names
 
 INSTALL = "Install the same version of cocoeval-lite on the scheduler and on every worker"
 _TASK_KEY = re.compile(r"score_paths-[-0-9a-f]+")

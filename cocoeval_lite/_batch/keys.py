@@ -10,15 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from cocoeval_lite._arrays import Array
+from cocoeval_lite._base.arrays import Array
+from cocoeval_lite._base.errors import InputError
 from cocoeval_lite._batch.scoring import Job
 from cocoeval_lite._batch.sources import files_of
-from cocoeval_lite._columns import GroundTruth
-from cocoeval_lite._errors import InputError
-from cocoeval_lite._formats.folders import suffix_of
-from cocoeval_lite._formats.names import classes_beside, read_names
+from cocoeval_lite._data.columns import GroundTruth
+from cocoeval_lite._data.options import PredictionOptions, only
+from cocoeval_lite._files.folders import suffix_of
+from cocoeval_lite._files.names import classes_beside, read_names
 from cocoeval_lite._loading.pixels import with_sizes
-from cocoeval_lite._options import PredictionOptions, only
 
 # Raise this with any change that gives the same input another number or other draws.
 RESULTS_VERSION = 1

@@ -7,13 +7,13 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from cocoeval_lite._base.errors import InputWarning, counted
+from cocoeval_lite._base.output import csv_text, document, printable
+from cocoeval_lite._base.text import GAP, WIDTH, html_table, text_table, wrapped
 from cocoeval_lite._batch.ranking import comparable, merged_warnings, ranked_rows
 from cocoeval_lite._batch.runner import Outcome
 from cocoeval_lite._batch.scoring import Job, Score
 from cocoeval_lite._batch.statistics import CONFIDENCE
-from cocoeval_lite._errors import InputWarning, counted
-from cocoeval_lite._output import csv_text, document, printable
-from cocoeval_lite._tables import GAP, WIDTH, html_table, text_table, wrapped
 
 _MARKUP = re.compile(r"[\\`*\[\]<>|&~$!]|(?<![^\W_])_|_(?![^\W_])")
 
@@ -77,7 +77,7 @@ class Leaderboard:
 
     def to_html(self) -> str:
         """A page that stands alone: the table, the metric over checkpoints, and the classes."""
-        from cocoeval_lite._report.leaderboard import ClassScores, leaderboard_page
+        from cocoeval_lite._views.report.leaderboard import ClassScores, leaderboard_page
 
         classes = {
             name: ClassScores(score.class_ap, score.class_objects)

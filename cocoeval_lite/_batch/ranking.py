@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from cocoeval_lite._base.errors import InputWarning, counted
 from cocoeval_lite._batch.runner import Outcome
 from cocoeval_lite._batch.scoring import Failure, Job, Score
 from cocoeval_lite._batch.statistics import judge
 from cocoeval_lite._engine.metrics import metrics_of
-from cocoeval_lite._errors import InputWarning, counted
 
 FEW_IMAGES = 30
 

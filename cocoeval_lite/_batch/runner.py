@@ -8,12 +8,12 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
+from cocoeval_lite._base.errors import InputError, InputWarning
 from cocoeval_lite._batch.keys import job_digest, result_key
 from cocoeval_lite._batch.scoring import Failure, Job, Score, score_checkpoint
 from cocoeval_lite._batch.sources import paths_of, stamp_of
 from cocoeval_lite._batch.store import Store
-from cocoeval_lite._errors import InputError, InputWarning
-from cocoeval_lite._options import PathLike
+from cocoeval_lite._data.options import PathLike
 
 if TYPE_CHECKING:
     from cocoeval_lite._batch.cluster import Cluster

@@ -11,17 +11,17 @@ from typing import Any
 import numpy as np
 
 from cocoeval_lite._api import score, split_options
-from cocoeval_lite._arrays import Floats, Ints
+from cocoeval_lite._base.arrays import Floats, Ints
+from cocoeval_lite._base.errors import InputError, InputWarning, quote
 from cocoeval_lite._batch.statistics import Allowance
-from cocoeval_lite._columns import GroundTruth
+from cocoeval_lite._data.columns import GroundTruth
+from cocoeval_lite._data.options import check_choice
 from cocoeval_lite._engine.metrics import metrics_of
 from cocoeval_lite._engine.protocol import Protocol
 from cocoeval_lite._engine.resampling import counted_objects, resample
-from cocoeval_lite._errors import InputError, InputWarning, quote
 from cocoeval_lite._loading.sources import as_predictions, as_truth
-from cocoeval_lite._options import check_choice
 
-FEWEST_RESAMPLES, MOST_RESAMPLES = 2, 100_000
+MIN_RESAMPLES, MAX_RESAMPLES = 2, 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,9 +71,9 @@ def make_job(
     protocol, reading = split_options(options, truth)
     metrics = list(metrics_of(protocol))
     check_choice("metric", metric or metrics[0], metrics)
-    if not _is_count(resamples) or 0 < resamples < FEWEST_RESAMPLES or resamples > MOST_RESAMPLES:
+    if not _is_count(resamples) or 0 < resamples < MIN_RESAMPLES or resamples > MAX_RESAMPLES:
         raise InputError(
-            f"resamples must be 0, or from {FEWEST_RESAMPLES} to {MOST_RESAMPLES:,}, not "
+            f"resamples must be 0, or from {MIN_RESAMPLES} to {MAX_RESAMPLES:,}, not "
             f"{quote(resamples)}."
         )
     if not _is_count(seed):

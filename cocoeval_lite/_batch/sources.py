@@ -9,10 +9,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from cocoeval_lite._errors import InputError, quote, some
+from cocoeval_lite._base.errors import InputError, quote, some
+from cocoeval_lite._files.folder_contents import WHOLE_FILES, natural_key
+from cocoeval_lite._files.folders import Folder, stem_of, suffix_of
 from cocoeval_lite._formats.detection import is_one_set
-from cocoeval_lite._formats.folder_contents import WHOLE_FILES, natural_key
-from cocoeval_lite._formats.folders import Folder, stem_of, suffix_of
 
 # Whatever else lies in a checkpoint's folder, such as weights and pictures, is never read.
 DATA_SUFFIXES = (*WHOLE_FILES, ".txt")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cocoeval_lite._arrays import Flags, Floats, Floats2D, Indexes
+from cocoeval_lite._base.arrays import Flags, Floats, Floats2D, Indexes
 
 CONFIDENCE = 0.95
 NORMAL_REACH = NormalDist().inv_cdf((1 + CONFIDENCE) / 2)

@@ -12,14 +12,14 @@ from typing import Any
 
 import numpy as np
 
+from cocoeval_lite._base.errors import InputError, InputWarning
+from cocoeval_lite._base.output import jsonable, write_atomically
 from cocoeval_lite._batch.keys import digest
 from cocoeval_lite._batch.scoring import Score
 from cocoeval_lite._batch.statistics import Allowance
-from cocoeval_lite._errors import InputError, InputWarning
-from cocoeval_lite._output import jsonable, write_atomically
 
 FORMAT, VERSION = "cocoeval-lite result", 1
-LARGEST_ENTRY = 2**28
+MAX_ENTRY = 2**28
 
 
 class Store:
@@ -73,7 +73,7 @@ class Store:
 def read_entry(path: Path, key: str, source: str) -> Score | None:
     """None unless it is whole, of a known version, and the entry for this key."""
     try:
-        if not path.is_file() or path.stat().st_size > LARGEST_ENTRY:
+        if not path.is_file() or path.stat().st_size > MAX_ENTRY:
             return None
         entry = json.loads(path.read_bytes())
         result = entry["result"]

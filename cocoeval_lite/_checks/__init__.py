@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+from cocoeval_lite._base.errors import InputWarning
 from cocoeval_lite._checks.contents import about_predictions, about_truth
 from cocoeval_lite._checks.readings import suspicions
+from cocoeval_lite._data.options import as_flags
 from cocoeval_lite._engine.summary import Evaluation
-from cocoeval_lite._errors import InputWarning
-from cocoeval_lite._options import as_flags
 
 # A reader does not know the protocol, so some of its remarks may not apply.
 ONLY_UNDER = {"pycocotools-differs": ["coco"], "difficult-flag": ["voc07", "voc12", "dota"]}

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from cocoeval_lite._arrays import Array, Flags, Floats
-from cocoeval_lite._columns import UNKNOWN, GroundTruth, Predictions
+from cocoeval_lite._base.arrays import Array, Flags, Floats
+from cocoeval_lite._base.errors import InputWarning, counted, quote, some
+from cocoeval_lite._data.columns import UNKNOWN, GroundTruth, Predictions
 from cocoeval_lite._engine.matching import Matches
-from cocoeval_lite._errors import InputWarning, counted, quote, some
 
 # A cautious detector leaves some images empty. One that fills every image it sees does not.
 MANY_UNCOVERED, FEW_UNCOVERED, FULL_IMAGE = 0.4, 0.02, 30

@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from cocoeval_lite._arrays import Floats2D
+from cocoeval_lite._base.arrays import Floats2D
 from cocoeval_lite._checks.probe import Probe
 from cocoeval_lite._geometry.boxes import Boxes
 from cocoeval_lite._loading.pixels import STRIDE, placement
 
-MOST_PAIRS = 2000
+MAX_PAIRS = 2000
 # As logarithms: how far one pair's two estimates may differ, and how far two pairs' may.
 CONSISTENT, ALIKE = 0.25, 0.04
-SHORTEST_SIDE, LONGEST_SIDE = 64, 8192
+SHORTEST_SIDE, MAX_SIDE = 64, 8192
 USUAL_LIMITS = 1333, 800  # Of DETR, detectron2 and MMDetection.
 
 
@@ -25,7 +25,7 @@ def likely_input_sizes(probe: Probe, boxes: Boxes) -> Iterator[dict[str, Any]]:
     If a prediction is of an object, then its centre and its size both stand to the object's
     as the network's input does to a unit square. The true pairs agree on that ratio.
     """
-    places, objects = probe.pairs(MOST_PAIRS)
+    places, objects = probe.pairs(MAX_PAIRS)
     sizes = probe.truth.images.sizes[probe.image[places]]
     ours = boxes.xywh()[places]
     theirs = probe.truth.shapes.bounds.take(objects).xywh()
@@ -46,7 +46,7 @@ def likely_input_sizes(probe: Probe, boxes: Boxes) -> Iterator[dict[str, Any]]:
         if resize != "stretch" or abs(size[0] / size[1] - 1) < 0.02:
             size[:] = size.mean()
         width, height = map(_usual_side, size.tolist())
-        if not SHORTEST_SIDE <= min(width, height) <= max(width, height) <= LONGEST_SIDE:
+        if not SHORTEST_SIDE <= min(width, height) <= max(width, height) <= MAX_SIDE:
             continue
         if resize == "keep-ratio" and width == USUAL_LIMITS[1]:
             yield {"input_size": USUAL_LIMITS, "resize": resize}

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from cocoeval_lite._arrays import Flags, Indexes
+from cocoeval_lite._base.arrays import Flags, Indexes
+from cocoeval_lite._base.errors import InputError, quote
 from cocoeval_lite._checks.probe import Fit, Probe, Suspicion
-from cocoeval_lite._columns import GroundTruth, Predictions
-from cocoeval_lite._errors import InputError, quote
-from cocoeval_lite._labels import Id
+from cocoeval_lite._data.columns import GroundTruth, Predictions
+from cocoeval_lite._data.ids import Id
+from cocoeval_lite._data.records import Records
 from cocoeval_lite._loading.classes import join_classes
-from cocoeval_lite._records import Records
 
 # Another numbering must fit this many times as well, and better by this many objects.
 IMAGE_FACTOR, CLASS_FACTOR, MARGIN = 3, 1.25, 2

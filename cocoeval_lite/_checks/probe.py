@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cocoeval_lite._arrays import Floats, Indexes, Ints, expand_ranges
-from cocoeval_lite._columns import GroundTruth
+from cocoeval_lite._base.arrays import Floats, Indexes, Ints, expand_ranges
+from cocoeval_lite._data.columns import GroundTruth
 from cocoeval_lite._geometry.boxes import Boxes
 from cocoeval_lite._geometry.neighbours import NeighbourSearch
 from cocoeval_lite._geometry.shapes import OverlapRule
 
-LEAST_OVERLAP = 0.5
+MIN_OVERLAP = 0.5
 ASIDE = 0.61, -0.47  # In widths and heights: clear of a match, and off any regular grid.
 
 
@@ -65,7 +65,7 @@ class Probe:
         """`boxes` has one row for each of `rows`."""
         places = np.arange(len(self.rows), dtype=np.int32)
         blocks = [(places[:0], places[:0], np.empty(0))]
-        blocks += self._search.find(boxes, places, self._groups, LEAST_OVERLAP)
+        blocks += self._search.find(boxes, places, self._groups, MIN_OVERLAP)
         ours, theirs, overlaps = map(np.concatenate, zip(*blocks, strict=True))
         best_first = np.argsort(-overlaps, kind="stable")
         best = best_first[np.unique(theirs[best_first], return_index=True)[1]]

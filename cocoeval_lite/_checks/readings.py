@@ -10,17 +10,17 @@ import numpy as np
 from cocoeval_lite._checks.input_size import likely_input_sizes
 from cocoeval_lite._checks.numbering import about_classes, about_images, about_labels
 from cocoeval_lite._checks.probe import Fit, Probe, Suspicion
-from cocoeval_lite._columns import Predictions
+from cocoeval_lite._data.columns import Predictions
+from cocoeval_lite._data.records import Records
 from cocoeval_lite._geometry.boxes import BOX_FORMATS, Boxes
 from cocoeval_lite._loading.pixels import placement
-from cocoeval_lite._records import Records
 
 # Another reading must fit this many times as well, and better by this many objects.
 BOX_FACTOR, MARGIN = 1.5, 2
 QUICK_SAMPLE, THOROUGH_SAMPLE = 200, 2000  # Objects.
 PLAINLY_SOUND = 0.25  # Of a perfect fit. Misread boxes seldom come near it.
 ABOVE_CHANCE = 3
-LARGEST_FRACTION = 1.5  # Normalised boxes may reach a little past the image.
+MAX_FRACTION = 1.5  # Normalised boxes may reach a little past the image.
 FORMAT_NAMES = {
     "xywh": "xywh (a corner and a size)",
     "xyxy": "xyxy (two corners)",
@@ -74,7 +74,7 @@ def _about_boxes(
     assert records.boxes is not None
     values = records.boxes[probe.rows]
     normalized = records.normalized or "normalized" in options
-    in_fractions = not normalized and bool(np.abs(values).max() <= LARGEST_FRACTION)
+    in_fractions = not normalized and bool(np.abs(values).max() <= MAX_FRACTION)
     bar = BOX_FACTOR * given.quality + (0 if in_fractions else MARGIN)
     best, best_fit = None, given
     if bar < probe.best_quality:

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
+from cocoeval_lite._base.errors import InputError
 from cocoeval_lite._checks.contents import uncovered_images
 from cocoeval_lite._checks.probe import Suspicion
 from cocoeval_lite._checks.readings import suspicions
+from cocoeval_lite._data.options import as_flags
 from cocoeval_lite._engine.summary import Evaluation
-from cocoeval_lite._errors import InputError
 from cocoeval_lite._loading.predictions import build_predictions
-from cocoeval_lite._options import as_flags
 
-LEAST_GAIN = 0.003
+MIN_GAIN = 0.003
 
 
 class Repair(NamedTuple):
@@ -41,7 +41,7 @@ def find_repairs(evaluation: Evaluation) -> list[Repair]:
             after = _scored_with(evaluation, attempt)
             if after is not None:
                 break
-        if after is not None and after > before + LEAST_GAIN:
+        if after is not None and after > before + MIN_GAIN:
             flags = as_flags(attempt)
             message = f"{finding} With {flags}, {name} goes from {before:.3f} to {after:.3f}."
             repairs.append(Repair(code, message, flags, after))

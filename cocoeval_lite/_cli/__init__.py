@@ -16,8 +16,8 @@ from typing import NoReturn
 import click
 
 from cocoeval_lite import __version__
+from cocoeval_lite._base.errors import InputError
 from cocoeval_lite._cli.console import complain
-from cocoeval_lite._errors import InputError
 
 DONE, CHECK_FAILED, BAD_INPUT = 0, 1, 2
 INTERRUPTED, PIPE_CLOSED = 130, 141  # As a shell reports those signals.

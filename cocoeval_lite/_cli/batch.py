@@ -14,7 +14,9 @@ from typing import Any
 
 import click
 
-from cocoeval_lite import _progress
+from cocoeval_lite._base import progress as _progress
+from cocoeval_lite._base.errors import InputError
+from cocoeval_lite._base.output import printable, write_atomically
 from cocoeval_lite._batch.leaderboard import Leaderboard
 from cocoeval_lite._batch.runner import Outcome, Runner, open_runner
 from cocoeval_lite._batch.scoring import Failure, make_job
@@ -23,8 +25,6 @@ from cocoeval_lite._batch.watching import Watcher
 from cocoeval_lite._cli import CHECK_FAILED, DONE
 from cocoeval_lite._cli.console import note, progress, show, show_json, show_warnings
 from cocoeval_lite._cli.options import library_options, scoring_options
-from cocoeval_lite._errors import InputError
-from cocoeval_lite._output import printable, write_atomically
 
 POLL_SECONDS = 0.5
 

@@ -11,10 +11,10 @@ from typing import Any
 
 import click
 
-from cocoeval_lite import _progress
-from cocoeval_lite._errors import InputWarning
-from cocoeval_lite._output import printable
-from cocoeval_lite._tables import wrapped
+from cocoeval_lite._base import progress as _progress
+from cocoeval_lite._base.errors import InputWarning
+from cocoeval_lite._base.output import printable
+from cocoeval_lite._base.text import wrapped
 
 QUIET_SECONDS = 0.7  # Work that ends sooner shows no progress.
 LOGGED_EVERY_SECONDS = 10.0

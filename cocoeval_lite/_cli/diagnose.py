@@ -8,12 +8,12 @@ from typing import Any
 import click
 
 from cocoeval_lite._analysis.curves import Curves, spelled
+from cocoeval_lite._base.output import fraction
+from cocoeval_lite._base.text import text_table, wrapped
 from cocoeval_lite._checks.repairs import Repair, find_repairs
 from cocoeval_lite._cli.console import progress, show, show_json, show_warnings
 from cocoeval_lite._cli.options import scored, scoring_options
-from cocoeval_lite._output import fraction
-from cocoeval_lite._summary_text import heading
-from cocoeval_lite._tables import text_table, wrapped
+from cocoeval_lite._views.summary import heading
 
 Rows = Sequence[Mapping[str, Any]]
 

@@ -8,13 +8,13 @@ from typing import Any
 
 import click
 
+from cocoeval_lite._base.errors import InputError, quote
+from cocoeval_lite._base.output import csv_text, write_atomically
+from cocoeval_lite._base.text import text_table
 from cocoeval_lite._cli import CHECK_FAILED, DONE
 from cocoeval_lite._cli.console import note, show, show_json, show_warnings
 from cocoeval_lite._cli.options import check_not_input, scored, scoring_options
-from cocoeval_lite._errors import InputError, quote
-from cocoeval_lite._output import csv_text, write_atomically
-from cocoeval_lite._summary_text import classes_table
-from cocoeval_lite._tables import text_table
+from cocoeval_lite._views.summary import classes_table
 
 
 def _gates(text: str) -> list[tuple[str, float]]:

@@ -9,13 +9,13 @@ from typing import Any, TypeVar
 import click
 
 from cocoeval_lite._api import quiet_evaluate
+from cocoeval_lite._base.errors import InputError
+from cocoeval_lite._base.threads import thread_count
 from cocoeval_lite._cli.console import progress
+from cocoeval_lite._data.options import CHOICES
 from cocoeval_lite._engine.protocol import PROTOCOLS
-from cocoeval_lite._errors import InputError
 from cocoeval_lite._geometry import GEOMETRIES
-from cocoeval_lite._options import CHOICES
 from cocoeval_lite._result import Result
-from cocoeval_lite._threads import thread_count
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 

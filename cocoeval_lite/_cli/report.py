@@ -7,9 +7,9 @@ from typing import Any
 
 import click
 
+from cocoeval_lite._base.output import printable
 from cocoeval_lite._cli.console import progress, show, show_json, show_warnings
 from cocoeval_lite._cli.options import check_not_input, scored, scoring_options
-from cocoeval_lite._output import printable
 
 
 @click.command("report")
@@ -27,7 +27,7 @@ def command(gt: str, pred: Sequence[str], output: str, as_json: bool, **options:
 
     With --images, it shows the worst false positives and misses on their pictures.
     """
-    from cocoeval_lite._report.detection import write_report
+    from cocoeval_lite._views.report.detection import write_report
 
     check_not_input(output, [gt, *pred])
     result = scored(gt, pred, options)

@@ -9,10 +9,10 @@ import click
 
 from cocoeval_lite._analysis.operating_points import make_goal
 from cocoeval_lite._analysis.thresholds import Thresholds
+from cocoeval_lite._base.errors import InputError
 from cocoeval_lite._cli.console import show, show_json, show_warnings
 from cocoeval_lite._cli.options import check_not_input, scored, scoring_options
-from cocoeval_lite._errors import InputError
-from cocoeval_lite._summary_text import heading
+from cocoeval_lite._views.summary import heading
 
 
 @click.command("thresholds")

@@ -10,14 +10,14 @@ from typing import Any
 import click
 
 from cocoeval_lite._api import split_options
+from cocoeval_lite._base.text import text_table, wrapped
 from cocoeval_lite._cli import CHECK_FAILED, DONE
 from cocoeval_lite._cli.console import progress, show, show_json, show_warnings
 from cocoeval_lite._cli.options import library_options, scored, scoring_options
 from cocoeval_lite._native import kernels
 from cocoeval_lite._result import Result
-from cocoeval_lite._summary_text import heading
-from cocoeval_lite._tables import text_table, wrapped
 from cocoeval_lite._verification import ARRAYS, Verdict, check_comparable, verify
+from cocoeval_lite._views.summary import heading
 
 
 @click.command("verify")

@@ -7,10 +7,10 @@ import pkgutil
 
 import click
 
+from cocoeval_lite._base.output import printable
 from cocoeval_lite._cli.console import progress, show
 from cocoeval_lite._native.cache import cache_folder
 from cocoeval_lite._native.kernels import every_kernel
-from cocoeval_lite._output import printable
 
 PACKAGES_WITH_KERNELS = ("_scanner", "_geometry", "_engine", "_analysis")
 
@@ -23,7 +23,7 @@ def command() -> None:
     """
     for name in PACKAGES_WITH_KERNELS:
         package = importlib.import_module(f"cocoeval_lite.{name}")
-        for module in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):
+        for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
             importlib.import_module(module.name)
     with progress():
         for kernel in every_kernel:

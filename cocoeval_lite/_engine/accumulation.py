@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cocoeval_lite._arrays import (
+from cocoeval_lite._base.arrays import (
     Floats,
     Floats2D,
     Floats3D,
@@ -21,10 +21,10 @@ from cocoeval_lite._arrays import (
     Ints2D,
     offsets_of,
 )
+from cocoeval_lite._base.threads import run_all, shares
 from cocoeval_lite._engine.greedy import WORD_LANES
 from cocoeval_lite._engine.matching import Matches
 from cocoeval_lite._native import inline, kernel
-from cocoeval_lite._threads import run_all, shares
 
 # Rows of scratch space. The first five hold a class's matched predictions: the position, how
 # many predictions in the area range come before, whether it is in the range itself, and lanes.

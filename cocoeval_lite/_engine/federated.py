@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cocoeval_lite._arrays import Flags, Floats, Indexes, Ints, Ragged, offsets_of
-from cocoeval_lite._columns import UNKNOWN, GroundTruth, Predictions
+from cocoeval_lite._base.arrays import Flags, Floats, Indexes, Ints, Ragged, offsets_of
+from cocoeval_lite._base.errors import InputError
+from cocoeval_lite._data.columns import UNKNOWN, GroundTruth, Predictions
+from cocoeval_lite._data.ids import Id
 from cocoeval_lite._engine.ranking import group_rows, sort_by_score
-from cocoeval_lite._errors import InputError
-from cocoeval_lite._labels import Id
 from cocoeval_lite._native import kernel
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from cocoeval_lite._arrays import Flags, Floats, Indexes, Indexes2D, Ints
+from cocoeval_lite._base.arrays import Flags, Floats, Indexes, Indexes2D, Ints
 from cocoeval_lite._native import inline, kernel
 from cocoeval_lite._native.bits import trailing_zeros
 

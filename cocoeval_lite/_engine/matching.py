@@ -7,16 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cocoeval_lite import _progress
-from cocoeval_lite._arrays import Flags, Floats, Indexes, Indexes2D, Ints, Ints2D
-from cocoeval_lite._columns import GroundTruth, Predictions
+from cocoeval_lite._base import progress
+from cocoeval_lite._base.arrays import Flags, Floats, Indexes, Indexes2D, Ints, Ints2D
+from cocoeval_lite._base.threads import MIN_SHARE, in_order, run_all, shares
+from cocoeval_lite._data.columns import GroundTruth, Predictions
 from cocoeval_lite._engine.federated import Entrants, federated_entrants
 from cocoeval_lite._engine.greedy import WORD_LANES, match_greedily
 from cocoeval_lite._engine.protocol import Protocol
 from cocoeval_lite._engine.ranking import group_rows, rank_within_images, sort_by_score
 from cocoeval_lite._geometry.neighbours import Neighbours, NeighbourSearch
 from cocoeval_lite._native.bits import signed
-from cocoeval_lite._threads import SMALLEST_SHARE, in_order, run_all, shares
 
 NO_PARTNER = -1
 # With more pairs than this to a prediction, numpy sorts them ahead of the kernel's insertion sort.
@@ -130,7 +130,7 @@ def match(
             groups,
         )
         # A class that holds most of the work is split further, by image.
-        workers = min(round(threads * size / max(len(order), 1)), count // SMALLEST_SHARE)
+        workers = min(round(threads * size / max(len(order), 1)), count // MIN_SHARE)
         run_all(
             lambda part: match_contenders(*part),
             _by_image(contenders[:count], groups[:count], workers),
@@ -139,7 +139,7 @@ def match(
         return int(offsets[share.stop])
 
     for done in in_order(match_classes, shares(offsets, threads), threads):
-        _progress.listener.working("Matching", done, len(order))
+        progress.listener.working("Matching", done, len(order))
     matched = partners != NO_PARTNER
     partners[matched] = objects[partners[matched]]
     return Matches(

@@ -9,12 +9,12 @@ from typing import Any, Literal, NamedTuple, TypedDict
 
 import numpy as np
 
-from cocoeval_lite._errors import InputError, quote
+from cocoeval_lite._base.errors import InputError, quote
+from cocoeval_lite._data.options import check_choice
 from cocoeval_lite._geometry import GEOMETRIES
 from cocoeval_lite._geometry.shapes import OverlapRule
-from cocoeval_lite._options import check_choice
 
-MOST_LANES = 4096  # IoU thresholds times area ranges.
+MAX_LANES = 4096  # IoU thresholds times area ranges.
 UNLIMITED = 2**31 - 1
 
 
@@ -155,10 +155,10 @@ def make_protocol(
         if rules.summary == "map":
             raise InputError(f"The {protocol} protocol has no metrics by size. Use coco for those.")
         rules = replace(rules, area_ranges=_ranges(area_ranges, rules.area_ranges[0]))
-    if rules.lanes > MOST_LANES:
+    if rules.lanes > MAX_LANES:
         raise InputError(
             f"IoU thresholds times area ranges come to {rules.lanes:,}. The limit is "
-            f"{MOST_LANES:,}, so give fewer."
+            f"{MAX_LANES:,}, so give fewer."
         )
     return rules
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from cocoeval_lite._arrays import Floats, Indexes, Indexes2D, Ints
+from cocoeval_lite._base.arrays import Floats, Indexes, Indexes2D, Ints
 from cocoeval_lite._native import kernel
 from cocoeval_lite._native.bits import bits_of_float
 

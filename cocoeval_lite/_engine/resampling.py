@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cocoeval_lite._arrays import Bytes, Flags, Floats, Floats2D, Floats3D, Indexes, Ints
-from cocoeval_lite._columns import UNKNOWN
+from cocoeval_lite._base.arrays import Bytes, Flags, Floats, Floats2D, Floats3D, Indexes, Ints
+from cocoeval_lite._base.threads import run_all
+from cocoeval_lite._data.columns import UNKNOWN
 from cocoeval_lite._engine.greedy import WORD_LANES
 from cocoeval_lite._engine.matching import Matches
 from cocoeval_lite._engine.metrics import Metric
@@ -19,7 +20,6 @@ from cocoeval_lite._engine.ranking import group_rows
 from cocoeval_lite._engine.weighted import DRAWS, STATE_ROWS, add_weights, trace_draws
 from cocoeval_lite._native import kernel
 from cocoeval_lite._native.bits import multiply_high, signed
-from cocoeval_lite._threads import run_all
 
 PICKS_AT_ONCE = 1024 * DRAWS
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from cocoeval_lite._arrays import Flags, Floats, Floats2D, Floats4D
-from cocoeval_lite._columns import Predictions
+from cocoeval_lite._base.arrays import Flags, Floats, Floats2D, Floats4D
+from cocoeval_lite._data.columns import Predictions
 from cocoeval_lite._engine.accumulation import accumulate, at_every_limit, recall_at, traced_classes
 from cocoeval_lite._engine.matching import Matches, match
 from cocoeval_lite._engine.metrics import NAMED_THRESHOLDS, Metric, metrics_of

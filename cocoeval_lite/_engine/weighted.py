@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from cocoeval_lite._arrays import Bytes, Flags, Floats, Floats2D, Floats3D, Indexes, Ints
+from cocoeval_lite._base.arrays import Bytes, Flags, Floats, Floats2D, Floats3D, Indexes, Ints
 from cocoeval_lite._native import inline, kernel
 from cocoeval_lite._native.bits import trailing_zeros
 

@@ -7,15 +7,15 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Self, Unpack
 
 from cocoeval_lite._api import announce, score
+from cocoeval_lite._base.errors import InputError, quote
+from cocoeval_lite._base.threads import thread_count
+from cocoeval_lite._data.options import PathLike, check_choice
 from cocoeval_lite._engine.protocol import ProtocolOptions, make_protocol
-from cocoeval_lite._errors import InputError, quote
 from cocoeval_lite._evaluator.assembly import assemble
 from cocoeval_lite._evaluator.batches import Batch, read_batch
 from cocoeval_lite._evaluator.settings import Settings, class_frequencies, class_names
 from cocoeval_lite._geometry.boxes import BOX_FORMATS
-from cocoeval_lite._options import PathLike, check_choice
 from cocoeval_lite._result import Result
-from cocoeval_lite._threads import thread_count
 
 __all__ = ["Evaluator"]
 

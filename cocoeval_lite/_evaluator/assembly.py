@@ -7,14 +7,14 @@ from itertools import chain
 
 import numpy as np
 
-from cocoeval_lite._arrays import Array, Indexes, Ints, Ragged, expand_ranges, offsets_of
-from cocoeval_lite._columns import GroundTruth, Predictions
-from cocoeval_lite._errors import InputWarning, counted, quote
+from cocoeval_lite._base.arrays import Array, Indexes, Ints, Ragged, expand_ranges, offsets_of
+from cocoeval_lite._base.errors import InputWarning, counted, quote
+from cocoeval_lite._data.columns import GroundTruth, Predictions
+from cocoeval_lite._data.ids import Id
+from cocoeval_lite._data.records import ClassList, Federation, ImageList
 from cocoeval_lite._evaluator.batches import FLAGS, Batch, Side
 from cocoeval_lite._evaluator.settings import Settings
-from cocoeval_lite._labels import Id
 from cocoeval_lite._loading.lookup import sorted_rows
-from cocoeval_lite._records import ClassList, Federation, ImageList
 
 DENSE_LABELS = 2**20  # Labels from 0 up to this are indexed through a table, with no sorting.
 

@@ -8,21 +8,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cocoeval_lite._arrays import Array, Floats2D, Ints, as_numpy
-from cocoeval_lite._errors import InputError, InputWarning, counted, quote
+from cocoeval_lite._base.arrays import Array, Floats2D, Ints, as_numpy
+from cocoeval_lite._base.errors import InputError, InputWarning, counted, quote
+from cocoeval_lite._base.faults import Faults
+from cocoeval_lite._data.ids import Id
 from cocoeval_lite._evaluator.samples import Samples
 from cocoeval_lite._evaluator.settings import Settings
-from cocoeval_lite._faults import Faults
-from cocoeval_lite._formats.coco_values import as_id
+from cocoeval_lite._formats.coco.values import as_id
 from cocoeval_lite._geometry import GEOMETRIES
 from cocoeval_lite._geometry.boxes import Boxes
 from cocoeval_lite._geometry.outlines import Outlines
-from cocoeval_lite._geometry.shapes import Built, Shapes, Written
-from cocoeval_lite._labels import Id
+from cocoeval_lite._geometry.shapes import BuiltShapes, RawShapes, Shapes
 
 FLAGS = ("iscrowd", "difficult", "ignore")
 LVIS_KEYS = ("neg_category_ids", "not_exhaustive_category_ids")
-LARGEST_LABEL = 2**53
+MAX_LABEL = 2**53
 
 
 class Side(NamedTuple):
@@ -96,7 +96,7 @@ class _Reading(NamedTuple):
         )
         # Beside another shape, a box would only change the area.
         boxes = self._boxes(samples) if outlines is None else None
-        built = self._built(Written(boxes, outlines, samples.image, self.sizes, faults, False, 1))
+        built = self._built(RawShapes(boxes, outlines, samples.image, self.sizes, faults, False, 1))
         return self._side(samples, faults, built, {"score": score, "area": built.areas})
 
     def targets(self, samples: Samples, outlines: Outlines | None) -> Side:
@@ -105,8 +105,8 @@ class _Reading(NamedTuple):
         boxes = None
         if self.settings.protocol.iou_type in ("bbox", "keypoints"):
             boxes = self._boxes(samples, optional=outlines is not None)
-        written = Written(boxes, outlines, samples.image, self.sizes, faults, True, 1, area)
-        built = self._built(written)
+        raw = RawShapes(boxes, outlines, samples.image, self.sizes, faults, True, 1, area)
+        built = self._built(raw)
         unscorable = np.zeros(len(area), bool) if built.unscorable is None else built.unscorable
         columns = {"area": np.where(np.isnan(area), built.areas, area), "unscorable": unscorable}
         for flag in FLAGS:
@@ -123,16 +123,16 @@ class _Reading(NamedTuple):
         values = samples.column("boxes", 4, optional=optional)
         return Boxes.from_format(values, self.settings.box_format)
 
-    def _built(self, written: Written) -> Built:
-        return GEOMETRIES[self.settings.protocol.iou_type].build(written)
+    def _built(self, raw: RawShapes) -> BuiltShapes:
+        return GEOMETRIES[self.settings.protocol.iou_type].build(raw)
 
     def _side(
-        self, samples: Samples, faults: Faults, built: Built, columns: dict[str, Array]
+        self, samples: Samples, faults: Faults, built: BuiltShapes, columns: dict[str, Array]
     ) -> Side:
         """Add the labels, and leave out what was dropped."""
         label = samples.labels
         if label.dtype.kind == "f":
-            whole = (np.abs(label) < LARGEST_LABEL) & (label == np.floor(label))
+            whole = (np.abs(label) < MAX_LABEL) & (label == np.floor(label))
             faults.add(~whole, "the label is not a whole number", "Give each class a number")
             label = np.where(whole, label, 0).astype(np.int64)
         columns = {**columns, "label": label}

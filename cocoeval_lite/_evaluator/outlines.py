@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from cocoeval_lite._arrays import Array, Floats2D, Ragged
-from cocoeval_lite._errors import InputError
+from cocoeval_lite._base.arrays import Array, Floats2D, Ragged
+from cocoeval_lite._base.errors import InputError
 from cocoeval_lite._evaluator.samples import Samples
-from cocoeval_lite._formats.coco_shapes import bitmaps_to_outlines, outlines_of
+from cocoeval_lite._formats.coco.shapes import bitmaps_to_outlines, outlines_of
 from cocoeval_lite._geometry.outlines import Outlines
 from cocoeval_lite._geometry.rings import is_raster
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from cocoeval_lite._arrays import Array, Floats, as_numpy, offsets_of
-from cocoeval_lite._errors import InputError, counted, quote
+from cocoeval_lite._base.arrays import Array, Floats, as_numpy, offsets_of
+from cocoeval_lite._base.errors import InputError, counted, quote
 
 
 class Samples:

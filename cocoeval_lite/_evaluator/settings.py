@@ -6,10 +6,10 @@ import operator
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from cocoeval_lite._base.errors import InputError, quote
 from cocoeval_lite._engine.metrics import BANDS
 from cocoeval_lite._engine.protocol import Protocol
-from cocoeval_lite._errors import InputError, quote
-from cocoeval_lite._formats.names import read_names
+from cocoeval_lite._files.names import read_names
 
 
 class Settings(NamedTuple):

@@ -6,15 +6,15 @@ import os
 from pathlib import Path
 from typing import Any
 
+from cocoeval_lite._data.records import Records
 from cocoeval_lite._formats.request import Request
-from cocoeval_lite._records import Records
 
 TABLE_LIBRARIES = ("pandas", "polars", "pyarrow")
 
 
 def read(source: Any, request: Request) -> Records:
     """Read a file, a folder, a glob, a list of these, or a value in memory."""
-    from cocoeval_lite._formats import coco
+    from cocoeval_lite._formats.coco import records as coco
 
     if isinstance(source, str | os.PathLike):
         path = Path(source)
@@ -26,7 +26,7 @@ def read(source: Any, request: Request) -> Records:
 
         return read_paths([Path(path) for path in source], request)
     if any(kind.__module__.split(".")[0] in TABLE_LIBRARIES for kind in type(source).__mro__):
-        from cocoeval_lite._formats.frames import read_frame
+        from cocoeval_lite._formats.tables.frames import read_frame
 
         return read_frame(source, request)
     return coco.read_parsed(source, f"the {request.side}", request)

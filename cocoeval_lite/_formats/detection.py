@@ -8,9 +8,9 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from cocoeval_lite._errors import InputError, some
-from cocoeval_lite._formats import coco, stated_format, voc
-from cocoeval_lite._formats.folder_contents import (
+from cocoeval_lite._base.errors import InputError, some
+from cocoeval_lite._data.records import Records
+from cocoeval_lite._files.folder_contents import (
     WHOLE_FILES,
     inventory,
     natural_key,
@@ -18,12 +18,11 @@ from cocoeval_lite._formats.folder_contents import (
     prediction_texts,
     whole_files,
 )
-from cocoeval_lite._formats.folders import Folder, suffix_of
-from cocoeval_lite._formats.names import YAML_SUFFIXES
-from cocoeval_lite._formats.request import Request
-from cocoeval_lite._formats.shards import joined
-from cocoeval_lite._formats.splits import chosen_split, of_split, splits_among
-from cocoeval_lite._formats.text_files import (
+from cocoeval_lite._files.folders import Folder, suffix_of
+from cocoeval_lite._files.names import YAML_SUFFIXES
+from cocoeval_lite._files.shards import joined
+from cocoeval_lite._files.splits import chosen_split, of_split, splits_among
+from cocoeval_lite._files.text_files import (
     data_files,
     files_below,
     first_line,
@@ -31,7 +30,10 @@ from cocoeval_lite._formats.text_files import (
     noting_skipped,
     without_side_files,
 )
-from cocoeval_lite._records import Records
+from cocoeval_lite._formats import stated_format
+from cocoeval_lite._formats.coco import records as coco
+from cocoeval_lite._formats.request import Request
+from cocoeval_lite._formats.voc import dataset as voc
 
 NOT_READ = {
     (".zip", ".tar", ".tgz", ".7z", ".rar"): "an archive. Unpack it, and give the folder",
@@ -104,11 +106,11 @@ def _read_path(path: Path, request: Request) -> Records:
     if kind in ("coco", "jsonl") or not os.path.exists(path):  # noqa: PTH110
         return coco.read_file(path, request)
     if kind == "csv" or (kind is None and suffix == ".txt" and _is_table(path)):
-        from cocoeval_lite._formats.delimited import read_csv
+        from cocoeval_lite._formats.tables.delimited import read_csv
 
         return read_csv(path, request)
     if kind == "parquet":
-        from cocoeval_lite._formats.frames import read_parquet
+        from cocoeval_lite._formats.tables.frames import read_parquet
 
         return read_parquet(path, request)
     if suffix == ".xml" or (kind == "voc" and request.is_truth):
@@ -129,7 +131,7 @@ def _read_path(path: Path, request: Request) -> Records:
 
 def _is_table(path: Path) -> bool:
     """Excel saves a sheet as Unicode text, with tabs, under the suffix .txt."""
-    from cocoeval_lite._formats.headers import looks_like_header
+    from cocoeval_lite._formats.tables.headers import looks_like_header
 
     line = first_line(path) if path.is_file() else ""
     return line[:1] not in ("[", "{") and looks_like_header(re.split(r"[,;\t]", line))
@@ -144,7 +146,8 @@ def _read_xml(source: Path, paths: Sequence[Path], request: Request) -> Records:
 
 
 def _read_texts(source: Path, paths: Sequence[Path], request: Request) -> Records:
-    from cocoeval_lite._formats import dota, per_class, per_image, yolo
+    from cocoeval_lite._formats import dota, yolo
+    from cocoeval_lite._formats.text import per_class, per_image
 
     kind = stated_format(request)
     if request.is_truth:
@@ -198,7 +201,7 @@ def _read_truth_folder(folder: Folder, request: Request) -> Records:
 
 
 def _read_prediction_folder(folder: Folder, request: Request) -> Records:
-    from cocoeval_lite._formats import per_image
+    from cocoeval_lite._formats.text import per_image
 
     kind = stated_format(request)
     texts = (data_files(folder) if kind else []) or prediction_texts(folder)

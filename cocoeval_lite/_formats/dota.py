@@ -7,17 +7,17 @@ from pathlib import Path
 
 import numpy as np
 
-from cocoeval_lite._arrays import Floats, offsets_of
-from cocoeval_lite._errors import InputError, quote
-from cocoeval_lite._formats.folders import contents, distinct_stems
-from cocoeval_lite._formats.lines import DIFFICULT, number_of, remedy_for
-from cocoeval_lite._formats.places import Places
-from cocoeval_lite._formats.polygons import quadrilateral_columns
+from cocoeval_lite._base.arrays import Floats, offsets_of
+from cocoeval_lite._base.errors import InputError, quote
+from cocoeval_lite._data.ids import IdColumn
+from cocoeval_lite._data.records import ImageList, Records, Unreadable
+from cocoeval_lite._files.folders import contents, distinct_stems
+from cocoeval_lite._files.places import Places
+from cocoeval_lite._files.source import decoded
+from cocoeval_lite._files.text_files import is_dota_header
 from cocoeval_lite._formats.request import Request
-from cocoeval_lite._formats.source import decoded
-from cocoeval_lite._formats.text_files import is_dota_header
-from cocoeval_lite._labels import Labels
-from cocoeval_lite._records import ImageList, Records, Unreadable
+from cocoeval_lite._formats.text.lines import DIFFICULT, number_of, remedy_for
+from cocoeval_lite._formats.text.polygons import quadrilateral_columns
 
 PLACEHOLDER = (0.0,) * 8
 
@@ -64,8 +64,8 @@ def read_files(source: Path, paths: Sequence[Path], request: Request) -> Records
         str(source),
         "dota",
         places,
-        Labels(places.files(), list(stems)),
-        Labels.of(labels),
+        IdColumn(places.files(), list(stems)),
+        IdColumn.of(labels),
         *quadrilateral_columns(np.array(corners), request),
         numbers={"difficult": flags} if request.is_truth else {"score": column},
         box_format="xyxy",

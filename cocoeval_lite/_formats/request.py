@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from cocoeval_lite._records import ClassList, ImageList
+from cocoeval_lite._data.records import ClassList, ImageList
 
 
 class Request(NamedTuple):

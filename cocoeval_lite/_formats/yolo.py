@@ -8,16 +8,17 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from cocoeval_lite._errors import InputError, InputWarning, counted, quote, some
-from cocoeval_lite._formats import per_image, stated_format
-from cocoeval_lite._formats.folders import Folder, stem_of
-from cocoeval_lite._formats.images import IMAGE_SUFFIXES, image_stem, measure_images
-from cocoeval_lite._formats.names import by_position, dataset_yamls, listed_names, read_yaml
+from cocoeval_lite._base.errors import InputError, InputWarning, counted, quote, some
+from cocoeval_lite._data.records import ImageList, Records
+from cocoeval_lite._files.folders import Folder, stem_of
+from cocoeval_lite._files.images import IMAGE_SUFFIXES, image_stem, measure_images
+from cocoeval_lite._files.names import by_position, dataset_yamls, listed_names, read_yaml
+from cocoeval_lite._files.splits import SPLITS, chosen_split, of_split, splits_among
+from cocoeval_lite._files.text_files import data_files, files_below, noting_skipped
+from cocoeval_lite._formats import stated_format
 from cocoeval_lite._formats.request import Request
-from cocoeval_lite._formats.splits import SPLITS, chosen_split, of_split, splits_among
-from cocoeval_lite._formats.text_files import data_files, files_below, noting_skipped
-from cocoeval_lite._formats.voc import read_image_set
-from cocoeval_lite._records import ImageList, Records
+from cocoeval_lite._formats.text import per_image
+from cocoeval_lite._formats.voc.dataset import read_image_set
 
 LOOSE_REMEDY = "If they belong to the ground truth, move them in among the other labels"
 

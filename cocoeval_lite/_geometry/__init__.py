@@ -8,22 +8,22 @@ from __future__ import annotations
 import importlib
 from typing import NamedTuple
 
-from cocoeval_lite._geometry.shapes import Built, Written
+from cocoeval_lite._geometry.shapes import BuiltShapes, RawShapes
 
 
 class Geometry(NamedTuple):
     module: str
     keys: tuple[str, ...]  # The members of a COCO record that may hold the shape, best first.
 
-    def build(self, written: Written) -> Built:
-        built: Built = importlib.import_module(f"{__name__}.{self.module}").build(written)
+    def build(self, raw: RawShapes) -> BuiltShapes:
+        built: BuiltShapes = importlib.import_module(f"{__name__}.kinds.{self.module}").build(raw)
         return built
 
 
 GEOMETRIES = {
-    "bbox": Geometry("boxes", ()),
-    "segm": Geometry("masks", ("segmentation",)),
-    "polygon": Geometry("polygons", ("segmentation",)),
-    "obb": Geometry("oriented", ("obb", "poly", "rbox", "segmentation")),
+    "bbox": Geometry("bbox", ()),
+    "segm": Geometry("segm", ("segmentation",)),
+    "polygon": Geometry("polygon", ("segmentation",)),
+    "obb": Geometry("obb", ("obb", "poly", "rbox", "segmentation")),
     "keypoints": Geometry("keypoints", ("keypoints",)),
 }

@@ -7,15 +7,13 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from cocoeval_lite._arrays import Array, Flags, Floats, Floats2D, Indexes, Ints, Ragged
-from cocoeval_lite._faults import Faults
+from cocoeval_lite._base.arrays import Array, Flags, Floats, Floats2D, Indexes, Ints, Ragged
+from cocoeval_lite._base.faults import Faults
 from cocoeval_lite._geometry.shapes import (
-    LARGEST_COORDINATE,
+    MAX_COORDINATE,
     ROUNDING,
-    Built,
     Pairs,
     Shapes,
-    Written,
 )
 from cocoeval_lite._native import inline, kernel
 
@@ -189,7 +187,7 @@ def measure_boxes(values: Floats2D, corners: bool, areas: Floats) -> int:
         if corners:
             width, height = width - left, height - top
         reach = abs(left) + abs(top) + width + height  # NaN if any of them is.
-        sound = (width >= 0) & (height >= 0) & (reach < LARGEST_COORDINATE)
+        sound = (width >= 0) & (height >= 0) & (reach < MAX_COORDINATE)
         areas[row] = width * height if sound else np.nan
         unsound += not sound
     return unsound
@@ -218,7 +216,7 @@ def checked_areas(boxes: Boxes, faults: Faults, *, required: bool) -> Floats:
     inverted &= np.isfinite(values).all(axis=1)
     faults.add(
         rows[~inverted],
-        lambda row: f"{box(row)} is not finite, or lies beyond {LARGEST_COORDINATE:g}",
+        lambda row: f"{box(row)} is not finite, or lies beyond {MAX_COORDINATE:g}",
         "Check whether training diverged",
     )
     fault, remedy = "has a negative width or height", "Mend the box"
@@ -227,12 +225,3 @@ def checked_areas(boxes: Boxes, faults: Faults, *, required: bool) -> Floats:
         remedy += " (if the numbers are x, y, width, height, set the box format to xywh)"
     faults.add(rows[inverted], lambda row: f"{box(row)} {fault}", remedy)
     return areas
-
-
-def build(written: Written) -> Built:
-    boxes = written.boxes or Boxes(np.full((len(written.image), 4), np.nan))
-    if written.outlines is not None:
-        from cocoeval_lite._geometry import enclosing
-
-        return enclosing.build(written, boxes, written.outlines)
-    return Built(boxes, checked_areas(boxes, written.faults, required=True))

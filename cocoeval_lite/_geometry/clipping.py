@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from cocoeval_lite._arrays import Flags, Floats, Floats2D, Floats3D, Indexes
+from cocoeval_lite._base.arrays import Flags, Floats, Floats2D, Floats3D, Indexes
 from cocoeval_lite._native import inline, kernel
 
 # A cut adds at most half as many corners again, even to what is not convex: 4, 6, 9, 13, 19.
-MOST_CORNERS = 20
+MAX_CORNERS = 20
 
 
 @kernel

@@ -6,20 +6,29 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cocoeval_lite._arrays import Bytes, Flags, Floats, Floats2D, Ints, Ints2D, Ragged, offsets_of
-from cocoeval_lite._errors import InputError, InputWarning, counted
-from cocoeval_lite._faults import Faults
+from cocoeval_lite._base.arrays import (
+    Bytes,
+    Flags,
+    Floats,
+    Floats2D,
+    Ints,
+    Ints2D,
+    Ragged,
+    offsets_of,
+)
+from cocoeval_lite._base.errors import InputError, InputWarning, counted
+from cocoeval_lite._base.faults import Faults
+from cocoeval_lite._base.threads import run_all, shares
 from cocoeval_lite._geometry import rle
 from cocoeval_lite._geometry.outlines import COMPRESSED, RUNS, Outlines
 from cocoeval_lite._geometry.raster import Survey
 from cocoeval_lite._geometry.rings import Rings, is_raster
-from cocoeval_lite._geometry.shapes import Written
-from cocoeval_lite._threads import run_all, shares
+from cocoeval_lite._geometry.shapes import RawShapes
 
 # A few numbers can describe a vast polygon, so the columns and crossings to fill are limited:
 # for one record, and for a file beyond an allowance for each coordinate that it really holds.
-MOST_WORK = 2**22
-MOST_WORK_IN_ALL = 2**26
+MAX_WORK = 2**22
+MAX_WORK_IN_ALL = 2**26
 WORK_PER_COORDINATE = 2**11
 _EXACT_INSTEAD = "Use --iou-type polygon, which needs no pixels"
 
@@ -34,15 +43,15 @@ class Encoded(NamedTuple):
     corners: Floats2D
 
 
-def encode(outlines: Outlines, written: Written, rings: Rings | None = None) -> Encoded:
+def encode(outlines: Outlines, raw: RawShapes, rings: Rings | None = None) -> Encoded:
     """The run lengths among the outlines, and any rings filled at the size of their image."""
-    faults = written.faults
+    faults = raw.faults
     sizes = np.ones_like(outlines.sizes)
     sized = is_raster(outlines) & _possible(outlines.sizes.astype(np.float64))
     faults.add(
         is_raster(outlines) & ~sized,
         lambda row: f"the mask's size is {outlines.sizes[row].tolist()}",
-        f"Give its height and width, which may come to {rle.MOST_PIXELS:,} pixels",
+        f"Give its height and width, which may come to {rle.MAX_PIXELS:,} pixels",
     )
     np.copyto(sizes, outlines.sizes, where=sized[:, None])
     letters, offsets = outlines.texts
@@ -52,7 +61,7 @@ def encode(outlines: Outlines, written: Written, rings: Rings | None = None) -> 
     if len(rows := np.flatnonzero(sized & (outlines.kinds == RUNS))):
         made.append((rows, _compressed(outlines.parts.take(outlines.first_part[rows]))))
     if rings is not None and len(rings.parts.values):
-        survey = _checked_survey(rings, written)
+        survey = _checked_survey(rings, raw)
         rows = np.flatnonzero(np.diff(survey.rings.first_part))
         sizes[rows] = survey.sizes[rows]
         if len(rows):
@@ -60,7 +69,7 @@ def encode(outlines: Outlines, written: Written, rings: Rings | None = None) -> 
             chosen = Survey(
                 Rings(survey.rings.parts, first_part), sizes[rows], survey.extents[rows]
             )
-            made.append((rows, chosen.fill(written.threads)))
+            made.append((rows, chosen.fill(raw.threads)))
     for rows, texts in made:
         spans[rows] = len(letters) + np.column_stack([texts.offsets[:-1], texts.offsets[1:]])
         letters = np.concatenate([letters, texts.values])
@@ -70,28 +79,26 @@ def encode(outlines: Outlines, written: Written, rings: Rings | None = None) -> 
     def measure(share: slice) -> None:
         rle.measure_masks(letters, spans[share], sizes[share], pixels[share], corners[share])
 
-    run_all(
-        measure, shares(offsets_of(spans[:, 1] - spans[:, 0]), written.threads), written.threads
-    )
+    run_all(measure, shares(offsets_of(spans[:, 1] - spans[:, 0]), raw.threads), raw.threads)
     empty = pixels < 0
     _report_corrupt(outlines, np.flatnonzero(empty & sized), faults)
     spans[empty] = pixels[empty] = corners[empty] = 0
     return Encoded(letters, spans, sizes, pixels, corners)
 
 
-def misfits(outlines: Outlines, written: Written) -> tuple[Flags, list[InputWarning]]:
+def misfits(outlines: Outlines, raw: RawShapes) -> tuple[Flags, list[InputWarning]]:
     """Which run lengths have another size than their image."""
-    expected = written.image_sizes[:, ::-1][written.image]
+    expected = raw.image_sizes[:, ::-1][raw.image]
     apart = np.abs(outlines.sizes - expected) >= 1
     misfit: Flags = is_raster(outlines) & (apart[:, 0] | apart[:, 1])
-    if written.faults.dropped is not None:
-        misfit &= ~written.faults.dropped
+    if raw.faults.dropped is not None:
+        misfit &= ~raw.faults.dropped
     if not misfit.any():
         return misfit, []
     row, count = int(misfit.argmax()), int(misfit.sum())
     message = (
         f"The image is of another size than the mask in {counted(count, 'record')}. In "
-        f"{written.faults.locate(row)}, the mask's height and width are "
+        f"{raw.faults.locate(row)}, the mask's height and width are "
         f"{outlines.sizes[row].tolist()} and the image's [{expected[row, 0]:.0f}, "
         f"{expected[row, 1]:.0f}]. Masks of unlike sizes never match: resize them to the image."
     )
@@ -99,16 +106,16 @@ def misfits(outlines: Outlines, written: Written) -> tuple[Flags, list[InputWarn
 
 
 def _possible(sizes: Floats2D) -> Flags:
-    height, width = np.clip(sizes, 0, rle.MOST_PIXELS + 1).T
-    possible: Flags = (height >= 1) & (width >= 1) & (height * width <= rle.MOST_PIXELS)
+    height, width = np.clip(sizes, 0, rle.MAX_PIXELS + 1).T
+    possible: Flags = (height >= 1) & (width >= 1) & (height * width <= rle.MAX_PIXELS)
     return possible
 
 
 def _compressed(runs: Ragged) -> Ragged:
     """What is no run length is written as -1, for measuring to find."""
     values = runs.values
-    sound = (values >= 0) & (values <= rle.MOST_PIXELS) & (values == np.floor(values))
-    letters = np.empty(rle.MOST_LETTERS * len(values), np.uint8)
+    sound = (values >= 0) & (values <= rle.MAX_PIXELS) & (values == np.floor(values))
+    letters = np.empty(rle.MAX_LETTERS * len(values), np.uint8)
     offsets = np.zeros_like(runs.offsets)
     rle.compress_runs(
         np.where(sound, values, -1).astype(np.int64), runs.offsets, letters, offsets[1:]
@@ -116,10 +123,10 @@ def _compressed(runs: Ragged) -> Ragged:
     return Ragged(letters[: offsets[-1]], offsets)
 
 
-def _checked_survey(rings: Rings, written: Written) -> Survey:
+def _checked_survey(rings: Rings, raw: RawShapes) -> Survey:
     """The records that cannot be filled are reported, and lose their rings."""
-    faults, drawn = written.faults, np.diff(rings.first_part) > 0
-    claimed = np.floor(written.image_sizes[:, ::-1][written.image])
+    faults, drawn = raw.faults, np.diff(rings.first_part) > 0
+    claimed = np.floor(raw.image_sizes[:, ::-1][raw.image])
     sized = _possible(claimed)
     faults.add(
         drawn & np.isnan(claimed).any(axis=1),
@@ -131,15 +138,15 @@ def _checked_survey(rings: Rings, written: Written) -> Survey:
         drawn & ~sized,
         lambda row: (
             f"the image is {claimed[row, 1]:.0f} by {claimed[row, 0]:.0f}, and a mask has from 1 "
-            f"to {rle.MOST_PIXELS:,} pixels"
+            f"to {rle.MAX_PIXELS:,} pixels"
         ),
         _EXACT_INSTEAD,
     )
     survey = Survey.of(rings, np.where(sized[:, None], claimed, 1).astype(np.int64, order="C"))
-    vast = survey.work > MOST_WORK
-    cause = f"the polygon's edges cross more than {MOST_WORK:,} columns of pixels"
+    vast = survey.work > MAX_WORK
+    cause = f"the polygon's edges cross more than {MAX_WORK:,} columns of pixels"
     faults.add(vast, cause, _EXACT_INSTEAD)
-    allowed = MOST_WORK_IN_ALL + WORK_PER_COORDINATE * len(rings.parts.values)
+    allowed = MAX_WORK_IN_ALL + WORK_PER_COORDINATE * len(rings.parts.values)
     if survey.work[~vast].sum() > allowed:
         raise InputError(
             f"{faults.locate(int((survey.work * ~vast).argmax()))}: with polygons as wide as "

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cocoeval_lite._arrays import Flags, Floats, Floats2D, Indexes, Indexes2D, Ints
+from cocoeval_lite._base.arrays import Flags, Floats, Floats2D, Indexes, Indexes2D, Ints
 from cocoeval_lite._geometry.boxes import AREA, BOTTOM, LEFT, RIGHT, TOP, Boxes, box_edges
 from cocoeval_lite._geometry.shapes import OverlapRule, Pairs, Shapes
 from cocoeval_lite._native import kernel

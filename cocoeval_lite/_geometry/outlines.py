@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cocoeval_lite._arrays import (
+from cocoeval_lite._base.arrays import (
     Array,
     Bytes,
     Floats2D,

@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cocoeval_lite._arrays import Bytes, Floats, Ints, Ints2D, Ragged, offsets_of
+from cocoeval_lite._base.arrays import Bytes, Floats, Ints, Ints2D, Ragged, offsets_of
+from cocoeval_lite._base.threads import run_all, shares
 from cocoeval_lite._geometry.rings import Rings
-from cocoeval_lite._geometry.rle import MOST_LETTERS, write_runs
+from cocoeval_lite._geometry.rle import MAX_LETTERS, write_runs
 from cocoeval_lite._native import inline, kernel
-from cocoeval_lite._threads import run_all, shares
 
 FINE = 5
 PAST_MIDDLE = 3  # The middle of column k lies just before fine x = FINE * k + PAST_MIDDLE.
@@ -46,7 +46,7 @@ class Survey(NamedTuple):
 
         def fill_share(share: slice) -> Ragged:
             extents = self.extents[share]
-            letters = np.empty(MOST_LETTERS * int((extents[:, CROSSINGS] + 1).sum()), np.uint8)
+            letters = np.empty(MAX_LETTERS * int((extents[:, CROSSINGS] + 1).sum()), np.uint8)
             offsets = np.zeros(len(extents) + 1, np.int64)
             cursors, crossings, runs = np.empty((3, work[share].max() + 2), np.int64)
             fill_polygons(

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import shapely
 
-from cocoeval_lite._arrays import Array, Bytes, Flags, Floats2D, Floats3D, Ints2D
+from cocoeval_lite._base.arrays import Array, Bytes, Flags, Floats2D, Floats3D, Ints2D
 from cocoeval_lite._geometry.rings import Rings
 from cocoeval_lite._geometry.rle import decode_mask
 

@@ -6,18 +6,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cocoeval_lite._arrays import Array, Flags, Floats, Ints, Ragged, expand_ranges, offsets_of
-from cocoeval_lite._errors import InputWarning, counted
-from cocoeval_lite._faults import Faults
+from cocoeval_lite._base.arrays import Array, Flags, Floats, Ints, Ragged, expand_ranges, offsets_of
+from cocoeval_lite._base.errors import InputWarning, counted
+from cocoeval_lite._base.faults import Faults
 from cocoeval_lite._geometry.boxes import checked_areas
 from cocoeval_lite._geometry.outlines import ABSENT, COMPRESSED, NESTED, RUNS, Outlines
-from cocoeval_lite._geometry.shapes import LARGEST_COORDINATE, Written
+from cocoeval_lite._geometry.shapes import MAX_COORDINATE, RawShapes
 
-FEWEST_NUMBERS = 6
+MIN_NUMBERS = 6
 
 
 class Rings(NamedTuple):
-    """Each part is x, y, x, y, ... of three points or more, all within LARGEST_COORDINATE."""
+    """Each part is x, y, x, y, ... of three points or more, all within MAX_COORDINATE."""
 
     parts: Ragged
     first_part: Ints  # Record i has the parts from first_part[i] up to first_part[i + 1].
@@ -37,46 +37,46 @@ def is_raster(outlines: Outlines) -> Flags:
     return raster
 
 
-def with_rectangles(written: Written, noun: str) -> tuple[Outlines, list[InputWarning]]:
+def with_rectangles(raw: RawShapes, noun: str) -> tuple[Outlines, list[InputWarning]]:
     """The outlines, with its box for each prediction that has none."""
-    outlines = written.outlines or Outlines.absent(len(written.image))
+    outlines = raw.outlines or Outlines.absent(len(raw.image))
     absent = outlines.kinds == ABSENT
     boxed = np.zeros_like(absent)
-    if absent.any() and written.boxes is not None and not written.is_truth:
-        boxed = absent & ~np.isnan(checked_areas(written.boxes, written.faults, required=False))
+    if absent.any() and raw.boxes is not None and not raw.is_truth:
+        boxed = absent & ~np.isnan(checked_areas(raw.boxes, raw.faults, required=False))
     remedy = "Give each record one, or score boxes with --iou-type bbox"
-    written.faults.add(absent & ~boxed, f"there is no {noun}", remedy)
-    if written.boxes is None or not boxed.any():
+    raw.faults.add(absent & ~boxed, f"there is no {noun}", remedy)
+    if raw.boxes is None or not boxed.any():
         return outlines, []
-    rectangles = Ragged(written.boxes.take(boxed).rectangles().values, offsets_of(8 * boxed))
+    rectangles = Ragged(raw.boxes.take(boxed).rectangles().values, offsets_of(8 * boxed))
     message = (
         f"The upright box stands in for the missing {noun} of "
         f"{counted(int(boxed.sum()), 'prediction')}, such as "
-        f"{written.faults.locate(int(boxed.argmax()))}. To score boxes, use --iou-type bbox."
+        f"{raw.faults.locate(int(boxed.argmax()))}. To score boxes, use --iou-type bbox."
     )
     warning = InputWarning("boxes-as-shapes", message, int(boxed.sum()))
     return outlines.filled_from(Outlines.flat(rectangles)), [warning]
 
 
-def result_areas(written: Written, own: Floats) -> Floats:
+def result_areas(raw: RawShapes, own: Floats) -> Floats:
     """COCO sizes all predictions by their boxes if the first has one, and else by their shapes."""
-    if written.is_truth or written.boxes is None or np.isnan(written.boxes.values[:1]).all():
+    if raw.is_truth or raw.boxes is None or np.isnan(raw.boxes.values[:1]).all():
         return own
-    areas = checked_areas(written.boxes, written.faults, required=False)
+    areas = checked_areas(raw.boxes, raw.faults, required=False)
     return np.where(np.isnan(areas), own, areas)
 
 
 def rows_out_of_range(numbers: Ragged) -> Ints:
     """The rows that hold a number that is no coordinate."""
     values = numbers.values
-    if -LARGEST_COORDINATE < values.min(initial=0) <= values.max(initial=0) < LARGEST_COORDINATE:
+    if -MAX_COORDINATE < values.min(initial=0) <= values.max(initial=0) < MAX_COORDINATE:
         return np.empty(0, np.int64)
-    wild = np.flatnonzero(~(np.abs(values) < LARGEST_COORDINATE))
+    wild = np.flatnonzero(~(np.abs(values) < MAX_COORDINATE))
     return np.unique(np.searchsorted(numbers.offsets, wild, side="right") - 1)
 
 
 def report_out_of_range(faults: Faults, rows: Ints) -> None:
-    cause = f"a coordinate is not finite, or lies beyond {LARGEST_COORDINATE:g}"
+    cause = f"a coordinate is not finite, or lies beyond {MAX_COORDINATE:g}"
     faults.add(rows, cause, "Check whether training diverged")
 
 
@@ -90,7 +90,7 @@ def checked_rings(outlines: Outlines, faults: Faults) -> tuple[Rings, list[Input
     report_out_of_range(faults, wild[listed[wild]])
     listed[wild] = False
 
-    kept = listed[owners] & (lengths >= FEWEST_NUMBERS)
+    kept = listed[owners] & (lengths >= MIN_NUMBERS)
     part_counts = np.bincount(owners[kept], minlength=count)
     faults.add(
         listed & (part_counts == 0),

@@ -7,13 +7,13 @@ letter, lowest first, in two's complement. A sixth bit says that more letters fo
 
 from __future__ import annotations
 
-from cocoeval_lite._arrays import Bytes, Floats, Floats2D, Indexes, Ints, Ints2D
+from cocoeval_lite._base.arrays import Bytes, Floats, Floats2D, Indexes, Ints, Ints2D
 from cocoeval_lite._native import inline, kernel
 from cocoeval_lite._native.bits import byte_at
 
 FIRST_LETTER, MORE, SIGN, DIGIT, DIGIT_BITS = 48, 32, 16, 31, 5
-MOST_PIXELS = 2**32 - 1  # The format counts in 32 bits.
-MOST_LETTERS = 7  # To a number.
+MAX_PIXELS = 2**32 - 1  # The format counts in 32 bits.
+MAX_LETTERS = 7  # To a number.
 CORRUPT = 2**40  # More than any run, and than any difference between two.
 
 
@@ -24,7 +24,7 @@ def read_count(letters: Bytes, at: int, stop: int) -> tuple[int, int]:
     if 0 <= code < MORE:
         return at + 1, (code ^ SIGN) - SIGN
     value = 0
-    for place in range(min(stop - at, MOST_LETTERS)):
+    for place in range(min(stop - at, MAX_LETTERS)):
         code = byte_at(letters, at + place) - FIRST_LETTER
         if not 0 <= code < 2 * MORE:
             break

@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, Self
 
-from cocoeval_lite._arrays import Array, Flags, Floats, Floats2D, Indexes
-from cocoeval_lite._errors import InputWarning
-from cocoeval_lite._faults import Faults
+from cocoeval_lite._base.arrays import Array, Flags, Floats, Floats2D, Indexes
+from cocoeval_lite._base.errors import InputWarning
+from cocoeval_lite._base.faults import Faults
 
 if TYPE_CHECKING:
     from cocoeval_lite._geometry.boxes import Boxes
     from cocoeval_lite._geometry.outlines import Outlines
 
 # Past this, a coordinate is no position in any image.
-LARGEST_COORDINATE = 1e12
+MAX_COORDINATE = 1e12
 # Leeway for an estimate that takes another route than the overlap itself.
 ROUNDING = 1e-9
 
@@ -60,7 +60,7 @@ class Shapes(Protocol):
         """One shape as the members of a COCO record."""
 
 
-class Written(NamedTuple):
+class RawShapes(NamedTuple):
     """What a file says about its shapes, in pixels."""
 
     boxes: Boxes | None  # NaN in the rows that have none.
@@ -73,7 +73,7 @@ class Written(NamedTuple):
     stated_areas: Floats | None = None  # The ground truth's own, NaN in the rows that have none.
 
 
-class Built(NamedTuple):
+class BuiltShapes(NamedTuple):
     shapes: Shapes
     areas: Floats
     warnings: Sequence[InputWarning] = ()

@@ -6,8 +6,8 @@ import math
 
 import numpy as np
 
-from cocoeval_lite._arrays import Flags, Floats, Floats2D, Floats3D, Indexes, Ints
-from cocoeval_lite._geometry.shapes import LARGEST_COORDINATE
+from cocoeval_lite._base.arrays import Flags, Floats, Floats2D, Floats3D, Indexes, Ints
+from cocoeval_lite._geometry.shapes import MAX_COORDINATE
 from cocoeval_lite._native import inline, kernel
 
 X, Y, VISIBILITY = range(3)
@@ -25,7 +25,7 @@ def measure_skeletons(points: Floats3D, visible_only: bool, extents: Floats2D, u
             if points[row, point, VISIBILITY] > 0 or not visible_only:
                 x, y = points[row, point, X], points[row, point, Y]
                 left, top, right, bottom = min(left, x), min(top, y), max(right, x), max(bottom, y)
-                sound &= (abs(x) < LARGEST_COORDINATE) & (abs(y) < LARGEST_COORDINATE)
+                sound &= (abs(x) < MAX_COORDINATE) & (abs(y) < MAX_COORDINATE)
                 count += 1
         if count == 0 or not sound:
             left = top = right = bottom = 0.0

@@ -8,7 +8,7 @@ from __future__ import annotations
 import numpy as np
 import shapely
 
-from cocoeval_lite._arrays import Array, Floats, Floats2D, Ints, offsets_of
+from cocoeval_lite._base.arrays import Array, Floats, Floats2D, Ints, offsets_of
 from cocoeval_lite._native import inline, kernel
 
 LEFT, RIGHT, LEFT_Y, SLOPE, SIGN = range(5)

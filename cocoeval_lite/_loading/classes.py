@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cocoeval_lite._arrays import Indexes
-from cocoeval_lite._columns import UNKNOWN, GroundTruth
-from cocoeval_lite._errors import InputError, quote, some
-from cocoeval_lite._faults import Faults
-from cocoeval_lite._labels import Id
+from cocoeval_lite._base.arrays import Indexes
+from cocoeval_lite._base.errors import InputError, quote, some
+from cocoeval_lite._base.faults import Faults
+from cocoeval_lite._data.columns import UNKNOWN, GroundTruth
+from cocoeval_lite._data.ids import Id
+from cocoeval_lite._data.records import ClassList, Records
 from cocoeval_lite._loading.lookup import AMBIGUOUS, by_id, index_of, plain, sorted_rows, unquoted
-from cocoeval_lite._records import ClassList, Records
 
 # COCO's 80 classes keep their ids from a longer list.
 COCO_IDS = sorted(set(range(1, 91)) - {12, 26, 29, 30, 45, 66, 68, 69, 71, 83})
@@ -114,7 +114,7 @@ def _implied_classes(records: Records, faults: Faults) -> ClassList:
 
 
 def _given_names(options: Mapping[str, Any]) -> list[str]:
-    from cocoeval_lite._formats.names import read_names
+    from cocoeval_lite._files.names import read_names
 
     return read_names(options["names"])
 

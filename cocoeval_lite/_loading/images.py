@@ -9,17 +9,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cocoeval_lite._arrays import Indexes
-from cocoeval_lite._columns import UNKNOWN, GroundTruth
-from cocoeval_lite._errors import InputError, InputWarning, counted, quote, some
-from cocoeval_lite._faults import Faults
-from cocoeval_lite._labels import Labels
+from cocoeval_lite._base.arrays import Indexes
+from cocoeval_lite._base.errors import InputError, InputWarning, counted, quote, some
+from cocoeval_lite._base.faults import Faults
+from cocoeval_lite._data.columns import UNKNOWN, GroundTruth
+from cocoeval_lite._data.ids import IdColumn
+from cocoeval_lite._data.records import Records
 from cocoeval_lite._loading.lookup import AMBIGUOUS, by_file_name, by_id
-from cocoeval_lite._records import Records
 
 
 class ImageJoin(NamedTuple):
-    keys: Labels  # What each row was joined by.
+    keys: IdColumn  # What each row was joined by.
     images: Indexes  # The image of each distinct key.
     warnings: tuple[InputWarning, ...] = ()
 
@@ -62,9 +62,9 @@ def join_images(
 
 def restricted(truth: GroundTruth, image_set: Path) -> GroundTruth:
     """The ground truth of the images that a file lists."""
-    from cocoeval_lite._formats.voc import read_image_set
+    from cocoeval_lite._formats.voc.dataset import read_image_set
 
-    listed = Labels.of(read_image_set(image_set))
+    listed = IdColumn.of(read_image_set(image_set))
     join = _by_id_or_name(listed, truth, names_first=truth.format == "coco")
     if (join.images < 0).any():
         missing = [listed.values[row] for row in np.flatnonzero(join.images < 0)]
@@ -105,7 +105,7 @@ def _choose(records: Records, truth: GroundTruth, join_by: str | None) -> ImageJ
     return by_name if by_name.found() else numbered
 
 
-def _file_names(records: Records) -> Labels | None:
+def _file_names(records: Records) -> IdColumn | None:
     """Each row's file name, where the file gives one as well as an id."""
     if records.file_name is not None:
         return records.file_name if "" not in records.file_name.values else None
@@ -118,10 +118,10 @@ def _file_names(records: Records) -> Labels | None:
             f"{records.source} has predictions for the image {quote(missing)}, which its own "
             '"images" lack. List it there, or use the ground truth\'s ids with --join-by id.'
         )
-    return Labels(listed.take(records.image.codes), list(records.images.names))
+    return IdColumn(listed.take(records.image.codes), list(records.images.names))
 
 
-def _by_id_or_name(keys: Labels, truth: GroundTruth, names_first: bool) -> ImageJoin:
+def _by_id_or_name(keys: IdColumn, truth: GroundTruth, names_first: bool) -> ImageJoin:
     def numbered() -> ImageJoin:
         return ImageJoin(keys, by_id(truth.images.ids, keys.values))
 

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from cocoeval_lite._arrays import Indexes
-from cocoeval_lite._columns import UNKNOWN
-from cocoeval_lite._labels import Id
-from cocoeval_lite._records import ImageList
+from cocoeval_lite._base.arrays import Indexes
+from cocoeval_lite._data.columns import UNKNOWN
+from cocoeval_lite._data.ids import Id
+from cocoeval_lite._data.records import ImageList
 
 AMBIGUOUS = -2
 _WHOLE_NUMBER = re.compile(r"(-?[0-9]{1,40})(?:\.0+)?")

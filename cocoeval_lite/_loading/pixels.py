@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cocoeval_lite._arrays import Floats2D, Indexes
-from cocoeval_lite._errors import InputError, InputWarning, quote
+from cocoeval_lite._base.arrays import Floats2D, Indexes
+from cocoeval_lite._base.errors import InputError, InputWarning, quote
+from cocoeval_lite._data.records import ImageList, Records
 from cocoeval_lite._geometry.boxes import Boxes
 from cocoeval_lite._geometry.outlines import Outlines
 from cocoeval_lite._loading.lookup import by_file_name
-from cocoeval_lite._records import ImageList, Records
 
 STRIDE = 32  # Most networks take sides that are a multiple of this.
 CHECKED_PICTURES = 100
@@ -59,7 +59,7 @@ def placed(
     if where is None or not len(image):
         return boxes, outlines
     if iou_type == "obb" and outlines is not None:  # An angle cannot be scaled, but corners can.
-        from cocoeval_lite._geometry.oriented import as_corners
+        from cocoeval_lite._geometry.kinds.obb import as_corners
 
         outlines = as_corners(outlines)
     scale, shift = where.scale[image], where.shift[image]
@@ -77,7 +77,7 @@ def with_sizes(
         sizes[unknown[rows >= 0]] = other_side.sizes[rows[rows >= 0]]
         unknown = np.flatnonzero(np.isnan(sizes).any(axis=1))
     if len(unknown) and "images" in options:
-        from cocoeval_lite._formats.images import find_images, measure_images
+        from cocoeval_lite._files.images import find_images, measure_images
 
         names = [images.names[row] or str(images.ids[row]) for row in unknown]
         sizes[unknown] = measure_images(find_images(Path(options["images"]), names), threads)

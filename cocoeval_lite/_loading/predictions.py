@@ -8,18 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from cocoeval_lite._arrays import Floats, Indexes
-from cocoeval_lite._columns import UNKNOWN, GroundTruth, Predictions
-from cocoeval_lite._errors import InputError, InputWarning, quote, some
-from cocoeval_lite._faults import Faults
+from cocoeval_lite._base.arrays import Floats, Indexes
+from cocoeval_lite._base.errors import InputError, InputWarning, quote, some
+from cocoeval_lite._base.faults import Faults
+from cocoeval_lite._data.columns import UNKNOWN, GroundTruth, Predictions
+from cocoeval_lite._data.records import Records
 from cocoeval_lite._geometry import GEOMETRIES
-from cocoeval_lite._geometry.shapes import Written
+from cocoeval_lite._geometry.shapes import RawShapes
 from cocoeval_lite._loading.classes import ClassJoin, join_classes
 from cocoeval_lite._loading.images import ImageJoin, join_images, restricted
 from cocoeval_lite._loading.lookup import sorted_rows, unquoted
 from cocoeval_lite._loading.pixels import first_unsized, placed, placement, stale_sizes, with_sizes
 from cocoeval_lite._loading.truth import SIZES_REMEDY, build_truth, faults_of
-from cocoeval_lite._records import Records
 
 
 def build_predictions(
@@ -51,8 +51,8 @@ def build_predictions(
                 f"{name} is unknown. {SIZES_REMEDY}."
             )
     boxes, outlines = placed(records, truth.iou_type, options.get("box_format"), image, where)
-    written = Written(boxes, outlines, image, sizes, faults, False, threads)
-    built = GEOMETRIES[truth.iou_type].build(written)
+    raw = RawShapes(boxes, outlines, image, sizes, faults, False, threads)
+    built = GEOMETRIES[truth.iou_type].build(raw)
     predictions = Predictions(
         records.source,
         truth,

@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from cocoeval_lite import _formats
-from cocoeval_lite._columns import GroundTruth, Origin, Predictions
-from cocoeval_lite._errors import InputError
+from cocoeval_lite._base.errors import InputError
+from cocoeval_lite._data.columns import GroundTruth, Origin, Predictions
+from cocoeval_lite._data.options import PredictionOptions, TruthOptions, only, switched_on
 from cocoeval_lite._formats.request import Request
 from cocoeval_lite._loading.predictions import build_predictions
 from cocoeval_lite._loading.truth import build_truth
-from cocoeval_lite._options import PredictionOptions, TruthOptions, only, switched_on
 
 PARSING_OPTIONS = ("pred_format", "score_column")
 

@@ -9,18 +9,18 @@ from typing import Any
 
 import numpy as np
 
-from cocoeval_lite._arrays import Flags, Floats
-from cocoeval_lite._columns import GroundTruth
-from cocoeval_lite._errors import InputError, quote
-from cocoeval_lite._faults import Faults
+from cocoeval_lite._base.arrays import Flags, Floats
+from cocoeval_lite._base.errors import InputError, quote
+from cocoeval_lite._base.faults import Faults
+from cocoeval_lite._data.columns import GroundTruth
+from cocoeval_lite._data.ids import IdColumn
+from cocoeval_lite._data.records import ImageList, Records
 from cocoeval_lite._geometry import GEOMETRIES
-from cocoeval_lite._geometry.shapes import Written
-from cocoeval_lite._labels import Labels
+from cocoeval_lite._geometry.shapes import RawShapes
 from cocoeval_lite._loading.classes import truth_classes, with_numbered_classes
 from cocoeval_lite._loading.images import restricted
 from cocoeval_lite._loading.lookup import by_id, sorted_rows, unquoted
 from cocoeval_lite._loading.pixels import first_unsized, placed, placement, with_sizes
-from cocoeval_lite._records import ImageList, Records
 
 SIZES_REMEDY = "Point --images at the folder of pictures"
 
@@ -50,7 +50,7 @@ def build_truth(
     where = placement(sizes, records.normalized, {})
     boxes, outlines = placed(records, iou_type, options.get("gt_box_format"), image, where)
     built = GEOMETRIES[iou_type].build(
-        Written(boxes, outlines, image, sizes, faults, True, threads, records.numbers.get("area"))
+        RawShapes(boxes, outlines, image, sizes, faults, True, threads, records.numbers.get("area"))
     )
     unscorable = np.zeros(len(records), bool) if built.unscorable is None else built.unscorable
     if "num_keypoints" in records.numbers:
@@ -120,7 +120,7 @@ def _flags(records: Records, name: str, faults: Faults) -> Flags:
     return flags
 
 
-def _misleading_ids(ids: Labels | None) -> int:
+def _misleading_ids(ids: IdColumn | None) -> int:
     """pycocotools takes the id 0 for "no match", and keeps one object for each id."""
     if ids is None:
         return 0

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import struct
 
-from cocoeval_lite._arrays import Array, Bytes
+from cocoeval_lite._base.arrays import Array, Bytes
 from cocoeval_lite._native.kernels import inline
 
 VECTOR_BYTES = 32

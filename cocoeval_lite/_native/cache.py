@@ -18,8 +18,8 @@ from typing import Any
 import llvmlite
 import llvmlite.binding as llvm
 
-from cocoeval_lite import _progress
-from cocoeval_lite._output import write_atomically
+from cocoeval_lite._base import progress
+from cocoeval_lite._base.output import write_atomically
 
 CHECKSUM_BYTES = 32
 
@@ -30,7 +30,7 @@ def entry_address(function: Callable[..., Any], parameters: dict[str, str]) -> i
     folder = cache_folder()
     code = _read(folder / symbol, key) if folder else None
     if code is None:
-        _progress.listener.compiling()
+        progress.listener.compiling()
         from cocoeval_lite._native.compiler import object_code
 
         code = object_code(function, parameters, symbol, _target_machine(), _bounds_checked())
@@ -99,7 +99,7 @@ def _toolchain() -> str:
     if numba is None or numba.origin is None:
         raise ModuleNotFoundError("cocoeval-lite needs numba", name="numba")
     here = Path(__file__).parent
-    files = [Path(numba.origin).with_name("_version.py"), here.parent / "_arrays.py"]
+    files = [Path(numba.origin).with_name("_version.py"), here.parent / "_base" / "arrays.py"]
     files += sorted(here.glob("*.py"))
     return " ".join([llvmlite.__version__, *_processor(), *map(_file_digest, files)])
 

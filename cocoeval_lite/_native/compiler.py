@@ -11,7 +11,7 @@ import llvmlite.binding as llvm
 import numba
 import numpy as np
 
-from cocoeval_lite._arrays import LAYOUTS
+from cocoeval_lite._base.arrays import LAYOUTS
 from cocoeval_lite._native import bits, intrinsics
 from cocoeval_lite._native.kernels import OUT_OF_BOUNDS, SCALARS
 

@@ -12,7 +12,7 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from cocoeval_lite._arrays import LAYOUTS
+from cocoeval_lite._base.arrays import LAYOUTS
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -16,13 +16,13 @@ from typing import IO, Any, NamedTuple
 
 import numpy as np
 
-from cocoeval_lite._arrays import Bytes, Ints, Ints2D
+from cocoeval_lite._base.arrays import Bytes, Ints, Ints2D
+from cocoeval_lite._base.threads import in_order
 from cocoeval_lite._scanner import PADDING, records
 from cocoeval_lite._scanner.numbers import power_table
-from cocoeval_lite._threads import in_order
 
 CHUNK_BYTES = 2**21
-LARGEST_RECORD = 2**28
+MAX_RECORD = 2**28
 BYTES_PER_ROW = 48  # Few records are shorter. A chunk with more of them is finished as a gap.
 GUESSES = 64
 REMEMBERED_MEMBERS = 32
@@ -126,7 +126,7 @@ class ChunkScanner:
     def _fill_gap(self, start: int, stop: int) -> Chunk:
         length = stop - start + self._overrun
         while not (chunk := self._scan(self._window.read(start, length), start, 0, stop - start)):
-            if start + length >= self._window.size or length > LARGEST_RECORD:
+            if start + length >= self._window.size or length > MAX_RECORD:
                 raise Declined
             length *= 4
         return chunk

@@ -11,9 +11,9 @@ from typing import IO, Any, NamedTuple
 
 import numpy as np
 
-from cocoeval_lite import _progress
-from cocoeval_lite._arrays import Array
-from cocoeval_lite._labels import Labels
+from cocoeval_lite._base import progress
+from cocoeval_lite._base.arrays import Array
+from cocoeval_lite._data.ids import IdColumn
 from cocoeval_lite._scanner import records
 from cocoeval_lite._scanner.chunks import CHUNK_BYTES, Chunk, ChunkScanner, Declined, Window
 from cocoeval_lite._scanner.interning import IntegerInterner, TextInterner
@@ -27,7 +27,7 @@ HEAD_BYTES = 2**16
 class Scan(NamedTuple):
     """Fields that no record has are left out. Where only some lack a number, it is NaN."""
 
-    labels: dict[str, Labels]
+    labels: dict[str, IdColumn]
     numbers: dict[str, Array]
     extras: list[Any]  # What `read_extra` gave for each chunk.
     rest: dict[str, Any] | None  # A dataset's other members.
@@ -60,7 +60,7 @@ def scan_document(
         for chunk in chunks:
             columns.add(chunk)
             end = chunk.end
-            _progress.listener.working(task, end, window.size)
+            progress.listener.working(task, end, window.size)
     tail = window.bytes(end, window.size)
     if is_dataset:
         return columns.finish(_other_members(window.bytes(0, bracket), tail))
@@ -150,8 +150,8 @@ class _Columns:
         for name, interner in self._interners.items():
             if isinstance(interner, TextInterner):
                 # Two spellings of one string, such as "é" and "\u00e9", become one value.
-                spelled = Labels.of(json.loads(b"[%s]" % b",".join(interner.values())))
+                spelled = IdColumn.of(json.loads(b"[%s]" % b",".join(interner.values())))
                 labels[name] = spelled.take(arrays.pop(name))
             else:
-                labels[name] = Labels(arrays.pop(name), list(interner.values()))
+                labels[name] = IdColumn(arrays.pop(name), list(interner.values()))
         return Scan(labels, arrays, self._extras, rest)

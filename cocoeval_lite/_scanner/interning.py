@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from cocoeval_lite._arrays import Bytes, Indexes, Ints
+from cocoeval_lite._base.arrays import Bytes, Indexes, Ints
 from cocoeval_lite._native import inline, kernel
 from cocoeval_lite._native.bits import byte_at, multiply_high, signed, word_at
 from cocoeval_lite._scanner import PADDING

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cocoeval_lite._arrays import Bytes, Indexes, Ints, Ragged, offsets_of
+from cocoeval_lite._base.arrays import Bytes, Indexes, Ints, Ragged, offsets_of
 from cocoeval_lite._native import inline, kernel
 from cocoeval_lite._native.bits import byte_at
 from cocoeval_lite._scanner import DECLINED, PADDING
@@ -15,7 +15,7 @@ from cocoeval_lite._scanner.numbers import MINUS, NINE, SIGN_BIT, power_table, r
 from cocoeval_lite._scanner.records import SPAN_SHIFT
 
 SPACE, TAB, RETURN, NEWLINE = b" \t\r\n"
-LONGEST_TEXT = 2**31  # What a span can reach.
+MAX_TEXT = 2**31  # What a span can reach.
 INTERNED_AT_ONCE = 2**14  # The table makes room for all the rows it is given to be new.
 
 
@@ -100,7 +100,7 @@ def scan_lines(
 def scan(texts: list[bytes]) -> Scanned | None:
     """The rows of several files, or None if the scanner declines."""
     ends = offsets_of([len(text) + 1 for text in texts])[1:]
-    if len(texts) and ends[-1] >= LONGEST_TEXT:
+    if len(texts) and ends[-1] >= MAX_TEXT:
         return None
     text = np.frombuffer(b"\n".join([*texts, bytes(PADDING)]), np.uint8)
     most_rows = int(np.count_nonzero(text == NEWLINE))

@@ -6,7 +6,7 @@ import functools
 
 import numpy as np
 
-from cocoeval_lite._arrays import Bytes, Ints
+from cocoeval_lite._base.arrays import Bytes, Ints
 from cocoeval_lite._native import inline
 from cocoeval_lite._native.bits import (
     VECTOR_BYTES,
@@ -28,16 +28,16 @@ SIGN_BIT = -(2**63)
 WORD_DIGITS = 19  # As many as always fit an unsigned word.
 SHORT_DIGITS = 9
 # Within these powers of ten, no result is subnormal or infinite.
-LARGEST_EXPONENT = 120
+MAX_EXPONENT = 120
 # Where 5**0 stands in the table of powers. The table begins with 10**0 to 10**8.
-FIVES = 9 + 2 * LARGEST_EXPONENT
+FIVES = 9 + 2 * MAX_EXPONENT
 
 
 @functools.cache
 def power_table() -> Ints:
     """Small powers of ten, then the leading 128 bits of each power of five as two words."""
     words = [10**power for power in range(9)]
-    for power in range(-LARGEST_EXPONENT, LARGEST_EXPONENT + 1):
+    for power in range(-MAX_EXPONENT, MAX_EXPONENT + 1):
         five = 5 ** abs(power)
         if power >= 0:
             leading = (five << 128) >> five.bit_length()
@@ -131,7 +131,7 @@ def read_number(text: Bytes, at: int, powers: Ints) -> tuple[int, int]:
         kept = min(decimals, room)
     significand = append_digits(significand, text, at + whole + 1, kept, powers)
     exponent -= kept
-    if end < 0 or abs(exponent) > LARGEST_EXPONENT:
+    if end < 0 or abs(exponent) > MAX_EXPONENT:
         return DECLINED, 0
     if whole + decimals <= SHORT_DIGITS and -8 <= exponent <= 0:
         value = bits_of_float(significand / powers[-exponent])  # Both are exact as floats.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from cocoeval_lite._arrays import Bytes, Ints, Ints2D, Ragged
+from cocoeval_lite._base.arrays import Bytes, Ints, Ints2D, Ragged
 from cocoeval_lite._geometry.outlines import ABSENT, COMPRESSED, FLAT, NESTED, RUNS, Outlines
 from cocoeval_lite._native import inline, kernel
 from cocoeval_lite._native.bits import VECTOR_BYTES, byte_at, word_at

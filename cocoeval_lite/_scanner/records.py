@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from cocoeval_lite._arrays import Bytes, Ints, Ints2D
+from cocoeval_lite._base.arrays import Bytes, Ints, Ints2D
 from cocoeval_lite._native import inline, kernel
 from cocoeval_lite._native.bits import (
     VECTOR_BYTES,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from cocoeval_lite._arrays import Bytes
+from cocoeval_lite._base.arrays import Bytes
 from cocoeval_lite._native import inline
 from cocoeval_lite._native.bits import (
     VECTOR_BYTES,

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cocoeval_lite._columns import Predictions
+from cocoeval_lite._base.errors import InputError, counted
+from cocoeval_lite._data.columns import Predictions
 from cocoeval_lite._engine.protocol import Protocol
-from cocoeval_lite._errors import InputError, counted
 from cocoeval_lite._loading.lookup import unquoted
 from cocoeval_lite._loading.truth import SIZES_REMEDY
 from cocoeval_lite._result import Result

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from cocoeval_lite._columns import Predictions
+from cocoeval_lite._data.columns import Predictions
 from cocoeval_lite._engine.protocol import Protocol
 
 OUTSIDE_EVERY_RANGE = -np.inf

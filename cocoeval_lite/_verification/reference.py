@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cocoeval_lite import _progress
-from cocoeval_lite._arrays import Floats
+from cocoeval_lite._base import progress
+from cocoeval_lite._base.arrays import Floats
+from cocoeval_lite._base.reference import real_pycocotools
 from cocoeval_lite._engine.metrics import Metric, metrics_of
 from cocoeval_lite._engine.protocol import Protocol, make_protocol
-from cocoeval_lite._reference import real_pycocotools
 
 
 class Outcome(NamedTuple):
@@ -29,7 +29,7 @@ def run_reference(
 ) -> Outcome:
     """Each side is a path or parsed JSON. With `keep_areas`, results are complete annotations."""
     library = real_pycocotools()
-    _progress.listener.working("Running pycocotools")
+    progress.listener.working("Running pycocotools")
 
     def indexed(document: Any) -> Any:
         coco = library.COCO()

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cocoeval_lite._arrays import Array, Flags, Floats2D, Ints, expand_ranges, offsets_of
+from cocoeval_lite._base.arrays import Array, Flags, Floats2D, Ints, expand_ranges, offsets_of
+from cocoeval_lite._base.threads import shares, thread_count
 from cocoeval_lite._engine.matching import NO_PARTNER, Matches, match
 from cocoeval_lite._geometry.shapes import Pairs
-from cocoeval_lite._threads import shares, thread_count
 from cocoeval_lite.compat._ids import match_marks
 from cocoeval_lite.compat._scene import Scene
 

@@ -12,9 +12,9 @@ import time
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from cocoeval_lite._base.errors import InputError
+from cocoeval_lite._base.threads import thread_count
 from cocoeval_lite._engine.matching import Matches, match
-from cocoeval_lite._errors import InputError
-from cocoeval_lite._threads import thread_count
 from cocoeval_lite.compat import _ids, _log, _settings
 from cocoeval_lite.compat._bulk import in_bulk
 from cocoeval_lite.compat._cells import Cells

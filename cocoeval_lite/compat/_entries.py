@@ -15,8 +15,8 @@ from typing import Any
 
 import numpy as np
 
-from cocoeval_lite._arrays import Array, Ints
-from cocoeval_lite._errors import InputError
+from cocoeval_lite._base.arrays import Array, Ints
+from cocoeval_lite._base.errors import InputError
 from cocoeval_lite.compat._cells import Cells
 from cocoeval_lite.compat._scene import Scene, unnamed_images
 

@@ -16,13 +16,13 @@ from typing import Any
 
 import numpy as np
 
-from cocoeval_lite._arrays import Bytes, Ints
+from cocoeval_lite._base.arrays import Bytes, Ints
+from cocoeval_lite._base.threads import thread_count
 from cocoeval_lite._geometry import GEOMETRIES
 from cocoeval_lite._geometry.outlines import COMPRESSED, FLAT, Outlines
 from cocoeval_lite._scanner.chunks import Declined
 from cocoeval_lite._scanner.documents import Scan, scan_document
 from cocoeval_lite._scanner.records import BOX, FLAG, LABEL, NUMBER, SPAN
-from cocoeval_lite._threads import thread_count
 from cocoeval_lite.compat._bulk import in_bulk
 from cocoeval_lite.compat._inherited import ReferenceCOCO
 from cocoeval_lite.compat._log import captured

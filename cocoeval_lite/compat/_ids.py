@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from cocoeval_lite._arrays import Floats
+from cocoeval_lite._base.arrays import Floats
 from cocoeval_lite.compat._inherited import ReferenceCOCOeval, overridden, warn
 
 MATCHED_TO_ZERO = -1.0  # Stands for the id 0 in dtMatches and gtMatches.

@@ -8,8 +8,8 @@ import warnings
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar, cast
 
-from cocoeval_lite._errors import InputWarning
-from cocoeval_lite._reference import real_module, real_pycocotools
+from cocoeval_lite._base.errors import InputWarning
+from cocoeval_lite._base.reference import real_module, real_pycocotools
 
 ReferenceCOCO: Any = real_pycocotools().COCO
 ReferenceCOCOeval: Any = real_pycocotools().COCOeval

@@ -9,7 +9,7 @@ from functools import partial
 from types import ModuleType
 from typing import Any
 
-from cocoeval_lite._reference import real_module
+from cocoeval_lite._base.reference import real_module
 
 CLASSES = {"coco": "COCO", "cocoeval": "COCOeval"}
 

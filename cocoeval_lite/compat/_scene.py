@@ -8,20 +8,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cocoeval_lite._arrays import Indexes, Ints
-from cocoeval_lite._columns import UNKNOWN, GroundTruth, Predictions
+from cocoeval_lite._base.arrays import Indexes, Ints
+from cocoeval_lite._base.errors import InputError
+from cocoeval_lite._base.faults import Faults
+from cocoeval_lite._data.columns import UNKNOWN, GroundTruth, Predictions
+from cocoeval_lite._data.ids import IdColumn
+from cocoeval_lite._data.records import ClassList, ImageList
 from cocoeval_lite._engine.matching import match
 from cocoeval_lite._engine.protocol import Protocol
-from cocoeval_lite._errors import InputError
-from cocoeval_lite._faults import Faults
-from cocoeval_lite._formats import coco_listings
+from cocoeval_lite._formats.coco import listings as coco_listings
 from cocoeval_lite._formats.request import Request
 from cocoeval_lite._geometry import GEOMETRIES
 from cocoeval_lite._geometry.boxes import Boxes
 from cocoeval_lite._geometry.outlines import FLAT
-from cocoeval_lite._geometry.shapes import Built, Written
-from cocoeval_lite._labels import Labels
-from cocoeval_lite._records import ClassList, ImageList
+from cocoeval_lite._geometry.shapes import BuiltShapes, RawShapes
 from cocoeval_lite.compat._coco import listings, unopened_file
 from cocoeval_lite.compat._files import SavedTruth
 from cocoeval_lite.compat._ids import LOOKUPS, Lookup
@@ -83,7 +83,7 @@ class _Side(NamedTuple):
     table: Table
     image: Indexes
     label: Indexes
-    built: Built
+    built: BuiltShapes
     shadowed: int
 
 
@@ -170,15 +170,15 @@ def _side(coco: Any, is_truth: bool, params: Any, places: Mapping[Any, int], thr
     if outlines is not None and params.iouType == "keypoints":
         outlines = outlines.as_keypoints()
     areas = table.numbers["area"] if is_truth else None
-    written = Written(boxes, outlines, image, images.sizes, faults, is_truth, threads, areas)
-    built = GEOMETRIES[params.iouType].build(written)
+    raw = RawShapes(boxes, outlines, image, images.sizes, faults, is_truth, threads, areas)
+    built = GEOMETRIES[params.iouType].build(raw)
     for warning in built.warnings:
         if warning.code not in _HARMLESS_WARNINGS:
             raise InputError(warning.message)
     return _Side(table, image, label, built, shadowed)
 
 
-def _places(column: Labels, places: Mapping[Any, int]) -> Indexes:
+def _places(column: IdColumn, places: Mapping[Any, int]) -> Indexes:
     return np.array([places.get(id_, UNKNOWN) for id_ in column.values], np.int32).take(
         column.codes
     )

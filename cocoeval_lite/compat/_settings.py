@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from cocoeval_lite._engine.protocol import MOST_LANES, UNLIMITED, AreaRange, Protocol
-from cocoeval_lite._errors import InputError, quote
+from cocoeval_lite._base.errors import InputError, quote
+from cocoeval_lite._engine.protocol import MAX_LANES, UNLIMITED, AreaRange, Protocol
 from cocoeval_lite._geometry.shapes import OverlapRule
 from cocoeval_lite.compat._tables import DOUBLE, WHOLE, checked_kinds
 
@@ -50,7 +50,7 @@ def protocol_of(params: Any) -> Protocol:
     _require(0 < len(params.catIds) == len(set(params.catIds)), params, "catIds")
     thresholds = _numbers(params, "iouThrs", params.iouThrs)
     _require(min(thresholds) >= 0, params, "iouThrs")
-    _require(0 < len(params.areaRng) * len(thresholds) <= MOST_LANES, params, "areaRng")
+    _require(0 < len(params.areaRng) * len(thresholds) <= MAX_LANES, params, "areaRng")
     names = dict(enumerate(map(str, params.areaRngLbl)))
     ranges = []
     for number, given in enumerate(params.areaRng):

@@ -9,11 +9,11 @@ from typing import IO, Any, cast
 
 import numpy as np
 
-from cocoeval_lite._arrays import Bytes
+from cocoeval_lite._base.arrays import Bytes
+from cocoeval_lite._base.threads import even_shares, run_all, thread_count
 from cocoeval_lite._scanner.chunks import Declined
-from cocoeval_lite._threads import even_shares, run_all, thread_count
 
-SMALLEST_READ = 2**22
+MIN_READ = 2**22
 
 
 def copy_of(path: Path) -> Bytes:
@@ -28,7 +28,7 @@ def copy_of(path: Path) -> Bytes:
             if file.readinto(text.data[share]) != share.stop - share.start:
                 raise Declined
 
-    run_all(read, even_shares(len(text), threads, SMALLEST_READ), threads)
+    run_all(read, even_shares(len(text), threads, MIN_READ), threads)
     return text
 
 

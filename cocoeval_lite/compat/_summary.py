@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cocoeval_lite._arrays import Floats
+from cocoeval_lite._base.arrays import Floats
 from cocoeval_lite._engine.accumulation import at_every_limit
 from cocoeval_lite._engine.matching import Matches
 from cocoeval_lite.compat._inherited import warn

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cocoeval_lite._arrays import Array, Floats, Floats2D, Ints
-from cocoeval_lite._errors import InputError
+from cocoeval_lite._base.arrays import Array, Floats, Floats2D, Ints
+from cocoeval_lite._base.errors import InputError
+from cocoeval_lite._data.ids import IdColumn
 from cocoeval_lite._geometry import GEOMETRIES
 from cocoeval_lite._geometry.outlines import Outlines
-from cocoeval_lite._labels import Labels
 
 WHOLE = frozenset({int, bool, np.bool_, np.int32, np.int64})
 DOUBLE = WHOLE | {float, np.float64}
@@ -22,8 +22,8 @@ _COMPARED = {"score": DOUBLE | {np.float16, np.float32}, "area": DOUBLE | {np.fl
 
 
 class Table(NamedTuple):
-    image: Labels
-    label: Labels
+    image: IdColumn
+    label: IdColumn
     ids: Ints
     numbers: dict[str, Floats]  # Saved results have no area: their shapes give it.
     boxes: Floats2D | None
@@ -66,8 +66,8 @@ def table_of_dicts(annotations: Sequence[Any], iou_type: str, is_truth: bool) ->
             kinds[key] = checked_kinds(key, values, _COMPARED.get(key, DOUBLE))
             numbers[key] = np.fromiter(values, float, len(values))
         return Table(
-            Labels.of(column("image_id")),
-            Labels.of(column("category_id")),
+            IdColumn.of(column("image_id")),
+            IdColumn.of(column("category_id")),
             np.fromiter(ids, np.int64, len(ids)),
             numbers,
             _boxes(column("bbox"), iou_type) if needs_boxes(iou_type, is_truth) else None,
@@ -98,7 +98,7 @@ def _boxes(values: list[Any], iou_type: str) -> Floats2D:
 
 
 def _outlines(key: str, values: list[Any]) -> Outlines:
-    from cocoeval_lite._formats.coco_shapes import outlines_of
+    from cocoeval_lite._formats.coco.shapes import outlines_of
 
     if key == "keypoints":
         checked_kinds(key, chain.from_iterable(values), DOUBLE)

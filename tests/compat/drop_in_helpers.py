@@ -9,7 +9,7 @@ import re
 import numpy as np
 
 from cocoeval_lite import compat
-from cocoeval_lite._reference import real_pycocotools
+from cocoeval_lite._base.reference import real_pycocotools
 
 REAL = real_pycocotools()
 IOU_TYPES = ("bbox", "segm", "keypoints")

@@ -12,7 +12,7 @@ import pytest
 from drop_in_helpers import REAL, assert_same, evaluator, finish, make_scene, save
 
 from cocoeval_lite import compat
-from cocoeval_lite._reference import real_pycocotools
+from cocoeval_lite._base.reference import real_pycocotools
 
 
 @pytest.fixture

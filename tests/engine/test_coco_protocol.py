@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from oracle import assert_identical, dataset, pycocotools_run
 
 import cocoeval_lite as cl
-from cocoeval_lite import _threads
+from cocoeval_lite._base import threads as _threads
 from cocoeval_lite._engine import matching
 from cocoeval_lite._geometry import neighbours
 
@@ -60,8 +60,8 @@ def random_scene(images, classes, objects, results, spread):
 @pytest.mark.parametrize("classes", [1, 9])
 @pytest.mark.parametrize("threads", [1, 2, 7])
 def test_any_thread_count_and_block_size(threads, classes, monkeypatch):
-    monkeypatch.setattr(matching, "SMALLEST_SHARE", 50)
-    monkeypatch.setattr(_threads, "SMALLEST_SHARE", 50)
+    monkeypatch.setattr(matching, "MIN_SHARE", 50)
+    monkeypatch.setattr(_threads, "MIN_SHARE", 50)
     monkeypatch.setattr(neighbours, "BLOCK_PAIRS", 4)
     scene = random_scene(images=12, classes=classes, objects=300, results=1500, spread=40)
     assert_identical(cl.evaluate(*scene, threads=threads), pycocotools_run(*scene))

@@ -14,7 +14,7 @@ import pytest
 from oracle import pycocotools_run
 
 import cocoeval_lite as cl
-from cocoeval_lite import _threads
+from cocoeval_lite._base import threads as _threads
 
 COMMAND = [sys.executable, "-m", "cocoeval_lite"]
 posix_only = pytest.mark.skipif(os.name != "posix", reason="uses POSIX signals and devices")
@@ -35,7 +35,7 @@ def summary(truth, predictions):
 
 
 def test_many_threads_at_once(files, expected, monkeypatch):
-    monkeypatch.setattr(_threads, "SMALLEST_SHARE", 20)
+    monkeypatch.setattr(_threads, "MIN_SHARE", 20)
     truth = cl.load_ground_truth(files[0])
     with ThreadPoolExecutor(12) as pool:
         summaries = list(pool.map(summary, [truth, files[0]] * 24, [files[1]] * 48))
@@ -44,7 +44,7 @@ def test_many_threads_at_once(files, expected, monkeypatch):
 
 @pytest.mark.parametrize("method", multiprocessing.get_all_start_methods())
 def test_a_worker_after_its_parent(method, files, expected, monkeypatch):
-    monkeypatch.setattr(_threads, "SMALLEST_SHARE", 20)
+    monkeypatch.setattr(_threads, "MIN_SHARE", 20)
     assert summary(*files) == expected
     with multiprocessing.get_context(method).Pool(2) as pool:
         assert pool.starmap_async(summary, [files] * 2).get(timeout=120) == [expected] * 2
@@ -58,7 +58,7 @@ def test_boxes_load_no_heavy_library(files):
     )
     summary(*files)  # So that the cache is full.
     loaded = subprocess.run([sys.executable, "-c", script, *files], capture_output=True, text=True)
-    unwanted = {*heavy.split(), "cocoeval_lite._geometry.masks", "cocoeval_lite._analysis"}
+    unwanted = {*heavy.split(), "cocoeval_lite._geometry.kinds.segm", "cocoeval_lite._analysis"}
     assert "cocoeval_lite._engine" in loaded.stderr.split()
     assert unwanted.isdisjoint(loaded.stderr.split())
 

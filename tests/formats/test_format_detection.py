@@ -27,8 +27,8 @@ from format_scene import (
 )
 
 import cocoeval_lite as cl
+from cocoeval_lite._files.folder_contents import natural_key
 from cocoeval_lite._formats.detection import is_one_set
-from cocoeval_lite._formats.folder_contents import natural_key
 
 
 def of_rank(rank):
@@ -205,5 +205,5 @@ def test_json_files_load_no_other_adapter(tmp_path):
     ]
     script = "import sys, cocoeval_lite as cl; cl.evaluate(*sys.argv[1:]); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script, *paths], text=True).split()
-    assert "cocoeval_lite._formats.coco" in loaded
+    assert "cocoeval_lite._formats.coco.records" in loaded
     assert {"cocoeval_lite._formats.detection", "lxml", "yaml", "PIL"}.isdisjoint(loaded)

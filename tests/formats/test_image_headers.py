@@ -7,7 +7,7 @@ from format_scene import write
 from PIL import Image
 
 from cocoeval_lite import InputError
-from cocoeval_lite._formats.images import find_images, measure_images
+from cocoeval_lite._files.images import find_images, measure_images
 
 
 def test_images_are_found_by_path_then_name_then_stem(tmp_path):

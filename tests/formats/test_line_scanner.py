@@ -13,7 +13,7 @@ from format_scene import assert_scores_rightly, refusal, write, write_per_class
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cocoeval_lite._formats import lines
+from cocoeval_lite._formats.text import lines
 
 HEADS = ["0", "14", "2007_000027", "dog", "traffic light", "狗", "a nan b", "x" * 40, "-1.5"]
 ODDITIES = [
@@ -100,7 +100,7 @@ def test_mutated_files_with_bounds_checks():
 
 @pytest.mark.parametrize("threads", [1, 2])
 def test_scanned_and_declined_batches_make_one_table(tmp_path, monkeypatch, threads):
-    monkeypatch.setattr(lines, "SMALLEST_SCAN", 0)
+    monkeypatch.setattr(lines, "MIN_SCAN", 0)
     monkeypatch.setattr(lines, "BATCH_BYTES", 300)
     path = write_per_class(tmp_path) / "comp4_det_val_road_sign.txt"
     assert_scores_rightly(predictions=tmp_path, threads=threads)

@@ -24,7 +24,7 @@ from format_scene import (
 )
 
 import cocoeval_lite as cl
-from cocoeval_lite._formats import delimited
+from cocoeval_lite._formats.tables import delimited
 
 PLAIN = "image_id,category_id,x,y,w,h,score"
 LAYOUTS = {

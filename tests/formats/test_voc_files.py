@@ -17,7 +17,7 @@ from format_scene import (
 )
 
 import cocoeval_lite as cl
-from cocoeval_lite._formats.voc import read_image_set
+from cocoeval_lite._formats.voc.dataset import read_image_set
 
 DOG = voc_object("dog", [1, 2, 30.5, 40])
 PLAIN = f"<annotation>{DOG}</annotation>"

@@ -23,7 +23,7 @@ from format_scene import (
 )
 
 from cocoeval_lite import InputError
-from cocoeval_lite._formats.names import read_names
+from cocoeval_lite._files.names import read_names
 
 NAMES = f"names: {json.dumps(CLASSES)}\n"
 

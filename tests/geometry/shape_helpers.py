@@ -6,18 +6,18 @@ import time
 import numpy as np
 from pycocotools import mask as reference
 
-from cocoeval_lite._faults import Faults
-from cocoeval_lite._formats.coco_shapes import outlines_of
+from cocoeval_lite._base.faults import Faults
+from cocoeval_lite._formats.coco.shapes import outlines_of
 from cocoeval_lite._geometry import GEOMETRIES
 from cocoeval_lite._geometry.boxes import Boxes
-from cocoeval_lite._geometry.shapes import OverlapRule, Pairs, Written
+from cocoeval_lite._geometry.shapes import OverlapRule, Pairs, RawShapes
 
 
-def written(values, size=(40, 50), *, boxes=None, truth=False, drop=False, areas=None):
+def raw_shapes(values, size=(40, 50), *, boxes=None, truth=False, drop=False, areas=None):
     """Records of one image, whose `size` is its height and width."""
     outlines, unreadable = outlines_of(values, masks=True)
     assert not unreadable
-    return Written(
+    return RawShapes(
         None if boxes is None else Boxes(np.array(boxes, float)),
         outlines,
         np.zeros(len(values), np.int32),
@@ -30,7 +30,7 @@ def written(values, size=(40, 50), *, boxes=None, truth=False, drop=False, areas
 
 
 def build(iou_type, *arguments, **options):
-    return GEOMETRIES[iou_type].build(written(*arguments, **options))
+    return GEOMETRIES[iou_type].build(raw_shapes(*arguments, **options))
 
 
 def codes(built):

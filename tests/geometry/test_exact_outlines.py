@@ -7,11 +7,12 @@ import numpy as np
 import pytest
 import shapely
 from pycocotools import mask as reference
-from shape_helpers import all_overlaps, build, codes, encoded, random_bitmap, written
+from shape_helpers import all_overlaps, build, codes, encoded, random_bitmap, raw_shapes
 from shapely import affinity
 
 from cocoeval_lite import InputError
-from cocoeval_lite._geometry import GEOMETRIES, oriented
+from cocoeval_lite._geometry import GEOMETRIES
+from cocoeval_lite._geometry.kinds import obb as oriented
 
 SQUARE = [0, 0, 10, 0, 10, 10, 0, 10]
 BOW_TIE = [0, 0, 10, 10, 10, 0, 0, 10]
@@ -115,7 +116,7 @@ def test_whole_coordinates_give_exactly_one_half():
 def test_every_spelling_gives_one_oriented_box():
     points = np.reshape(SQUARE, (4, 2))
     spellings = [SQUARE, [SQUARE], points, points.tolist(), [*SQUARE, 0, 0], [5, 5, 10, 10, 0]]
-    given = written(spellings)
+    given = raw_shapes(spellings)
     for outlines in (given.outlines, oriented.as_corners(given.outlines)):
         built = oriented.build(given._replace(outlines=outlines))
         assert (built.shapes.corners == points).all()
@@ -149,7 +150,7 @@ def test_suspicious_oriented_boxes_warn():
 def test_corrupt_outlines_are_refused_or_dropped(iou_type, value, cause):
     with pytest.raises(InputError, match=f"record 2: .*{cause}"):
         build(iou_type, [SQUARE, value, SQUARE])
-    given = written([SQUARE, value, SQUARE], drop=True)
+    given = raw_shapes([SQUARE, value, SQUARE], drop=True)
     assert GEOMETRIES[iou_type].build(given).areas[[0, 2]].tolist() == [100, 100]
     assert given.faults.dropped.tolist() == [False, True, False]
 

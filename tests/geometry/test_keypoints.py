@@ -3,10 +3,10 @@ import pickle
 import numpy as np
 import pytest
 from pycocotools.cocoeval import COCOeval
-from shape_helpers import all_overlaps, build, codes, written
+from shape_helpers import all_overlaps, build, codes, raw_shapes
 
 from cocoeval_lite import InputError, evaluate
-from cocoeval_lite._geometry import boxes, keypoints
+from cocoeval_lite._geometry.kinds import bbox, keypoints
 
 POSE = [1, 2, 2, 5, 8, 1, 9, 3, 0]
 
@@ -48,8 +48,8 @@ def test_a_prediction_is_sized_by_its_box_or_else_by_all_its_points():
 
 
 def test_boxes_come_from_keypoints_where_there_are_none():
-    given = written([POSE])
-    built = boxes.build(given._replace(outlines=given.outlines.as_keypoints()))
+    given = raw_shapes([POSE])
+    built = bbox.build(given._replace(outlines=given.outlines.as_keypoints()))
     assert (built.shapes.xywh().tolist(), built.areas.tolist()) == ([[1, 2, 8, 6]], [48])
 
 
@@ -87,7 +87,7 @@ def test_unlabelled_points_may_be_missing_or_nan():
 def test_corrupt_keypoints_are_refused_or_dropped(value, cause):
     with pytest.raises(InputError, match=f"record 2: .*{cause}"):
         build("keypoints", [POSE, value, POSE])
-    given = written([POSE, value, POSE], drop=True)
+    given = raw_shapes([POSE, value, POSE], drop=True)
     assert keypoints.build(given).areas.tolist() == [48, 0, 48]
     assert given.faults.dropped.tolist() == [False, True, False]
 

@@ -4,10 +4,18 @@ import numpy as np
 import pytest
 import shapely
 from pycocotools import mask as reference
-from shape_helpers import all_overlaps, build, codes, encoded, fuzz_rounds, random_bitmap, written
+from shape_helpers import (
+    all_overlaps,
+    build,
+    codes,
+    encoded,
+    fuzz_rounds,
+    random_bitmap,
+    raw_shapes,
+)
 
 from cocoeval_lite import InputError
-from cocoeval_lite._geometry import masks
+from cocoeval_lite._geometry.kinds import segm as masks
 
 SQUARE = [[10, 10, 20, 10, 20, 20, 10, 20]]
 UNKNOWN_SIZE = (np.nan, np.nan)
@@ -83,7 +91,7 @@ def test_fuzzed_counts_are_refused_or_read_as_the_reference_reads_them():
                 letters = rng.integers(*rng.choice([(0, 256), (48, 112), (80, 112), (48, 49)]), 9)
                 counts[at : at + rng.integers(3)] = letters[: rng.choice([0, 1, 2, 9])].tolist()
             values.append({"size": size, "counts": bytes(counts)})
-        given = written(values, size, drop=True)
+        given = raw_shapes(values, size, drop=True)
         shapes = masks.build(given).shapes
         covered = all_overlaps(shapes, shapes)[:, 0]
         for row, value in enumerate(values[1:], 1):
@@ -170,7 +178,7 @@ def test_boxes_come_from_masks_where_there_are_none():
 def test_corrupt_masks_are_refused_or_dropped(value, cause):
     with pytest.raises(InputError, match=f"record 2: .*{cause}"):
         build("segm", [SQUARE, value, SQUARE])
-    given = written([SQUARE, value, SQUARE], drop=True)
+    given = raw_shapes([SQUARE, value, SQUARE], drop=True)
     assert masks.build(given).areas.tolist() == [100, 0, 100]
     assert given.faults.dropped.tolist() == [False, True, False]
 
@@ -219,7 +227,7 @@ def test_claimed_sizes_are_limited():
         build("segm", [wide], (4, 1e9))
     with pytest.raises(InputError, match="polygons as wide as this"):
         build("segm", [wide] * 100, (4, 1e6))
-    given = written([SQUARE, wide, SQUARE], (40, 1e8), drop=True)
+    given = raw_shapes([SQUARE, wide, SQUARE], (40, 1e8), drop=True)
     assert masks.build(given).areas.tolist() == [100, 0, 100]
 
 

@@ -3,11 +3,11 @@ import json
 
 import numpy as np
 import pytest
-from shape_helpers import encoded, fuzz_rounds, random_bitmap, written
+from shape_helpers import encoded, fuzz_rounds, random_bitmap, raw_shapes
 
 from cocoeval_lite import InputError
-from cocoeval_lite._formats.coco_shapes import bitmaps_to_outlines, outlines_of
-from cocoeval_lite._geometry import masks
+from cocoeval_lite._formats.coco.shapes import bitmaps_to_outlines, outlines_of
+from cocoeval_lite._geometry.kinds import segm as masks
 from cocoeval_lite._geometry.outlines import ABSENT, NESTED, RUNS, Outlines
 from cocoeval_lite._scanner import records
 from cocoeval_lite._scanner.chunks import Declined
@@ -138,7 +138,7 @@ def test_bitmaps_encode_as_in_the_reference():
         bitmaps = np.array([random_bitmap(rng, size) for _ in range(20)])
         for given in (bitmaps, np.asfortranarray(bitmaps, np.uint8), bitmaps[:, None] * 1.0):
             outlines = bitmaps_to_outlines(given)
-            shapes = masks.build(written([None] * 20, size)._replace(outlines=outlines)).shapes
+            shapes = masks.build(raw_shapes([None] * 20, size)._replace(outlines=outlines)).shapes
             found = [shapes.coco_members(row)["segmentation"] for row in range(20)]
             assert found == [encoded(bitmap) for bitmap in bitmaps]
 

@@ -1,0 +1,1 @@
+"""What every layer needs: arrays, errors, threads, progress, text and file writing."""

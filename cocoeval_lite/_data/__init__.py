@@ -1,0 +1,1 @@
+"""What flows between the layers: ids, records, checked columns and options."""

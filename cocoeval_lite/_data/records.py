@@ -1,0 +1,175 @@
+"""What every format adapter yields: a file's records as columns, not yet joined or checked."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from cocoeval_lite._base.arrays import Array, Floats, Floats2D, Ints, offsets_of
+from cocoeval_lite._base.errors import InputError, InputWarning
+from cocoeval_lite._data.ids import Id, IdColumn
+from cocoeval_lite._geometry.outlines import Outlines
+
+
+class ImageList(NamedTuple):
+    ids: list[Id]
+    names: list[str]  # File names, empty where unknown.
+    sizes: Floats2D  # Width and height, NaN where unknown.
+
+    @staticmethod
+    def named(names: Sequence[str]) -> ImageList:
+        return ImageList(list(names), list(names), np.full((len(names), 2), np.nan))
+
+    def take(self, rows: Sequence[int]) -> ImageList:
+        return ImageList(
+            [self.ids[row] for row in rows],
+            [self.names[row] for row in rows],
+            self.sizes[np.asarray(rows, np.int64)],
+        )
+
+
+class ClassList(NamedTuple):
+    ids: list[Id]
+    names: list[str]  # Empty where unknown.
+    # Whether the ids are the file's own, and not just the names numbered alphabetically.
+    numbered: bool = True
+
+
+class Federation(NamedTuple):
+    """LVIS's account, by id, of which classes were checked in which images."""
+
+    absent: dict[Id, list[Id]]
+    partly_labelled: dict[Id, list[Id]]
+    frequency: dict[Id, str]
+
+
+class Unreadable(NamedTuple):
+    """A record that the adapter could make no sense of. Its row holds placeholders."""
+
+    row: int
+    cause: str
+    remedy: str
+
+
+@dataclass(frozen=True)
+class RowNumbers:
+    """Name a row by its place in one file."""
+
+    source: str
+    noun: str = "record"
+    numbers: Ints | None = None  # Where they are not just 1, 2, 3, ...
+
+    def __call__(self, row: int) -> str:
+        return (
+            f"{self.source}, {self.noun} {row + 1 if self.numbers is None else self.numbers[row]}"
+        )
+
+
+@dataclass(frozen=True)
+class RowsOfFiles:
+    """Name a row among those of several files."""
+
+    locators: Sequence[Callable[[int], str]]
+    offsets: Ints
+
+    def __call__(self, row: int) -> str:
+        file = int(np.searchsorted(self.offsets, row, side="right")) - 1
+        return self.locators[file](row - int(self.offsets[file]))
+
+
+@dataclass(frozen=True, eq=False)
+class Records:
+    source: str
+    format: str
+    locate: Callable[[int], str]
+    image: IdColumn
+    label: IdColumn
+    boxes: Floats2D | None = None  # NaN in the rows that have none, as in `numbers`.
+    outlines: Outlines | None = None
+    # Any of score, area, iscrowd, difficult, ignore and num_keypoints.
+    numbers: dict[str, Floats] = field(default_factory=dict)
+    annotation_ids: IdColumn | None = None
+    file_name: IdColumn | None = None  # A second word on each record's image.
+    box_format: str = "xywh"
+    normalized: bool = False
+    # Whether `image` holds ids, or names of files.
+    image_key: Literal["id", "name"] = "id"
+    # Whether `label` holds ids, names, or positions from 0 in a list of classes.
+    label_key: Literal["id", "name", "position"] = "id"
+    images: ImageList | None = None
+    classes: ClassList | None = None
+    federation: Federation | None = None
+    image_sets: dict[str, Path] = field(default_factory=dict)  # Those that a VOC folder offers.
+    # The one that the adapter has applied, or that VOC result files are named after.
+    image_set: str | None = None
+    unreadable: Sequence[Unreadable] = ()
+    warnings: Sequence[InputWarning] = ()
+
+    def __len__(self) -> int:
+        return len(self.image.codes)
+
+    def take(self, rows: Array) -> Records:
+        """Some of the rows, which must be readable. They are no longer located in their file."""
+        optional = ("outlines", "annotation_ids", "file_name")
+        taken: dict[str, Any] = {
+            name: column.take(rows) for name in optional if (column := getattr(self, name))
+        }
+        return replace(
+            self,
+            locate=RowNumbers(self.source),
+            image=self.image.take(rows),
+            label=self.label.take(rows),
+            boxes=None if self.boxes is None else self.boxes[rows],
+            numbers={name: column[rows] for name, column in self.numbers.items()},
+            unreadable=(),
+            **taken,
+        )
+
+    @staticmethod
+    def concatenate(source: str, parts: Sequence[Records]) -> Records:
+        """Predictions from several files as one."""
+        parts = [part for part in parts if len(part)] or parts[:1]
+        first = parts[0]
+        for part in parts:
+            if part._layout() != first._layout():
+                raise InputError(
+                    f"{first.source} and {part.source} are laid out differently, so they are not "
+                    "parts of one set of predictions. Give only the files that belong together."
+                )
+        offsets = offsets_of([len(part) for part in parts])
+        columns: dict[str, Any] = {
+            name: join([getattr(part, name) for part in parts])
+            for name, join in (
+                ("image", IdColumn.concatenate),
+                ("label", IdColumn.concatenate),
+                ("file_name", IdColumn.concatenate),
+                ("outlines", Outlines.concatenate),
+                ("boxes", np.concatenate),
+            )
+            if getattr(first, name) is not None
+        }
+        return replace(
+            first,
+            source=source,
+            locate=RowsOfFiles([part.locate for part in parts], offsets),
+            numbers={
+                name: np.concatenate([part.numbers[name] for part in parts])
+                for name in first.numbers
+            },
+            unreadable=[
+                fault._replace(row=fault.row + int(offset))
+                for part, offset in zip(parts, offsets, strict=False)
+                for fault in part.unreadable
+            ],
+            warnings=[warning for part in parts for warning in part.warnings],
+            **columns,
+        )
+
+    def _layout(self) -> tuple[object, ...]:
+        absent = [column is None for column in (self.boxes, self.outlines, self.file_name)]
+        keys = self.image_key, self.label_key
+        return *absent, *keys, sorted(self.numbers), self.box_format, self.normalized

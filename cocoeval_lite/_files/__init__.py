@@ -1,0 +1,1 @@
+"""Find and open files, whatever format they hold."""

@@ -1,0 +1,188 @@
+"""COCO ground truth and results, as JSON, JSON Lines or Python objects."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Mapping, Sequence
+from functools import partial, reduce
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from cocoeval_lite._base import progress
+from cocoeval_lite._base.arrays import as_numpy
+from cocoeval_lite._base.errors import InputError, quote
+from cocoeval_lite._data.records import Records, RowNumbers
+from cocoeval_lite._files.source import opened, whole
+from cocoeval_lite._formats.coco import listings as coco_listings
+from cocoeval_lite._formats.coco.parsing import parse_json
+from cocoeval_lite._formats.coco.remarks import by_class_name, remarks
+from cocoeval_lite._formats.coco.values import Columns, columns_of_array, columns_of_dicts
+from cocoeval_lite._formats.request import Request
+from cocoeval_lite._geometry import GEOMETRIES
+from cocoeval_lite._geometry.outlines import ABSENT, Outlines
+from cocoeval_lite._scanner.chunks import Chunk, Declined, Window
+from cocoeval_lite._scanner.documents import scan_document
+from cocoeval_lite._scanner.records import BOX, FLAG, LABEL, NUMBER, SPAN
+
+_COMMON = {"image_id": LABEL, "category_id": LABEL, "bbox": BOX, "score": NUMBER}
+_RESULT = {**_COMMON, "file_name": LABEL, "category_name": LABEL}
+_OBJECT = {
+    **_COMMON,
+    "id": LABEL,
+    "area": NUMBER,
+    "iscrowd": FLAG,
+    "ignore": FLAG,
+    "difficult": FLAG,
+}
+# A result with no box is scored by the bounds of one of these.
+_BOX_SUBSTITUTES = ("segmentation", "keypoints")
+SWAPPED = "Check the order of the arguments: the ground truth comes first"
+
+
+def read_file(path: Path, request: Request) -> Records:
+    task = f"Reading {path.name}"
+    with opened(path) as file:
+        for lines in (False,) if request.is_truth else (False, True):
+            with contextlib.suppress(Declined):
+                return _scanned(file, str(path), request, task, lines)
+        progress.listener.working(task)
+        document = parse_json(path, whole(path, file), lines_allowed=not request.is_truth)
+    return read_parsed(document, str(path), request)
+
+
+def read_parsed(document: Any, source: str, request: Request) -> Records:
+    if hasattr(document, "createIndex"):  # A COCO object of pycocotools.
+        document = document.dataset
+    rows, rest = document, None
+    if isinstance(document, Mapping):
+        rows, rest = document.get("annotations"), document
+        if rows is None:
+            raise InputError(
+                f'{source} has no "annotations", only {quote(list(document))}. Give a COCO '
+                f"dataset{'' if request.is_truth else ', or a list of results'}."
+            )
+    elif hasattr(document, "shape") and not request.is_truth:
+        return _records(source, request, columns_of_array(as_numpy(document), source), None)
+    if not isinstance(rows, Sequence) or isinstance(rows, str | bytes):
+        raise InputError(
+            f"{source} holds {quote(rows)} where a list of records is due. Give a COCO "
+            f"{'dataset' if request.is_truth else 'list of results'}."
+        )
+    columns = columns_of_dicts(rows, _fields(request))
+    if _lacks_boxes(columns, request):
+        columns = columns_of_dicts(rows, _fields(request, _BOX_SUBSTITUTES))
+    if _sized_by_keypoints(columns, request) and rows and "segmentation" in rows[0]:
+        columns = columns._replace(oddities=("masks but no boxes, and sizes results by the masks",))
+    return _records(source, request, columns, rest)
+
+
+def _fields(request: Request, substitutes: Sequence[str] = ()) -> dict[str, int]:
+    fields = dict(_OBJECT if request.is_truth else _RESULT)
+    if request.is_truth and request.iou_type == "keypoints":
+        fields["num_keypoints"] = NUMBER
+    if request.iou_type == "obb":  # Its bbox may hold five numbers.
+        del fields["bbox"]
+        substitutes = ["bbox"]
+    return fields | dict.fromkeys((*GEOMETRIES[request.iou_type].keys, *substitutes), SPAN)
+
+
+def _lacks_boxes(columns: Columns, request: Request) -> bool:
+    if request.iou_type != "bbox" or not len(columns.labels["image_id"].codes):
+        return False
+    boxes = columns.numbers.get("bbox")
+    return boxes is None or bool(np.isnan(boxes[0]).all())
+
+
+def _sized_by_keypoints(columns: Columns, request: Request) -> bool:
+    results = request.iou_type == "keypoints" and not request.is_truth
+    return results and "bbox" not in columns.numbers and not columns.unreadable
+
+
+def _scanned(file: IO[bytes], source: str, request: Request, task: str, lines: bool) -> Records:
+    def scan(fields: Mapping[str, int]) -> tuple[Columns, Mapping[str, Any] | None]:
+        spans = {name: field for field, name in enumerate(fields) if fields[name] == SPAN}
+        found = scan_document(
+            file,
+            fields,
+            task=task,
+            lines=lines,
+            read_extra=partial(_outlines, spans) if spans else None,
+            threads=request.threads,
+        )
+        if "category_id" not in found.labels:
+            raise Declined
+        outlines = Outlines.concatenate(found.extras) if spans else None
+        return Columns(found.labels, found.numbers, outlines, []), found.rest
+
+    columns, rest = scan(_fields(request))
+    if _lacks_boxes(columns, request):
+        columns, rest = scan(_fields(request, _BOX_SUBSTITUTES))
+    if _sized_by_keypoints(columns, request) and b'"segmentation"' in Window(file).bytes(0, 2**16):
+        raise Declined
+    return _records(source, request, columns, rest)
+
+
+def _outlines(fields: Mapping[str, int], chunk: Chunk) -> Outlines:
+    from cocoeval_lite._scanner.outlines import scan_outlines
+
+    present = []
+    for name, field in fields.items():
+        if chunk.any_form >> field & 1:
+            shapes = scan_outlines(chunk, field)
+            present.append(shapes.as_keypoints() if name == "keypoints" else shapes)
+            if (shapes.kinds != ABSENT).all():
+                break
+    return reduce(Outlines.filled_from, present) if present else Outlines.absent(len(chunk.forms))
+
+
+def _records(
+    source: str, request: Request, columns: Columns, rest: Mapping[str, Any] | None
+) -> Records:
+    labels, numbers = columns.labels, dict(columns.numbers)
+    readable = len(labels["image_id"].codes) - len({fault.row for fault in columns.unreadable})
+    _check_side(source, request, "score" in numbers, readable, rest)
+    listings = coco_listings.read(source, rest or {}, request)
+    oddities = list(columns.oddities)
+    if request.is_truth and not listings.classes and readable:
+        oddities.append('no "categories"')
+    difficult = numbers.pop("difficult", None)
+    records = Records(
+        source,
+        "coco",
+        RowNumbers(source, "record" if rest is None else "annotation"),
+        labels["image_id"],
+        labels["category_id"],
+        boxes=numbers.pop("bbox", None),
+        outlines=columns.outlines,
+        numbers=numbers,
+        annotation_ids=labels.get("id"),
+        file_name=labels.get("file_name"),
+        images=listings.images,
+        classes=listings.classes,
+        federation=listings.federation,
+        unreadable=columns.unreadable,
+        warnings=list(remarks(source, oddities, difficult)),
+    )
+    return (
+        records
+        if request.is_truth
+        else by_class_name(records, labels.get("category_name"), request)
+    )
+
+
+def _check_side(
+    source: str, request: Request, scored: bool, count: int, rest: Mapping[str, Any] | None
+) -> None:
+    if request.is_truth and rest is None:
+        raise InputError(
+            f"{source} is a bare list, which looks like a results file: COCO ground truth has "
+            f'"images", "annotations" and "categories". {SWAPPED}.'
+        )
+    if not request.is_truth and count and not scored:
+        hint = "" if rest is None else f" It looks like ground truth. {SWAPPED}."
+        raise InputError(
+            f'{source}: no record has a "score". Save each prediction\'s confidence under that '
+            f"key, since AP ranks by it.{hint}"
+        )

@@ -1,0 +1,96 @@
+"""CSV files, with commas, semicolons or tabs between the fields."""
+
+from __future__ import annotations
+
+import csv
+import io
+from array import array
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from cocoeval_lite._base.errors import InputError, counted, quote
+from cocoeval_lite._data.records import Records, RowNumbers
+from cocoeval_lite._files.source import read_text
+from cocoeval_lite._formats.request import Request
+from cocoeval_lite._formats.tables.headers import Header, looks_like_header, read_header
+from cocoeval_lite._formats.tables.rows import Block, read_blocks
+
+DELIMITERS = ",;\t"
+LINES_BEFORE_HEADER = 20
+BLOCK_ROWS = 2**9  # Few enough to be freed before the garbage collector takes them for old.
+
+
+def read_csv(path: Path, request: Request) -> Records:
+    stream = io.StringIO(read_text(path), newline="")
+    names, delimiter, header_line = _find_header(path, stream)
+    header = read_header(str(path), names, request)
+    lines = array("q")
+
+    def rows() -> Iterator[list[str]]:
+        reader = csv.reader(stream, delimiter=delimiter, skipinitialspace=True, strict=True)
+        try:
+            for row in reader:
+                # Files joined end to end repeat the header.
+                if any(row) and row != names:
+                    lines.append(header_line + reader.line_num)
+                    yield row
+        except csv.Error as error:
+            raise InputError(
+                f"{path}, line {header_line + reader.line_num}: not valid CSV ({error}). "
+                "Look for a quote that is never closed, or write the file again."
+            ) from None
+
+    def blocks(remaining: Iterator[list[str]]) -> Iterator[Block]:
+        while True:
+            some_rows = list(islice(remaining, BLOCK_ROWS))
+            yield _block(some_rows, names, header, decimal_commas=delimiter == ";")
+            if len(some_rows) < BLOCK_ROWS:
+                return
+
+    records = read_blocks(str(path), "csv", str, header, blocks(rows()), request)
+    return replace(records, locate=RowNumbers(str(path), "line", np.array(lines, np.int64)))
+
+
+def _find_header(path: Path, stream: io.StringIO) -> tuple[list[str], str, int]:
+    """The names, the delimiter and the line's number. Titles and comments above are passed over."""
+    first = ""
+    for number, line in enumerate(islice(stream, LINES_BEFORE_HEADER), 1):
+        first = first or line.strip()
+        for delimiter in DELIMITERS if len(line) < csv.field_size_limit() else "":
+            names = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+            if looks_like_header(names):
+                return names, delimiter, number
+    raise InputError(
+        f"{path} has no header that names its columns: "
+        f"{f'it begins with {quote(first)}' if first else 'it is empty'}. Begin it with a line "
+        "such as image_id,category_id,x,y,w,h,score, with commas, semicolons or tabs."
+    )
+
+
+def _block(
+    rows: list[list[str]], names: Sequence[str], header: Header, *, decimal_commas: bool
+) -> Block:
+    faults = {}
+    width = len(names)
+    needed = max(at + 1 for at, name in enumerate(names) if name)
+    for at, row in enumerate(rows):
+        if len(row) != width:
+            if len(row) < needed or any(row[width:]):
+                cause = f"it has {counted(len(row), 'field')} where the header has {needed}"
+                faults[at] = cause, "Mend the row, and put quotes around fields with commas"
+            rows[at] = (row + [""] * width)[:width]
+    columns: list[Sequence[str]] = list(zip(*rows, strict=True)) or [()] * width
+    if decimal_commas:
+        for at in [header.score, *(header.box if len(header.box) == 4 else [])]:
+            columns[at] = _with_decimal_points(columns[at])
+    return Block(columns.__getitem__, faults)
+
+
+def _with_decimal_points(cells: Sequence[str]) -> Sequence[str]:
+    """Where a column has both commas and points, one of them groups thousands. It is left as is."""
+    joined = "".join(cells)
+    return [cell.replace(",", ".") for cell in cells] if "." not in joined else cells

@@ -1,0 +1,159 @@
+"""Predictions with one row each, from the columns of a CSV file, a Parquet file or a data frame."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import PurePath
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from cocoeval_lite._base.arrays import Array, Floats, Floats2D
+from cocoeval_lite._base.errors import quote
+from cocoeval_lite._data.ids import Id, IdColumn
+from cocoeval_lite._data.records import Records, Unreadable
+from cocoeval_lite._formats.request import Request
+from cocoeval_lite._formats.tables.headers import Header
+
+WHOLE_NUMBER = re.compile(r"(0|-?[1-9][0-9]{0,30})(\.0*)?")
+
+
+class Block(NamedTuple):
+    """Some rows of a table."""
+
+    column: Callable[[int], Sequence[Any] | Array]
+    faults: dict[int, tuple[str, str]]  # The first cause and remedy for each row that has any.
+
+
+def read_blocks(
+    source: str,
+    format_name: str,
+    locate: Callable[[int], str],
+    header: Header,
+    blocks: Iterable[Block],
+    request: Request,
+) -> Records:
+    labels: dict[str, list[IdColumn]] = {role: [] for role in header.labels}
+    scores, boxes = [], []
+    unreadable: list[Unreadable] = []
+    count = 0
+    for block in blocks:
+        for role, at in header.labels.items():
+            labels[role].append(_labels(block, at, role))
+        scores.append(_numbers(block, header.score, "score"))
+        boxes.append(_boxes(block, header.box))
+        unreadable += [Unreadable(count + row, *block.faults[row]) for row in sorted(block.faults)]
+        count += len(scores[-1])
+    columns = {role: IdColumn.concatenate(parts) for role, parts in labels.items()}
+    image, image_key, file_name = _images(columns)
+    label, label_key = _classes(columns, request)
+    return Records(
+        source,
+        format_name,
+        locate,
+        image,
+        label,
+        np.concatenate(boxes),
+        numbers={"score": np.concatenate(scores)},
+        file_name=file_name,
+        box_format=header.box_format,
+        image_key=image_key,
+        label_key=label_key,
+        unreadable=unreadable,
+    )
+
+
+def _as_ids(column: IdColumn) -> IdColumn:
+    matches = [(value, WHOLE_NUMBER.fullmatch(str(value))) for value in column.values]
+    return column.renamed(int(match[1]) if match else value for value, match in matches)
+
+
+def _as_names(column: IdColumn) -> IdColumn:
+    return column.renamed(map(str, column.values))
+
+
+def _are_ids(column: IdColumn) -> bool:
+    return all(WHOLE_NUMBER.fullmatch(str(value)) for value in column.values if value != "")
+
+
+def _images(
+    columns: dict[str, IdColumn],
+) -> tuple[IdColumn, Literal["id", "name"], IdColumn | None]:
+    ids, names, either = (columns.get(role) for role in ("image_id", "image_name", "image"))
+    if either is not None:
+        ids, names = (ids or either, names) if _are_ids(either) else (ids, names or either)
+    if ids is not None:
+        return _as_ids(ids), "id", names and _as_names(names)
+    assert names is not None
+    return _as_names(names), "name", None
+
+
+def _classes(
+    columns: dict[str, IdColumn], request: Request
+) -> tuple[IdColumn, Literal["id", "name"]]:
+    """Where there are both, names are the safer, provided that the ground truth uses them."""
+    ids, names, either = (columns.get(role) for role in ("class_id", "class_name", "class"))
+    if either is not None:
+        ids, names = (ids or either, names) if _are_ids(either) else (ids, either)
+    listed = set(request.truth_classes.names if request.truth_classes else [])
+    if names is not None and (ids is None or not listed.isdisjoint(_as_names(names).values)):
+        return _as_names(names), "name"
+    assert ids is not None
+    return _as_ids(ids), "id"
+
+
+def _labels(block: Block, at: int, role: str) -> IdColumn:
+    cells = block.column(at)
+    if isinstance(cells, np.ndarray):
+        if cells.dtype.kind in "iu" and cells.ndim == 1:
+            return IdColumn.of_integers(cells)
+        cells = cells.tolist()
+    if not set(map(type, cells)) <= {str}:
+        cells = [_label(cell) for cell in cells]
+    column = IdColumn.of(cells)
+    column = column.renamed(str(value).strip() for value in column.values)
+    if "" in column.values:
+        noun = role.partition("_")[0]
+        for row in np.flatnonzero(column.codes == column.values.index("")).tolist():
+            block.faults.setdefault(row, (f"it has no {noun}", f"Give each row its {noun}"))
+    return column
+
+
+def _label(cell: object) -> Id:
+    if isinstance(cell, float | np.floating):
+        return int(cell) if float(cell).is_integer() else ""
+    return str(cell) if isinstance(cell, str | int | np.integer | PurePath) else ""
+
+
+def _numbers(block: Block, at: int, noun: str) -> Floats:
+    cells = block.column(at)
+    if isinstance(cells, np.ndarray) and cells.dtype.kind in "iuf" and cells.ndim == 1:
+        return cells.astype(np.float64)
+    try:
+        return np.fromiter(map(float, cells), np.float64, len(cells))
+    except (ValueError, TypeError, OverflowError):
+        numbers = np.zeros(len(cells))
+    for row, cell in enumerate(cells):
+        try:
+            numbers[row] = float(cell)
+        except (ValueError, TypeError, OverflowError):
+            cause = f"the {noun} {quote(cell)} is not a number"
+            block.faults.setdefault(row, (cause, "Write a plain number, such as 0.25"))
+    return numbers
+
+
+def _boxes(block: Block, columns: Sequence[int]) -> Floats2D:
+    if len(columns) == 4:
+        return np.column_stack([_numbers(block, at, "coordinate") for at in columns])
+    cells = block.column(columns[0])
+    boxes = np.zeros((len(cells), 4))
+    for row, cell in enumerate(cells):
+        parts = re.findall(r"[^\s,;\[\]()]+", cell) if isinstance(cell, str) else cell
+        try:
+            left, top, third, fourth = map(float, parts)
+            boxes[row] = left, top, third, fourth
+        except (ValueError, TypeError, OverflowError):
+            cause = f"the box {quote(cell)} is not four numbers"
+            block.faults.setdefault(row, (cause, "Write it as [x, y, width, height]"))
+    return boxes

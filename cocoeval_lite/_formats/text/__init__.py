@@ -1,0 +1,1 @@
+"""Text files with a line for each object."""

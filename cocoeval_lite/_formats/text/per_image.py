@@ -1,0 +1,220 @@
+"""A text file for each image and a line for each object: YOLO's fractions, or pixels."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from cocoeval_lite._base.arrays import Flags, Floats, Floats2D, Ragged, expand_ranges, offsets_of
+from cocoeval_lite._base.errors import InputError, InputWarning, quote
+from cocoeval_lite._data.ids import IdColumn
+from cocoeval_lite._data.records import ImageList, Records
+from cocoeval_lite._files.folders import distinct_stems
+from cocoeval_lite._files.names import MAX_CLASSES, by_position, nearest_list
+from cocoeval_lite._formats.request import Request
+from cocoeval_lite._formats.text.layouts import (
+    are_fractions,
+    are_poses,
+    check_are_not_track_ids,
+    check_side,
+    mostly,
+    score_is_second,
+    without_track_ids,
+)
+from cocoeval_lite._formats.text.lines import Lines, number_of, read_lines, trimmed
+from cocoeval_lite._formats.text.polygons import outline_columns
+from cocoeval_lite._geometry.boxes import Boxes
+from cocoeval_lite._geometry.outlines import Outlines
+
+# In pixels, six numbers are more often a box with extra columns than a triangle.
+MIN_IN_OUTLINE = {"yolo": 6, "text": 8}
+LAYOUTS = {
+    ("yolo", True): "class cx cy w h",
+    ("yolo", False): "class cx cy w h confidence",
+    ("text", True): "class x1 y1 x2 y2 [difficult]",
+    ("text", False): "class score x1 y1 x2 y2",
+}
+
+
+def read_files(
+    source: Path, paths: Sequence[Path], request: Request, kind: str | None = None
+) -> Records:
+    """`kind` is "yolo", "pose" (YOLO with keypoints) or "text". If it is None, the lines decide."""
+    if request.iou_type == "keypoints":
+        raise InputError(
+            f"{source} holds text files, and keypoints are read only from COCO JSON. "
+            "Convert the labels, and have Ultralytics write predictions.json with save_json=True."
+        )
+    stems = list(distinct_stems(paths))
+    lines = read_lines(paths, request.threads)
+    if not request.is_truth:
+        lines = without_track_ids(lines)
+    if kind is None:
+        numbered = mostly(_each_row(lines.heads, lambda head: _is_number(head.split()[0])))
+        kind = "yolo" if numbered and are_fractions(lines) else "text"
+    if kind == "text":
+        lines = _with_whole_names(lines, request)
+    elif kind == "pose" or are_poses(lines):
+        lines, kind = _without_keypoints(lines, stated=kind == "pose"), "yolo"
+    check_side(lines, kind, request)
+    numbers, warnings, points = _split_numbers(source, lines, kind, request)
+    lengths = points.lengths
+    is_outline = (lengths >= MIN_IN_OUTLINE[kind]) & (lengths % 2 == 0)
+    misshapen = ~(is_outline | (lengths == 4)) | (lines.difficult & (not request.is_truth))
+    label, label_key, bad_class = _classes(lines.heads, misshapen, kind, request)
+    misshapen |= bad_class
+    if misshapen.any():
+        points = _with_placeholders(points, misshapen)
+    boxes, outlines, box_format = _shapes(points, kind, request)
+    records = Records(
+        str(source),
+        kind,
+        lines.places,
+        IdColumn(lines.places.files(), list(stems)),
+        label,
+        boxes,
+        outlines,
+        numbers,
+        box_format=box_format,
+        normalized=kind == "yolo",
+        image_key="name",
+        label_key=label_key,
+        images=ImageList.named(stems) if request.is_truth else None,
+        unreadable=lines.unreadable(misshapen, LAYOUTS[kind, request.is_truth]),
+        warnings=warnings,
+    )
+    if label_key == "position" and paths:
+        # With names given, a list that is broken or one of several stands in nobody's way.
+        with suppress(InputError) if "names" in request.options else nullcontext():
+            if found := nearest_list(paths[0].parent):
+                doubts = _stray_list(*found, paths[0].parent.resolve(), request)
+                return replace(records, classes=by_position(found[1]), warnings=warnings + doubts)
+    return records
+
+
+def _stray_list(file: Path, names: list[str], folder: Path, request: Request) -> list[InputWarning]:
+    """Warn if a list that may belong to something else overrules the ground truth's order."""
+    # A list lies above the folder by custom in a YOLO data set, and as Darknet's .names.
+    is_own = file.parent == folder or "labels" in folder.parts[-2:] or file.suffix == ".names"
+    truth = request.truth_classes
+    if is_own or "names" in request.options or truth is None or not truth.numbered:
+        return []
+    pairs = enumerate(zip(names, truth.names, strict=False))
+    moved = [index for index, (name, other) in pairs if other and name != other]
+    if not moved or "contiguous_classes" in request.options:
+        return []
+    message = (
+        f"The classes of {folder} were named by {file}, in the folder above. It makes class "
+        f"{moved[0]} {quote(names[moved[0]])}, where the ground truth's order has "
+        f"{quote(truth.names[moved[0]])}. Confirm the list with --names, or follow the ground "
+        "truth's order with --contiguous-classes."
+    )
+    return [InputWarning("names-from-parent", message, len(moved))]
+
+
+def _index(head: str) -> int | None:
+    """The class index that a head spells, be it as 3 or as 3.0e+00."""
+    number = number_of(head)
+    is_index = number is not None and number.is_integer() and 0 <= number < MAX_CLASSES
+    return int(number or 0) if is_index else None
+
+
+def _is_number(word: str) -> bool:
+    return number_of(word) is not None
+
+
+def _each_row(heads: IdColumn, test: Callable[[str], bool]) -> Flags:
+    passes: Flags = np.array([test(str(head)) for head in heads.values], np.bool_)
+    return passes[heads.codes]
+
+
+def _classes(
+    heads: IdColumn, misshapen: Flags, kind: str, request: Request
+) -> tuple[IdColumn, Literal["name", "position"], Flags]:
+    """The classes, what they are, and the rows that lack an index where the others have one."""
+    named = ~_each_row(heads, _is_number)[~misshapen]
+    listed = set(request.truth_classes.names if request.truth_classes else [])
+    # Classes may be called 30 and 50, as speed limits are.
+    is_listed = bool(listed) and "names" not in request.options and listed >= set(heads.values)
+    if mostly(named) or (kind == "text" and (is_listed or named.any())):
+        return heads, "name", misshapen
+    indexes = heads.renamed(_index(str(head)) or 0 for head in heads.values)
+    return indexes, "position", _each_row(heads, lambda head: _index(head) is None)
+
+
+def _without_keypoints(lines: Lines, *, stated: bool) -> Lines:
+    """The box of each pose, and its score if it has one. A line of another length is emptied."""
+    width = max(lines.usual_width(), 4)
+    kept = [0, 1, 2, 3] if stated or (width - 4) % 3 == 0 else [0, 1, 2, 3, -1]
+    whole = lines.numbers.lengths == width
+    values = lines.columns(width)[whole][:, kept].ravel()
+    return lines._replace(numbers=Ragged(values, offsets_of(len(kept) * whole)))
+
+
+def _with_whole_names(lines: Lines, request: Request) -> Lines:
+    """The lines without the numbers that are no part of a shape or a score."""
+    if not request.is_truth:
+        listed = set(request.truth_classes.names if request.truth_classes else [])
+        numbered = any(name[-1:].isdigit() and " " in name for name in listed)
+        return lines.with_numbered_heads(5, listed.__contains__) if numbered else lines
+    # A fifth number is the difficult flag if it always can be. Else a name ends with a number.
+    longer = lines.numbers.lengths == 5
+    lasts = lines.columns(5)[:, 4]
+    if np.isin(lasts[longer], (0, 1)).all():
+        numbers = trimmed(lines.numbers, 0, longer)
+        return lines._replace(numbers=numbers, difficult=lines.difficult | (longer & (lasts == 1)))
+    check_side(lines, "text", request)
+    return lines.with_numbered_heads(4, _is_numbered_name)
+
+
+def _is_numbered_name(head: str) -> bool:
+    *words, last = head.split()
+    return last.isdigit() and not any(map(_is_number, words[-1:]))
+
+
+def _split_numbers(
+    source: Path, lines: Lines, kind: str, request: Request
+) -> tuple[dict[str, Floats], list[InputWarning], Ragged]:
+    """Each line's flag or score, what is to be said about it, and the line's coordinates."""
+    if request.is_truth:
+        flags = {"difficult": lines.difficult.astype(np.float64)} if lines.difficult.any() else {}
+        return flags, [], lines.numbers
+    second, warnings = score_is_second(source, lines, kind, request)
+    offsets, filled = lines.numbers.offsets, lines.numbers.lengths > 0
+    scores = np.zeros(len(filled))
+    scores[filled] = lines.numbers.values[(offsets[:-1] if second else offsets[1:] - 1)[filled]]
+    if kind == "yolo" and "score_column" not in request.options:
+        check_are_not_track_ids(lines, scores)
+    return {"score": scores}, warnings, trimmed(lines.numbers, int(second), int(not second))
+
+
+def _with_placeholders(points: Ragged, misshapen: Flags) -> Ragged:
+    """Zeros for each misshapen row, as many as a sound row has."""
+    sound = points.lengths[~misshapen]
+    width = int(sound[0]) if len(sound) else 4
+    lengths = np.where(misshapen, width, points.lengths)
+    starts = np.where(misshapen, len(points.values), points.offsets[:-1])
+    values = np.concatenate([points.values, np.zeros(width)])
+    return Ragged(values[expand_ranges(starts, lengths)], offsets_of(lengths))
+
+
+def _shapes(
+    points: Ragged, kind: str, request: Request
+) -> tuple[Floats2D | None, Outlines | None, str]:
+    """Four numbers are a box, and more are an outline. One set of labels may hold both."""
+    own_format = "cxcywh" if kind == "yolo" else "xyxy"
+    is_box = points.lengths == 4
+    if is_box.all():
+        return points.values.reshape(-1, 4), None, own_format
+    bounds, outlines = outline_columns(trimmed(points, 4 * is_box, 0), request)
+    if not is_box.any():
+        return bounds, outlines, "xyxy"
+    boxes = np.full((len(is_box), 4), np.nan) if bounds is None else bounds
+    written = points.take(np.flatnonzero(is_box)).values.reshape(-1, 4)
+    boxes[is_box] = Boxes.from_format(written, own_format).xyxy()
+    return boxes, outlines, "xyxy"

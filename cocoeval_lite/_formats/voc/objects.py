@@ -1,0 +1,212 @@
+"""The objects of Pascal VOC XML files."""
+
+from __future__ import annotations
+
+import codecs
+import math
+import re
+import unicodedata
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+from lxml import etree
+
+from cocoeval_lite._base import progress
+from cocoeval_lite._base.arrays import offsets_of
+from cocoeval_lite._base.errors import InputError, quote
+from cocoeval_lite._data.ids import IdColumn
+from cocoeval_lite._data.records import ImageList, Records, Unreadable
+from cocoeval_lite._files.folders import contents
+from cocoeval_lite._files.images import image_stem
+from cocoeval_lite._files.places import Places
+
+Element: TypeAlias = etree._Element
+
+MAX_XML = 2**26
+CORNERS = ("xmin", "ymin", "xmax", "ymax")
+FLAGS = {"0": 0.0, "1": 1.0, "": 0.0, "unspecified": 0.0, "false": 0.0, "true": 1.0}
+PLACEHOLDER = (0.0,) * 5
+ENTITIES = "{} uses XML entities, which are not expanded. Write their text out in the file."
+
+
+class _BadObject(Exception):
+    """The cause and the remedy."""
+
+
+def read_annotations(source: str, files: Mapping[str, Path]) -> Records:
+    """`files` has the XML file of each image, by the image's stem."""
+    parser = etree.XMLParser(
+        resolve_entities=False,
+        no_network=True,
+        remove_blank_text=True,
+        remove_comments=True,
+        remove_pis=True,
+    )
+    labels: list[str] = []
+    numbers: list[float] = []
+    counts: list[int] = []
+    unreadable, names, sizes = [], [], []
+    for stem, path in files.items():
+        if len(counts) % 1024 == 0:
+            progress.listener.working("Reading the XML files", len(counts), len(files))
+        root = _parsed(path, parser)
+        first, name, size = len(labels), stem, (math.nan, math.nan)
+        for element in root.iterchildren("object", "filename", "size"):
+            tag = element.tag
+            if tag == "object":
+                try:
+                    label, values = _object(element)
+                except _BadObject as fault:
+                    unreadable.append(Unreadable(len(labels), *fault.args))
+                    label, values = "", PLACEHOLDER
+                labels.append(label)
+                numbers += values
+            elif tag == "size":
+                size = _size(element)
+            elif image_stem(written := (element.text or "").strip()) == stem:
+                name = written  # Tags go stale when files are renamed.
+        if len(labels) == first:
+            _check_is_voc(path, root)
+        counts.append(len(labels) - first)
+        names.append(name)
+        sizes.append(size)
+    table = np.array(numbers).reshape(-1, 5)
+    return Records(
+        source,
+        "voc",
+        Places(list(files.values()), offsets_of(counts), "object"),
+        IdColumn(np.repeat(np.arange(len(files), dtype=np.int32), counts), list(files)),
+        IdColumn.of(labels),
+        np.ascontiguousarray(table[:, :4]),
+        numbers={"difficult": table[:, 4].copy()},
+        box_format="xyxy",
+        image_key="name",
+        label_key="name",
+        images=ImageList(list(files), names, np.array(sizes).reshape(-1, 2)),
+        unreadable=unreadable,
+    )
+
+
+def _parsed(path: Path, parser: etree.XMLParser) -> Element:
+    data = contents(path)
+    if len(data) > MAX_XML:
+        raise InputError(
+            f"{path} is past the limit of {MAX_XML >> 20} MiB for one image's XML. "
+            "Convert the annotations to COCO JSON."
+        )
+    try:
+        root = etree.fromstring(data.lstrip(), parser)
+    except etree.XMLSyntaxError as error:
+        raise InputError(_syntax_fault(path, data, error)) from None
+    doctype: Any = root.getroottree().docinfo.internalDTD
+    if doctype is not None and (doctype.entities() or list(root.iter(etree.Entity))):
+        raise InputError(ENTITIES.format(path))
+    if not data.isascii() and (word := _garbled_gbk(data)):
+        raise InputError(
+            f"{path} names no encoding, and seems to be GBK: {quote(word.encode().decode('gbk'))} "
+            f"reads as {quote(word)} in UTF-8. Save the file as UTF-8, or name its encoding in "
+            "the XML declaration."
+        )
+    return root
+
+
+def _garbled_gbk(data: bytes) -> str | None:
+    """Some Chinese words in GBK happen to be valid UTF-8 too, as a jumble of alphabets."""
+    if data.startswith(codecs.BOM_UTF8) or b"encoding" in data[:100]:
+        return None
+    try:
+        data.decode("gb2312")
+        words: list[str] = re.findall(r"[\xc0-\u07ff]{2,}", data.decode())
+    except UnicodeDecodeError:
+        return None
+    for word in words:
+        letters = [letter for letter in word if letter.lower() != letter.upper()]
+        if len({unicodedata.name(letter).split()[0] for letter in letters}) > 1:
+            return word
+    return None
+
+
+def _syntax_fault(path: Path, data: bytes, error: etree.XMLSyntaxError) -> str:
+    said = " ".join(str(error.msg).split())
+    if not data.strip():
+        return f"{path} is empty. For an image with no objects, write <annotation/> in it."
+    if b"<!ENTITY" in data:
+        return ENTITIES.format(path)
+    remedy = "Mend the file or, if it was cut short, export it again"
+    if "encoding" in said.lower() or "UTF-8" in said:
+        remedy = "Save the file as UTF-8, or name its encoding in the XML declaration"
+    elif "depth" in said:
+        remedy = "Its elements are nested past the limit of 256 levels"
+    return f"{path}, line {error.lineno}: not well-formed XML ({said[:200]}). {remedy}."
+
+
+def _check_is_voc(path: Path, root: Element) -> None:
+    """Keep XML of another kind from passing for an image with no objects."""
+    if root.tag == "annotations" and root.find("image") is not None:
+        raise InputError(
+            f"{path} is in CVAT's own XML format, which is not read. "
+            "Export the task from CVAT as COCO, PASCAL VOC or YOLO."
+        )
+    stray = any(str(element.tag).lower() in ("object", "bndbox") for element in root.iter())
+    if stray or root.tag.lower() != "annotation":
+        raise InputError(
+            f"{path} is not Pascal VOC XML, which has each <object> directly inside <annotation>. "
+            "Convert the file, or move it out of the folder."
+        )
+
+
+def _object(element: Element) -> tuple[str, tuple[float, ...]]:
+    """The name, then the corners and the difficult flag. Those of its parts are not its own."""
+    name = flag = box = None
+    for child in element:
+        tag = child.tag
+        if tag == "name":
+            name = name or child.text
+        elif tag == "bndbox":
+            if box is not None:
+                raise _BadObject("it has more than one <bndbox>", "Make an <object> of each box")
+            box = {corner.tag: corner.text or "" for corner in child}
+        elif tag == "difficult":
+            flag = child.text
+    if not name or not (name := name.strip()):
+        raise _BadObject("it has no <name>", "Give each object the name of its class")
+    if box is None:
+        raise _BadObject(f"{quote(name)} has no <bndbox>", "Give each object a bounding box")
+    difficult = FLAGS.get(flag or "")
+    try:
+        return name, (
+            float(box["xmin"]),
+            float(box["ymin"]),
+            float(box["xmax"]),
+            float(box["ymax"]),
+            _flag(flag or "") if difficult is None else difficult,
+        )
+    except (KeyError, ValueError):
+        tag = next(tag for tag in CORNERS if _number(box.get(tag)) is None)
+        fault = f"is {quote(box[tag])}, not a number" if tag in box else "is absent"
+        raise _BadObject(
+            f"<{tag}> {fault}", "Give <bndbox> four corners, with a point before any decimals"
+        ) from None
+
+
+def _flag(text: str) -> float:
+    flag = FLAGS.get(text.strip().lower(), _number(text))
+    if flag is None:
+        raise _BadObject(f"<difficult> is {quote(text)}", "Make it 0 or 1")
+    return flag
+
+
+def _number(text: str | None) -> float | None:
+    try:
+        return float(text or "")
+    except ValueError:
+        return None
+
+
+def _size(element: Element) -> tuple[float, float]:
+    texts = {child.tag: child.text for child in element}
+    width, height = _number(texts.get("width")) or 0, _number(texts.get("height")) or 0
+    known = 0 < width < math.inf and 0 < height < math.inf
+    return (width, height) if known else (math.nan, math.nan)

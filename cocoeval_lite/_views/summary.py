@@ -1,0 +1,62 @@
+"""How a result reads in a terminal and in a notebook."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from cocoeval_lite._base.errors import counted
+from cocoeval_lite._base.output import fraction
+from cocoeval_lite._engine.metrics import BANDS, Metric, metrics_of
+from cocoeval_lite._engine.protocol import UNLIMITED, Protocol
+from cocoeval_lite._engine.summary import Evaluation
+
+Table = tuple[list[str], list[list[object]]]
+
+
+def heading(evaluation: Evaluation) -> str:
+    protocol, predictions = evaluation.protocol, evaluation.matches.predictions
+    counts = (
+        counted(len(predictions.truth.images.ids), "image"),
+        counted(len(predictions.truth), "object"),
+        counted(len(predictions), "prediction"),
+    )
+    return f"Protocol {protocol.name}, {protocol.iou_type}: {', '.join(counts)}"
+
+
+def metrics_table(evaluation: Evaluation) -> Table:
+    protocol = evaluation.protocol
+    header = ["Metric", "OKS" if protocol.iou_type == "keypoints" else "IoU", "Objects"]
+    rows: list[list[object]] = [
+        [name, *_scope(metric, protocol), fraction(evaluation.metrics[name])]
+        for name, metric in metrics_of(protocol).items()
+    ]
+    return [*header, "Limit", "Value"], rows
+
+
+def classes_table(per_class: Sequence[Mapping[str, Any]]) -> Table:
+    """Classes that neither side uses are left out."""
+    scores = [name for name in ("AP", "AP50", "AP75", "AR") if per_class and name in per_class[0]]
+    rows: list[list[object]] = [
+        [row["name"], f"{row['objects']:,}", f"{row['predictions']:,}"]
+        + [fraction(row[name]) for name in scores]
+        for row in per_class
+        if row["objects"] or row["predictions"]
+    ]
+    return ["Class", "Objects", "Predictions", *scores], rows
+
+
+def _scope(metric: Metric, protocol: Protocol) -> tuple[str, str, str]:
+    """The thresholds, objects and detection limit that a metric is about."""
+    levels = protocol.iou_thresholds if metric.iou is None else [metric.iou]
+    iou = ":".join(map(_level, sorted({min(levels), max(levels)})))
+    objects = (
+        f"{BANDS[metric.band]} classes" if metric.band else protocol.area_ranges[metric.size].name
+    )
+    if protocol.summary == "map" and not protocol.count_difficult:
+        objects = "not difficult"
+    return iou, objects, "none" if metric.limit == UNLIMITED else str(metric.limit)
+
+
+def _level(iou: float) -> str:
+    return f"{iou:.2f}" if abs(round(iou, 2) - iou) < 1e-9 else f"{iou:g}"
