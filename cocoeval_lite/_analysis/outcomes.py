@@ -14,6 +14,7 @@ from cocoeval_lite._base.errors import InputError, quote
 from cocoeval_lite._engine.matching import NO_PARTNER, match
 from cocoeval_lite._engine.ranking import group_rows
 from cocoeval_lite._engine.summary import Evaluation
+from cocoeval_lite._geometry import GEOMETRIES
 from cocoeval_lite._geometry.neighbours import Neighbours, NeighbourSearch
 
 USUAL_IOU = 0.5
@@ -51,7 +52,7 @@ class Outcomes:
 
     @property
     def overlap_name(self) -> str:
-        return "OKS" if self.protocol.iou_type == "keypoints" else "IoU"
+        return GEOMETRIES[self.protocol.iou_type].overlap_name
 
     @functools.cached_property
     def class_names(self) -> list[str]:

@@ -10,6 +10,7 @@ from cocoeval_lite._base.arrays import Array, Flags, Floats
 from cocoeval_lite._base.errors import InputWarning, counted, quote, some
 from cocoeval_lite._data.columns import UNKNOWN, GroundTruth, Predictions
 from cocoeval_lite._engine.matching import Matches
+from cocoeval_lite._geometry import GEOMETRIES
 
 # A cautious detector leaves some images empty. One that fills every image it sees does not.
 MANY_UNCOVERED, FEW_UNCOVERED, FULL_IMAGE = 0.4, 0.02, 30
@@ -18,6 +19,7 @@ SAMPLE = 2048
 
 def about_truth(matches: Matches) -> Iterator[InputWarning]:
     truth, protocol = matches.truth, matches.protocol
+    geometry = GEOMETRIES[protocol.iou_type]
     if not matches.positives[0].any():
         cause = "only objects that are ignored" if len(truth) else "no objects"
         yield InputWarning("no-objects", f"{truth.source} has {cause}, so AP is undefined.")
@@ -45,16 +47,16 @@ def about_truth(matches: Matches) -> Iterator[InputWarning]:
             f'{protocol.name} protocol. Set "iscrowd" to have an object ignored.',
             marked,
         )
-    if protocol.iou_type != "keypoints" and (copies := _repeated_rows(truth)):
+    if not geometry.is_points and (copies := _repeated_rows(truth)):
         yield InputWarning(
             "objects-repeated",
             f"{truth.source} holds {copies:,} labelled objects that are exact copies of others, "
             "and count as missed. Check whether it was merged with itself.",
             copies,
         )
-    if protocol.iou_type == "bbox":
+    if geometry.is_box:
         yield from _about_corners(truth)
-    if protocol.iou_type != "keypoints":
+    if not geometry.is_points:
         yield from _about_areas(truth, matches)
 
 

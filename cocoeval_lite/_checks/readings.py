@@ -12,6 +12,7 @@ from cocoeval_lite._checks.numbering import about_classes, about_images, about_l
 from cocoeval_lite._checks.probe import Fit, Probe, Suspicion
 from cocoeval_lite._data.columns import Predictions
 from cocoeval_lite._data.records import Records
+from cocoeval_lite._geometry import GEOMETRIES
 from cocoeval_lite._geometry.boxes import BOX_FORMATS, Boxes
 from cocoeval_lite._loading.pixels import placement
 
@@ -49,7 +50,7 @@ def suspicions(predictions: Predictions, *, thorough: bool) -> list[Suspicion]:
     fit = probe.fit(predictions.shapes.bounds.take(probe.rows))
     found = []
     doubtful = thorough or fit.quality < PLAINLY_SOUND * probe.best_quality
-    if doubtful and truth.iou_type == "bbox" and records and records.boxes is not None:
+    if doubtful and GEOMETRIES[truth.iou_type].is_box and records and records.boxes is not None:
         suspicion, fit = _about_boxes(probe, records, options, fit)
         found.append(suspicion)
     if not any(found) and records and "join_by" not in options:

@@ -55,7 +55,7 @@ def read_batch(predictions: Any, targets: Any, settings: Settings, update: int) 
         return None
     sizes = np.full((len(targets), 2), np.nan)
     outlines: Sequence[Outlines | None] = (None, None)
-    if settings.protocol.iou_type != "bbox":
+    if not GEOMETRIES[settings.protocol.iou_type].is_box:
         outlines = _outlines(labelled, predicted, settings, sizes)
     reading = _Reading(settings, sizes, [])
     return Batch(
@@ -103,7 +103,7 @@ class _Reading(NamedTuple):
         faults, area = self._faults(samples), samples.column("area", optional=True)
         faults.add((area < 0) | (area == np.inf), "the area is negative or infinite", "Mend it")
         boxes = None
-        if self.settings.protocol.iou_type in ("bbox", "keypoints"):
+        if outlines is None or GEOMETRIES[self.settings.protocol.iou_type].is_points:
             boxes = self._boxes(samples, optional=outlines is not None)
         raw = RawShapes(boxes, outlines, samples.image, self.sizes, faults, True, 1, area)
         built = self._built(raw)

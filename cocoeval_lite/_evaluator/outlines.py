@@ -10,16 +10,10 @@ from cocoeval_lite._base.arrays import Array, Floats2D, Ragged
 from cocoeval_lite._base.errors import InputError
 from cocoeval_lite._evaluator.samples import Samples
 from cocoeval_lite._formats.coco.shapes import bitmaps_to_outlines, outlines_of
+from cocoeval_lite._geometry import GEOMETRIES
 from cocoeval_lite._geometry.outlines import Outlines
 from cocoeval_lite._geometry.rings import is_raster
 
-# The keys that may hold each kind of shape, best first.
-KEYS = {
-    "segm": ("masks", "polygons"),
-    "polygon": ("polygons", "masks"),
-    "obb": ("obb", "boxes"),
-    "keypoints": ("keypoints",),
-}
 MASK_THRESHOLD = 0.5
 
 
@@ -27,7 +21,7 @@ def read_outlines(samples: Samples, iou_type: str, keypoints: int, sizes: Floats
     """Note in `sizes` each image's width and height, where they are unknown and masks show them."""
     pieces = [Outlines.absent(0)]
     for image, count in enumerate(samples.counts):
-        item, keys = samples.items[image], KEYS[iou_type]
+        item, keys = samples.items[image], GEOMETRIES[iou_type].loop_keys
         key = next((key for key in keys if item.get(key) is not None), keys[0])
         if not count and item.get(key) is None:
             continue

@@ -11,6 +11,7 @@ import numpy as np
 from cocoeval_lite._base.arrays import Floats2D, Indexes
 from cocoeval_lite._base.errors import InputError, InputWarning, quote
 from cocoeval_lite._data.records import ImageList, Records
+from cocoeval_lite._geometry import GEOMETRIES
 from cocoeval_lite._geometry.boxes import Boxes
 from cocoeval_lite._geometry.outlines import Outlines
 from cocoeval_lite._loading.lookup import by_file_name
@@ -58,12 +59,9 @@ def placed(
         boxes = Boxes.from_format(records.boxes, box_format or records.box_format)
     if where is None or not len(image):
         return boxes, outlines
-    if iou_type == "obb" and outlines is not None:  # An angle cannot be scaled, but corners can.
-        from cocoeval_lite._geometry.kinds.obb import as_corners
-
-        outlines = as_corners(outlines)
     scale, shift = where.scale[image], where.shift[image]
-    return boxes and boxes.moved(scale, shift), outlines and outlines.moved(scale, shift)
+    outlines = outlines and GEOMETRIES[iou_type].moved(outlines, scale, shift)
+    return boxes and boxes.moved(scale, shift), outlines
 
 
 def with_sizes(

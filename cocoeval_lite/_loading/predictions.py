@@ -121,7 +121,7 @@ def _sized(
         return build_truth(sized, truth.iou_type, truth_options, threads)
     # An overlap of areas is the same in any units, as long as both sides use them.
     in_fractions = (normalized and "input_size" not in options) or not records
-    if not in_fractions or truth.iou_type in ("segm", "keypoints"):
+    if not in_fractions or GEOMETRIES[truth.iou_type].needs_pixels:
         raise InputError(
             f"{truth.source} holds fractions of each image's size, and the size of {name} is "
             f"unknown, so they cannot be compared in pixels. {SIZES_REMEDY}."

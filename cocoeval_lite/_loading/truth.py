@@ -43,7 +43,7 @@ def build_truth(
     image = np.maximum(image, 0)
     classes, label = truth_classes(records, options, faults)
 
-    if records.normalized or iou_type == "segm":
+    if records.normalized or GEOMETRIES[iou_type].needs_image_sizes:
         images = with_sizes(images, None, options, threads)
     unsized = records.normalized and first_unsized(images, image) is not None
     sizes = np.ones_like(images.sizes) if unsized else images.sizes

@@ -10,6 +10,7 @@ from cocoeval_lite._base.output import fraction
 from cocoeval_lite._engine.metrics import BANDS, Metric, metrics_of
 from cocoeval_lite._engine.protocol import UNLIMITED, Protocol
 from cocoeval_lite._engine.summary import Evaluation
+from cocoeval_lite._geometry import GEOMETRIES
 
 Table = tuple[list[str], list[list[object]]]
 
@@ -26,7 +27,7 @@ def heading(evaluation: Evaluation) -> str:
 
 def metrics_table(evaluation: Evaluation) -> Table:
     protocol = evaluation.protocol
-    header = ["Metric", "OKS" if protocol.iou_type == "keypoints" else "IoU", "Objects"]
+    header = ["Metric", GEOMETRIES[protocol.iou_type].overlap_name, "Objects"]
     rows: list[list[object]] = [
         [name, *_scope(metric, protocol), fraction(evaluation.metrics[name])]
         for name, metric in metrics_of(protocol).items()

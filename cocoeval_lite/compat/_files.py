@@ -107,7 +107,7 @@ class SavedResults(SavedFile):
         """Raises Declined for a file that is best left to pycocotools."""
         text = copy_of(path)
         first = _first_record(text)
-        shapes = [kind for kind in ("segm", "keypoints") if GEOMETRIES[kind].keys[0] in first]
+        shapes = [kind for kind in ("segm", "keypoints") if GEOMETRIES[kind].coco_keys[0] in first]
         sized_by = ["bbox"] if first.get("bbox") else shapes
         if "caption" in first or not sized_by or not _has_ids(truth.dataset, "categories"):
             raise Declined
@@ -150,7 +150,7 @@ def results_listing(truth: dict[str, Any]) -> dict[str, Any]:
 def _scan(text: Bytes, fields: dict[str, int], iou_type: str) -> Scan:
     fields = {"image_id": LABEL, "category_id": LABEL, **fields}
     read_shapes = None
-    for key in GEOMETRIES[iou_type].keys:
+    for key in GEOMETRIES[iou_type].coco_keys:
         from cocoeval_lite._scanner.outlines import scan_outlines
 
         read_shapes = partial(scan_outlines, field=len(fields))

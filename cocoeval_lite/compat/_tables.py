@@ -71,7 +71,7 @@ def table_of_dicts(annotations: Sequence[Any], iou_type: str, is_truth: bool) ->
             np.fromiter(ids, np.int64, len(ids)),
             numbers,
             _boxes(column("bbox"), iou_type) if needs_boxes(iou_type, is_truth) else None,
-            next((_outlines(key, column(key)) for key in GEOMETRIES[iou_type].keys), None),
+            next((_outlines(key, column(key)) for key in GEOMETRIES[iou_type].coco_keys), None),
             np.float32 in kinds["area"],
         )
     except InputError:

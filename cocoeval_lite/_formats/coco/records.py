@@ -79,24 +79,22 @@ def read_parsed(document: Any, source: str, request: Request) -> Records:
 
 
 def _fields(request: Request, substitutes: Sequence[str] = ()) -> dict[str, int]:
-    fields = dict(_OBJECT if request.is_truth else _RESULT)
-    if request.is_truth and request.iou_type == "keypoints":
+    geometry, usual = GEOMETRIES[request.iou_type], _OBJECT if request.is_truth else _RESULT
+    fields = {key: kind for key, kind in usual.items() if key not in geometry.coco_keys}
+    if request.is_truth and geometry.is_points:
         fields["num_keypoints"] = NUMBER
-    if request.iou_type == "obb":  # Its bbox may hold five numbers.
-        del fields["bbox"]
-        substitutes = ["bbox"]
-    return fields | dict.fromkeys((*GEOMETRIES[request.iou_type].keys, *substitutes), SPAN)
+    return fields | dict.fromkeys((*geometry.coco_keys, *substitutes), SPAN)
 
 
 def _lacks_boxes(columns: Columns, request: Request) -> bool:
-    if request.iou_type != "bbox" or not len(columns.labels["image_id"].codes):
+    if not GEOMETRIES[request.iou_type].is_box or not len(columns.labels["image_id"].codes):
         return False
     boxes = columns.numbers.get("bbox")
     return boxes is None or bool(np.isnan(boxes[0]).all())
 
 
 def _sized_by_keypoints(columns: Columns, request: Request) -> bool:
-    results = request.iou_type == "keypoints" and not request.is_truth
+    results = GEOMETRIES[request.iou_type].is_points and not request.is_truth
     return results and "bbox" not in columns.numbers and not columns.unreadable
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from cocoeval_lite._base.errors import InputError, some
 from cocoeval_lite._formats.request import Request
+from cocoeval_lite._geometry import GEOMETRIES
 
 # Names are compared in lower case, and with letters and digits only.
 SYNONYMS = {
@@ -92,7 +93,7 @@ def _check_is_scored_here(source: str, keys: Sequence[str], request: Request) ->
             f"{source} is a table, and tables are read only as predictions. "
             f"{remedy if scored else 'Give the ground truth as COCO JSON, VOC XML or text labels.'}"
         )
-    if request.iou_type != "bbox":
+    if not GEOMETRIES[request.iou_type].is_box:
         raise InputError(
             f"{source} is a table, from which only boxes are read. "
             f"Give {request.iou_type} predictions as COCO JSON or JSON Lines."

@@ -28,6 +28,7 @@ from cocoeval_lite._formats.text.layouts import (
 )
 from cocoeval_lite._formats.text.lines import Lines, number_of, read_lines, trimmed
 from cocoeval_lite._formats.text.polygons import outline_columns
+from cocoeval_lite._geometry import GEOMETRIES
 from cocoeval_lite._geometry.boxes import Boxes
 from cocoeval_lite._geometry.outlines import Outlines
 
@@ -45,7 +46,7 @@ def read_files(
     source: Path, paths: Sequence[Path], request: Request, kind: str | None = None
 ) -> Records:
     """`kind` is "yolo", "pose" (YOLO with keypoints) or "text". If it is None, the lines decide."""
-    if request.iou_type == "keypoints":
+    if GEOMETRIES[request.iou_type].is_points:
         raise InputError(
             f"{source} holds text files, and keypoints are read only from COCO JSON. "
             "Convert the labels, and have Ultralytics write predictions.json with save_json=True."

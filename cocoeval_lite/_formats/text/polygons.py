@@ -6,13 +6,14 @@ import numpy as np
 
 from cocoeval_lite._base.arrays import Floats, Floats2D, Ragged
 from cocoeval_lite._formats.request import Request
+from cocoeval_lite._geometry import GEOMETRIES
 from cocoeval_lite._geometry.boxes import Boxes
 from cocoeval_lite._geometry.outlines import Outlines
 
 
 def outline_columns(points: Ragged, request: Request) -> tuple[Floats2D | None, Outlines | None]:
     """The `boxes` and `outlines` of records: their corners if boxes are scored, else the points."""
-    if request.iou_type == "bbox":
+    if GEOMETRIES[request.iou_type].is_box:
         return Boxes.around(points).values, None
     return None, Outlines.flat(points)
 
