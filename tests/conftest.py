@@ -1,17 +1,24 @@
 import json
-from pathlib import Path
+import os
 from typing import NamedTuple
 
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 
+pytest.register_assert_rewrite("support")
+
+from support import ROOT  # noqa: E402
+
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck
 )
 settings.load_profile("seeded")
 
-ROOT = Path(__file__).resolve().parent.parent
+# Tests that run their own file as a script import `support` there too.
+os.environ["PYTHONPATH"] = os.pathsep.join(
+    filter(None, [os.environ.get("PYTHONPATH"), str(ROOT / "tests")])
+)
 
 
 @pytest.fixture(scope="session")

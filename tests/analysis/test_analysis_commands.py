@@ -1,7 +1,11 @@
 import json
+from pathlib import Path
 
 import pytest
-from scenes import counts_of, random_scene, reference_counts
+
+from support import save
+from support.reference import reference_counts
+from support.scenes import counts_of, random_scene
 
 
 @pytest.fixture
@@ -9,17 +13,10 @@ def files(example):
     return example / "coco/gt.json", example / "coco/pred.json"
 
 
-def written(folder, truth, predictions):
-    paths = folder / "gt.json", folder / "pred.json"
-    for path, content in zip(paths, (truth, predictions), strict=True):
-        path.write_text(json.dumps(content))
-    return paths
-
-
 def test_thresholds_json_and_export(run_cli, tmp_path):
     scene, export = random_scene(0), tmp_path / "points.json"
     options = "--at", 0.4, "--iou", 0.75, "--json", "--export", export
-    document = run_cli("thresholds", *written(tmp_path, *scene), *options).json
+    document = run_cli("thresholds", *save(tmp_path, *scene), *options).json
     assert (document["schema"], document["protocol"], document["iou"]) == (1, "coco", 0.75)
     assert (counts_of(document["per_class"]) == reference_counts(*scene, 0.4, 0.75)).all()
     assert {"threshold", "precision", "recall", "f", "tp", "fp", "fn"} <= set(document["overall"])
@@ -62,7 +59,7 @@ def test_diagnose_leads_with_the_repair(run_cli, files, tmp_path):
     for row in predictions:
         x, y, width, height = row["bbox"]
         row["bbox"] = [x, y, x + width, y + height]
-    paths = written(tmp_path, truth, predictions)
+    paths = save(tmp_path, truth, predictions)
     best = run_cli("diagnose", *paths, "--json").json["repairs"][0]
     assert best["option"] == "--box-format xyxy"
     assert best["AP"] == pytest.approx(
@@ -77,17 +74,17 @@ def test_text_fits_80_columns_and_holds_no_control_codes(run_cli, tmp_path, comm
     truth, predictions = random_scene(0, names=["\x1b[2J", "long " * 40, "b", "c"])
     for image in truth["images"]:
         image["file_name"] = "folder/" * 20 + image["file_name"]
-    text = run_cli(command, *written(tmp_path, truth, predictions)).out
+    text = run_cli(command, *save(tmp_path, truth, predictions)).out
     assert "IoU 0.5" in text and "\x1b" not in text
     assert max(map(len, text.splitlines())) <= 80
 
 
 def test_report_keeps_its_input(run_cli, tmp_path):
-    paths = written(tmp_path, *random_scene(0))
-    before = paths[1].read_bytes()
+    paths = save(tmp_path, *random_scene(0))
+    before = Path(paths[1]).read_bytes()
     assert run_cli("report", *paths, "-o", paths[1]).code == 2
     assert run_cli("thresholds", *paths, "--export", paths[1]).code == 2
-    assert paths[1].read_bytes() == before
+    assert Path(paths[1]).read_bytes() == before
 
 
 def test_report(run_cli, files, example, tmp_path):

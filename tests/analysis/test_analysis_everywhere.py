@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
-from scenes import counts_of, documents, random_scene
 
 import cocoeval_lite as cl
+
+from support.scenes import counts_of, documents, random_scene
 
 HERE = (10, 10, 40, 40)
 

@@ -3,11 +3,13 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from scenes import documents, random_scene, reference_counts, scored
 from sklearn import metrics
 from sklearn.calibration import calibration_curve
 
 import cocoeval_lite as cl
+
+from support.reference import reference_counts
+from support.scenes import documents, random_scene, scored
 
 HERE, NEARLY, THERE = (10, 10, 40, 40), (12, 10, 40, 40), (120, 120, 40, 40)
 

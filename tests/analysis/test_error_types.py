@@ -5,10 +5,11 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from scenes import documents, random_scene, scored
 
 import cocoeval_lite as cl
 from cocoeval_lite._engine.protocol import PROTOCOLS
+
+from support.scenes import documents, random_scene, scored
 
 HERE, NEARLY, ASKEW = (10, 10, 40, 40), (12, 10, 40, 40), (30, 10, 40, 40)
 THERE = (120, 120, 40, 40)

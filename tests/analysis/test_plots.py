@@ -6,10 +6,12 @@ import pytest
 from matplotlib import pyplot
 from matplotlib.figure import Figure
 from matplotlib.text import Text
-from scenes import random_scene, reference_counts, scored
 
 import cocoeval_lite as cl
 from cocoeval_lite import plots
+
+from support.reference import reference_counts
+from support.scenes import random_scene, scored
 
 SUBJECTS = {
     "calibration": cl.Result.calibration,

@@ -6,9 +6,11 @@ import shutil
 import numpy as np
 import pytest
 from PIL import Image
-from scenes import documents, random_scene, reference_counts, scored
 
 import cocoeval_lite as cl
+
+from support.reference import reference_counts
+from support.scenes import documents, random_scene, scored
 
 NAMES = [
     "</script><script>window.ran=1</script>",
@@ -50,6 +52,7 @@ def column(page, number):
     return page.locator(f"#classes tbody tr > :nth-child({number})").all_text_contents()
 
 
+@pytest.mark.slow
 def test_slider_shows_pycocotools_counts(visit):
     scene = random_scene(0, crowds=0.1)
     result = cl.evaluate(*scene)
@@ -70,6 +73,7 @@ def test_slider_shows_pycocotools_counts(visit):
     assert page.text_content("#chosen") == recommended
 
 
+@pytest.mark.slow
 def test_table_sorts_filters_and_shows_a_class(visit):
     page = visit(cl.evaluate(*random_scene(0, classes=20, images=60)))
     objects = [int(text) for text in column(page, 2)]
@@ -82,6 +86,7 @@ def test_table_sorts_filters_and_shows_a_class(visit):
     assert page.locator("#class-charts .subject").all_text_contents() == ["class 17"] * 2
 
 
+@pytest.mark.slow
 def test_names_stay_text_and_the_page_fits_a_phone(visit, tmp_path):
     truth, predictions = random_scene(0, names=NAMES)
     for image in truth["images"]:
@@ -98,6 +103,7 @@ def test_names_stay_text_and_the_page_fits_a_phone(visit, tmp_path):
     assert page.evaluate("document.documentElement.scrollWidth") == 360
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("objects", "predictions", "found"),
     [

@@ -4,10 +4,12 @@ import math
 
 import numpy as np
 import pytest
-from scenes import counts_of, documents, random_scene, reference_counts, scored
 from sklearn.metrics import precision_recall_curve
 
 import cocoeval_lite as cl
+
+from support.reference import reference_counts
+from support.scenes import counts_of, documents, random_scene, scored
 
 HERE, THERE = (10, 10, 40, 40), (120, 120, 40, 40)
 

@@ -8,10 +8,13 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from batch_scenes import write_run
 
 import cocoeval_lite as cl
 from cocoeval_lite._batch import cluster
+
+from support.checkpoints import write_run
+
+pytestmark = pytest.mark.slow
 
 distributed = pytest.importorskip("dask.distributed")
 

@@ -10,11 +10,12 @@ from pathlib import Path
 
 import lxml.html
 import pytest
-from batch_scenes import make_predictions, make_truth, write_run
 
 import cocoeval_lite as cl
 from cocoeval_lite._batch import scoring
 from cocoeval_lite._batch.sources import named_checkpoints
+
+from support.checkpoints import make_predictions, make_truth, write_run
 
 
 @pytest.fixture

@@ -1,16 +1,13 @@
-import contextlib
-import io
-
 import numpy as np
 import pytest
-from batch_scenes import make_predictions, make_truth, resampled
-from pycocotools.coco import COCO
-from pycocotools.cocoeval import COCOeval
 
 import cocoeval_lite as cl
 from cocoeval_lite._engine.metrics import metrics_of
 from cocoeval_lite._engine.resampling import WeightedMetric, draw_weights, resample
 from cocoeval_lite._engine.weighted import DRAWS
+
+from support.checkpoints import make_predictions, make_truth, resampled
+from support.reference import pycocotools_run
 
 SETTINGS = [
     {},
@@ -58,12 +55,7 @@ def test_draws_agree_with_pycocotools_where_recall_lands_on_a_level():
     assert len(round_draws) == 3
     drawn = weighted_metrics(truth, predictions, weights)
     for draw in round_draws:
-        reference = COCO()
-        reference.dataset, rows = resampled({**truth, "info": {}}, predictions, weights[:, draw])
-        with contextlib.redirect_stdout(io.StringIO()):
-            reference.createIndex()
-            run = COCOeval(reference, reference.loadRes(rows), "bbox")
-            run.evaluate(), run.accumulate(), run.summarize()
+        run = pycocotools_run(*resampled(truth, predictions, weights[:, draw]))
         assert [values[draw] for values in drawn.values()] == pytest.approx(run.stats, abs=1e-12)
 
 

@@ -9,11 +9,13 @@ import time
 from pathlib import Path
 
 import pytest
-from batch_scenes import write_run
 
 import cocoeval_lite as cl
 from cocoeval_lite._batch import keys, runner
 from cocoeval_lite._batch.store import read_entry
+
+from support import codes
+from support.checkpoints import write_run
 
 VERSION_1 = Path(__file__).with_name("store_version_1")
 
@@ -38,10 +40,6 @@ def scored(monkeypatch):
 
     monkeypatch.setattr(runner, "score_checkpoint", noting)
     return since
-
-
-def codes(board):
-    return [warning.code for warning in board.warnings]
 
 
 def start(*arguments):
@@ -208,6 +206,7 @@ def test_a_file_that_changes_while_it_is_read_is_not_stored(run, tmp_path, monke
     assert not list((tmp_path / "out").iterdir())
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
 def test_a_killed_run_resumes(run, scored, tmp_path):
     gt, folder = run

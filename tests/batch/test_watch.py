@@ -5,12 +5,13 @@ import subprocess
 import sys
 
 import pytest
-from batch_scenes import write_run
 
 import cocoeval_lite as cl
 from cocoeval_lite._batch.runner import open_runner
 from cocoeval_lite._batch.scoring import Failure, make_job
 from cocoeval_lite._batch.watching import PATIENCE_SECONDS, Watcher
+
+from support.checkpoints import write_run
 
 
 @pytest.fixture
@@ -62,6 +63,7 @@ def test_watching_ends_when_idle(tmp_path, run_cli):
     assert "0 checkpoints" in empty.out
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
 def test_the_command_follows_training_until_it_is_stopped(tmp_path):
     gt, folder = write_run(tmp_path)

@@ -14,11 +14,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "compat"))
-
-from drop_in_helpers import HEIGHT, REAL, WIDTH, assert_same, make_scene, printed_by, save
-
 from cocoeval_lite import compat
+
+from support import save
+from support.drop_in import HEIGHT, REAL, WIDTH, assert_same, make_scene, printed_by
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture

@@ -2,8 +2,10 @@ import csv
 import json
 
 import pytest
-from oracle import dataset, pycocotools_run
 from rich.cells import cell_len
+
+from support.reference import pycocotools_run
+from support.scenes import dataset
 
 AWKWARD_NAMES = [
     "=cmd|' /C calc'!A0",

@@ -2,10 +2,11 @@ import json
 from pathlib import Path
 
 import pytest
-from oracle import dataset
 from pycocotools import mask
 
 from cocoeval_lite._engine import summary
+
+from support.scenes import dataset
 
 CASES = Path(__file__).parent.parent / "input" / "cases"
 

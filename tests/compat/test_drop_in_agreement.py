@@ -5,11 +5,13 @@ import json
 
 import numpy as np
 import pytest
-from drop_in_helpers import IOU_TYPES, agree, evaluator, finish, indexed, make_scene, save
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cocoeval_lite import compat
+
+from support import save
+from support.drop_in import IOU_TYPES, agree, evaluator, finish, indexed, make_scene
 
 
 def by_engine(library, run, **options):

@@ -4,19 +4,12 @@ import warnings
 
 import numpy as np
 import pytest
-from drop_in_helpers import (
-    IOU_TYPES,
-    REAL,
-    assert_same,
-    evaluator,
-    finish,
-    indexed,
-    make_scene,
-    save,
-)
 
 import cocoeval_lite
 from cocoeval_lite import InputWarning, compat
+
+from support import save
+from support.drop_in import IOU_TYPES, REAL, assert_same, evaluator, finish, indexed, make_scene
 
 ARRAYS = ("precision", "recall", "scores", "stats")
 
@@ -60,7 +53,7 @@ def test_misleading_object_ids(tmp_path, kind, iou_type, saved, fault):
     run = evaluator(compat, *inputs, iou_type, kind)
     with pytest.warns(InputWarning, match="annotation-ids") as caught:
         assert_same(arrays(finish(run)), arrays(sound))
-    assert caught[0].filename.endswith("drop_in_helpers.py")
+    assert caught[0].filename.endswith("drop_in.py")
     REAL.COCOeval.accumulate(run)  # The entries are right for any code that reads them.
     assert_same(run.eval["precision"], sound["precision"])
     native = cocoeval_lite.evaluate(*inputs, iou_type=iou_type)

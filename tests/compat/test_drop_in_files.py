@@ -9,7 +9,12 @@ import pickle
 from pathlib import Path
 
 import pytest
-from drop_in_helpers import (
+
+from cocoeval_lite import compat
+from cocoeval_lite.compat._coco import unopened_file
+
+from support import save
+from support.drop_in import (
     IOU_TYPES,
     REAL,
     agree,
@@ -18,11 +23,7 @@ from drop_in_helpers import (
     finish,
     indexed,
     make_scene,
-    save,
 )
-
-from cocoeval_lite import compat
-from cocoeval_lite.compat._coco import unopened_file
 
 INDEXES = ("dataset", "anns", "cats", "imgs", "imgToAnns", "catToImgs")
 
@@ -222,6 +223,7 @@ def test_bad_files_fail_when_they_are_loaded(paths, tmp_path):
             load(path)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
 def test_forked_workers_need_not_each_parse_the_file(paths):

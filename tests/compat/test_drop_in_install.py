@@ -9,10 +9,12 @@ import textwrap
 from unittest import mock
 
 import pytest
-from drop_in_helpers import REAL, assert_same, evaluator, finish, make_scene, save
 
 from cocoeval_lite import compat
 from cocoeval_lite._base.reference import real_pycocotools
+
+from support import save
+from support.drop_in import REAL, assert_same, evaluator, finish, make_scene
 
 
 @pytest.fixture
@@ -87,6 +89,7 @@ def launch(tmp_path):
     return run
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("ending", "status"),
     [
@@ -107,6 +110,7 @@ def test_a_script_runs_as_under_python(launch, ending, status):
     assert ours[0] == status
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "first", ["import pycocotools.cocoeval", "import cocoeval_lite.compat", "import pycocotools"]
 )
@@ -128,6 +132,7 @@ def test_a_script_and_its_children_get_the_drop_in(launch, first):
     assert launch(source, "code/train.py") == (0, 2 * line, "")
 
 
+@pytest.mark.slow
 def test_a_module_and_the_environments_own_sitecustomize(launch, tmp_path):
     (tmp_path / "site").mkdir()
     (tmp_path / "site" / "sitecustomize.py").write_text("import builtins; builtins.MARK = 5")
@@ -137,6 +142,7 @@ def test_a_module_and_the_environments_own_sitecustomize(launch, tmp_path):
     assert outcome == (0, f"5 {compat.COCO.__module__}\n", "")
 
 
+@pytest.mark.slow
 def test_a_missing_script(launch):
     status, _, message = launch("", "absent.py")
     assert status == 2 and "absent.py" in message and "Traceback" not in message

@@ -9,7 +9,13 @@ from itertools import product
 
 import numpy as np
 import pytest
-from drop_in_helpers import (
+
+import cocoeval_lite
+from cocoeval_lite import InputError, compat
+from cocoeval_lite.compat._entries import UnreadEntry
+
+from support import save
+from support.drop_in import (
     IOU_TYPES,
     REAL,
     agree,
@@ -18,13 +24,8 @@ from drop_in_helpers import (
     finish,
     indexed,
     make_scene,
-    save,
     scores,
 )
-
-import cocoeval_lite
-from cocoeval_lite import InputError, compat
-from cocoeval_lite.compat._entries import UnreadEntry
 
 
 def whole_step(run):

@@ -10,6 +10,8 @@ import pytest
 
 import cocoeval_lite as cl
 
+pytestmark = pytest.mark.slow
+
 IMAGES, RANKS = 21, 2
 
 

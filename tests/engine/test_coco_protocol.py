@@ -3,15 +3,17 @@ import math
 
 import numpy as np
 import pytest
-from grid_scenes import scenes
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from oracle import assert_identical, dataset, pycocotools_run
 
 import cocoeval_lite as cl
 from cocoeval_lite._base import threads as _threads
 from cocoeval_lite._engine import matching
 from cocoeval_lite._geometry import neighbours
+
+from support.grid import scenes
+from support.reference import assert_identical, pycocotools_run
+from support.scenes import dataset, dense_scene
 
 
 @settings(max_examples=200)
@@ -38,42 +40,23 @@ def test_any_thresholds_limits_and_ranges(scene, thresholds, limits, ranges):
     assert_identical(result, reference)
 
 
-def random_scene(images, classes, objects, results, spread):
-    rng = np.random.default_rng(0)
-
-    def rows(count):
-        corners, sizes = rng.integers(0, spread, (count, 2)), rng.integers(20, 110, (count, 2))
-        return [
-            {
-                "image_id": int(rng.integers(images)),
-                "category_id": int(rng.integers(classes)),
-                "bbox": box,
-            }
-            for box in np.hstack([corners, sizes]).tolist()
-        ]
-
-    labelled = [row | {"iscrowd": int(rng.random() < 0.05)} for row in rows(objects)]
-    found = [row | {"score": round(rng.random(), 2)} for row in rows(results)]
-    return dataset(labelled, range(images), range(classes)), found
-
-
 @pytest.mark.parametrize("classes", [1, 9])
 @pytest.mark.parametrize("threads", [1, 2, 7])
 def test_any_thread_count_and_block_size(threads, classes, monkeypatch):
     monkeypatch.setattr(matching, "MIN_SHARE", 50)
     monkeypatch.setattr(_threads, "MIN_SHARE", 50)
     monkeypatch.setattr(neighbours, "BLOCK_PAIRS", 4)
-    scene = random_scene(images=12, classes=classes, objects=300, results=1500, spread=40)
+    scene = dense_scene(images=12, classes=classes, objects=300, results=1500, spread=40)
     assert_identical(cl.evaluate(*scene, threads=threads), pycocotools_run(*scene))
 
 
 def test_a_pile_of_objects_that_all_overlap():
-    scene = random_scene(images=1, classes=1, objects=260, results=130, spread=4)
+    scene = dense_scene(images=1, classes=1, objects=260, results=130, spread=4)
     assert_identical(cl.evaluate(*scene), pycocotools_run(*scene))
 
 
 def test_ids_near_the_end_of_int64_and_beyond(tmp_path):
-    truth, found = random_scene(images=5, classes=3, objects=30, results=80, spread=30)
+    truth, found = dense_scene(images=5, classes=3, objects=30, results=80, spread=30)
     reference = pycocotools_run(truth, found)
     for offset in (2**63 - 40, 2**64):
         for row in (*truth["images"], *truth["categories"], *truth["annotations"], *found):

@@ -5,11 +5,13 @@ import math
 
 import numpy as np
 import pytest
-from grid_scenes import scenes
 from hypothesis import given, settings
-from oracle import assert_identical, dataset, pycocotools_run
 
 import cocoeval_lite as cl
+
+from support.grid import scenes
+from support.reference import assert_identical, pycocotools_run
+from support.scenes import dataset
 
 
 def inclusive_overlap(one, other):

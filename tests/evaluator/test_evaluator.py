@@ -8,15 +8,12 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from loop_samples import as_coco, assert_identical, filled, make_samples
-from pycocotools.coco import COCO
-from pycocotools.cocoeval import COCOeval
 
 import cocoeval_lite as cl
 
-
-def codes(result):
-    return [warning.code for warning in result.warnings]
+from support import codes
+from support.reference import assert_identical, pycocotools_run
+from support.samples import as_coco, assert_same_result, filled, make_samples
 
 
 @pytest.mark.parametrize("ids", [True, False])
@@ -24,15 +21,8 @@ def test_it_is_identical_to_pycocotools(ids):
     predictions, targets = make_samples(ids=ids)
     for target in targets:
         target["area"] = 0.7 * np.prod(target["boxes"][:, 2:] - target["boxes"][:, :2], axis=1)
-    truth = COCO()
-    truth.dataset, rows = as_coco(predictions, targets)
-    truth.createIndex()
-    due = COCOeval(truth, truth.loadRes(rows), "bbox")
-    due.evaluate(), due.accumulate(), due.summarize()
-    result = filled(predictions, targets).compute()
-    assert np.nan_to_num(list(result.metrics.values()), nan=-1).tolist() == due.stats.tolist()
-    for name in ("precision", "recall", "scores"):
-        assert np.array_equal(np.nan_to_num(getattr(result, name), nan=-1), due.eval[name])
+    due = pycocotools_run(*as_coco(predictions, targets))
+    assert_identical(filled(predictions, targets).compute(), due)
 
 
 @pytest.mark.parametrize(
@@ -40,7 +30,7 @@ def test_it_is_identical_to_pycocotools(ids):
 )
 def test_protocol_options(options):
     samples = make_samples()
-    assert_identical(
+    assert_same_result(
         filled(*samples, **options).compute(), cl.evaluate(*as_coco(*samples), **options)
     )
 
@@ -57,7 +47,7 @@ def test_lvis():
     frequencies = dict(enumerate("rcff", 1))
     truth["categories"] = [{"id": id_, "frequency": band} for id_, band in frequencies.items()]
     result = filled(predictions, targets, protocol="lvis", frequencies=frequencies).compute()
-    assert_identical(result, cl.evaluate(truth, rows, protocol="lvis"))
+    assert_same_result(result, cl.evaluate(truth, rows, protocol="lvis"))
 
 
 def test_a_difficult_object_need_not_be_found():
@@ -86,7 +76,7 @@ def test_box_formats_as_lists(box_format, convert):
         ]
         for side in samples
     ]
-    assert_identical(
+    assert_same_result(
         filled(*converted, box_format=box_format).compute(), filled(*samples).compute()
     )
 
@@ -111,7 +101,7 @@ def test_shards_with_ids_merge_in_any_order_and_padding_counts_once(protocol):
     shards = [filled(*(side[rank::3] for side in padded), protocol=protocol) for rank in (2, 0, 1)]
     shards = pickle.loads(pickle.dumps([cl.Evaluator(protocol=protocol), *shards]))
     merged = shards[0].merge(*shards[1:]).compute()
-    assert_identical(merged, due)
+    assert_same_result(merged, due)
     assert codes(merged) == codes(due)
 
 
@@ -124,8 +114,8 @@ def test_shards_without_ids_merge_one_after_the_other(protocol):
     )
     before = second.compute()
     first.merge(second)
-    assert_identical(first.compute(), filled(*samples, protocol=protocol).compute())
-    assert_identical(second.compute(), before)
+    assert_same_result(first.compute(), filled(*samples, protocol=protocol).compute())
+    assert_same_result(second.compute(), before)
 
 
 def test_repeats_that_are_no_padding_are_reported():
@@ -137,7 +127,7 @@ def test_repeats_that_are_no_padding_are_reported():
     assert "images-repeated" in codes(evaluator.compute())
     evaluator.update(*make_samples(seed=1))
     assert "image-id-reused" in codes(evaluator.compute())
-    assert_identical(evaluator.compute(), due)
+    assert_same_result(evaluator.compute(), due)
 
 
 def test_a_trial_run_that_was_not_reset_is_reported():
@@ -161,7 +151,7 @@ def test_a_reused_id_is_told_by_its_boxes_where_all_have_one_size():
 def test_predictions_that_name_another_image_are_refused():
     predictions, targets = make_samples()
     named = [p | {"image_id": [t["image_id"]]} for p, t in zip(predictions, targets, strict=True)]
-    assert_identical(filled(named, targets).compute(), filled(predictions, targets).compute())
+    assert_same_result(filled(named, targets).compute(), filled(predictions, targets).compute())
     with pytest.raises(cl.InputError, match=r"predictions\[0\].*same order"):
         filled(named[::-1], targets)
 
@@ -178,7 +168,7 @@ def shards_and_whole(parts):
 def test_an_update_that_is_merged_twice_counts_once():
     shards, due = shards_and_whole(2)
     merged = shards[0].merge(*shards).merge(pickle.loads(pickle.dumps(shards[1])))
-    assert_identical(merged.compute(), due)
+    assert_same_result(merged.compute(), due)
 
 
 def test_gathering_within_machines_and_then_across_them(monkeypatch):
@@ -207,7 +197,7 @@ def test_gathering_within_machines_and_then_across_them(monkeypatch):
 
     with ThreadPoolExecutor(4) as pool:
         for gathered in pool.map(be_a_rank, range(4)):
-            assert_identical(gathered.compute(), due)
+            assert_same_result(gathered.compute(), due)
 
 
 def test_what_cannot_be_merged():
@@ -222,7 +212,7 @@ def test_what_cannot_be_merged():
     ):
         with pytest.raises(cl.InputError, match=words):
             evaluator.merge(sound, other)
-    assert_identical(evaluator.compute(), due)
+    assert_same_result(evaluator.compute(), due)
 
 
 def test_it_copies_what_it_is_given_and_changes_none_of_it():
@@ -235,7 +225,7 @@ def test_it_copies_what_it_is_given_and_changes_none_of_it():
     for item in (*samples[0], *samples[1]):
         for value in item.values():
             np.asarray(value).fill(0)
-    assert_identical(evaluator.compute(), filled(*kept).compute())
+    assert_same_result(evaluator.compute(), filled(*kept).compute())
 
 
 def test_compute_reset_and_copy():
@@ -244,8 +234,8 @@ def test_compute_reset_and_copy():
     early, twin = evaluator.compute(), copy.copy(evaluator)
     evaluator.update([], [])
     evaluator.update(predictions[9:], targets[9:])
-    assert_identical(evaluator.gather().compute(), filled(predictions, targets).compute())
-    assert_identical(twin.compute(), early)
+    assert_same_result(evaluator.gather().compute(), filled(predictions, targets).compute())
+    assert_same_result(twin.compute(), early)
     evaluator.reset()
     with pytest.raises(cl.InputError, match="no images"):
         evaluator.compute()
@@ -280,7 +270,7 @@ def test_bad_input_is_refused_and_loses_nothing(found, target, words):
     due = evaluator.compute()
     with pytest.raises(cl.InputError, match=words):
         evaluator.update([FOUND, FOUND | found], [TARGET, TARGET | target])
-    assert_identical(evaluator.compute(), due)
+    assert_same_result(evaluator.compute(), due)
 
 
 @pytest.mark.parametrize(
@@ -300,6 +290,7 @@ def test_invalid_rows_can_be_dropped():
         assert evaluator.compute().per_class[0]["predictions"] == 2
 
 
+@pytest.mark.slow
 def test_torch_is_not_imported():
     script = (
         "import sys, cocoeval_lite as cl; e = cl.Evaluator();"

@@ -2,10 +2,11 @@ import pickle
 
 import numpy as np
 import pytest
-from loop_samples import as_coco, assert_identical, filled, make_samples
 from pycocotools import mask as codec
 
 import cocoeval_lite as cl
+
+from support.samples import as_coco, assert_same_result, filled, make_samples
 
 
 def with_shapes(key, shapes_of):
@@ -49,7 +50,7 @@ def test_masks(convert):
     coco = as_coco(*samples, lambda item, row: {"segmentation": run_lengths(item["masks"][row])})
     for item in samples[0]:
         item["masks"] = convert(item["masks"])
-    assert_identical(merged(samples, iou_type="segm"), cl.evaluate(*coco, iou_type="segm"))
+    assert_same_result(merged(samples, iou_type="segm"), cl.evaluate(*coco, iou_type="segm"))
 
 
 @pytest.mark.parametrize("iou_type", ["segm", "polygon"])
@@ -58,7 +59,7 @@ def test_polygons(iou_type):
     coco = as_coco(*samples, lambda item, row: {"segmentation": item["polygons"][row]})
     for target in samples[1]:
         target.update(width=110, height=104)
-    assert_identical(merged(samples, iou_type=iou_type), cl.evaluate(*coco, iou_type=iou_type))
+    assert_same_result(merged(samples, iou_type=iou_type), cl.evaluate(*coco, iou_type=iou_type))
 
 
 @pytest.mark.parametrize("key", ["obb", "boxes"])
@@ -67,7 +68,7 @@ def test_oriented_boxes(key):
     coco = as_coco(*samples, lambda item, row: {"obb": item["obb"][row].tolist()})
     for item in (*samples[0], *samples[1]):
         item[key] = item.pop("obb")
-    assert_identical(merged(samples, protocol="dota"), cl.evaluate(*coco, protocol="dota"))
+    assert_same_result(merged(samples, protocol="dota"), cl.evaluate(*coco, protocol="dota"))
 
 
 def test_keypoints():
@@ -87,10 +88,10 @@ def test_keypoints():
         target["area"] = 20 * target["boxes"][:, 2]
     due = cl.evaluate(*as_coco(*samples, members), iou_type="keypoints")
     assert 0 < due.metrics["AP"] < 1
-    assert_identical(merged(samples, iou_type="keypoints"), due)
+    assert_same_result(merged(samples, iou_type="keypoints"), due)
     for item in samples[0]:
         item["keypoints"] = item["keypoints"][:, :, :2]
-    assert_identical(merged(samples, iou_type="keypoints"), due)
+    assert_same_result(merged(samples, iou_type="keypoints"), due)
 
 
 @pytest.mark.parametrize(

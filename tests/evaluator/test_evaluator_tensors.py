@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
-from loop_samples import assert_identical, filled, make_samples
+
+from support.samples import assert_same_result, filled, make_samples
 
 torch = pytest.importorskip("torch")
 
@@ -23,7 +24,7 @@ def test_tensors_of_any_precision_that_need_gradients(dtype, iou_type):
         item["masks"] = (np.arange(100) < item["boxes"][:, 2, None, None, None]) * 0.75
     tensors = as_tensors(samples, getattr(torch, dtype))
     due = filled(*samples, iou_type=iou_type).compute()
-    assert_identical(filled(*tensors, iou_type=iou_type).compute(), due)
+    assert_same_result(filled(*tensors, iou_type=iou_type).compute(), due)
 
 
 def test_tensors_on_another_device():
@@ -40,4 +41,4 @@ def test_tensors_on_another_device():
         [{key: value.as_subclass(Elsewhere) for key, value in item.items()} for item in side]
         for side in as_tensors(samples, torch.float32)
     ]
-    assert_identical(filled(*moved).compute(), filled(*samples).compute())
+    assert_same_result(filled(*moved).compute(), filled(*samples).compute())

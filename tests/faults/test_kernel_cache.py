@@ -6,6 +6,8 @@ import sys
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 # One small kernel keeps each compile short.
 SCRIPT = """
 import sys

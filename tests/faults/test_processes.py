@@ -11,10 +11,11 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from oracle import pycocotools_run
 
 import cocoeval_lite as cl
 from cocoeval_lite._base import threads as _threads
+
+from support.reference import pycocotools_run
 
 COMMAND = [sys.executable, "-m", "cocoeval_lite"]
 posix_only = pytest.mark.skipif(os.name != "posix", reason="uses POSIX signals and devices")
@@ -42,6 +43,7 @@ def test_many_threads_at_once(files, expected, monkeypatch):
     assert summaries == [expected] * 48
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", multiprocessing.get_all_start_methods())
 def test_a_worker_after_its_parent(method, files, expected, monkeypatch):
     monkeypatch.setattr(_threads, "MIN_SHARE", 20)
@@ -50,6 +52,7 @@ def test_a_worker_after_its_parent(method, files, expected, monkeypatch):
         assert pool.starmap_async(summary, [files] * 2).get(timeout=120) == [expected] * 2
 
 
+@pytest.mark.slow
 def test_boxes_load_no_heavy_library(files):
     heavy = "numba matplotlib jinja2 lxml shapely PIL yaml pyarrow rich pycocotools dask torch"
     script = (
@@ -63,6 +66,7 @@ def test_boxes_load_no_heavy_library(files):
     assert unwanted.isdisjoint(loaded.stderr.split())
 
 
+@pytest.mark.slow
 @posix_only
 def test_ctrl_c_during_the_first_compile(files, tmp_path):
     """The compile is the longest stretch of any run, and here it is in a worker thread."""
@@ -94,6 +98,7 @@ def test_ctrl_c_while_writing_leaves_the_old_file(run_cli, files, tmp_path, monk
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
 
 
+@pytest.mark.slow
 @posix_only
 def test_a_closed_pipe(files):
     summary(*files)
@@ -104,6 +109,7 @@ def test_a_closed_pipe(files):
     assert (run.returncode, run.stderr) == (141, b"")
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
 @pytest.mark.parametrize("options", [[], ["--json"], ["--csv", "/dev/full"]])
 def test_a_full_disk(files, options):
@@ -116,6 +122,7 @@ def test_a_full_disk(files, options):
     assert b"Traceback" not in run.stderr and b"Exception" not in run.stderr
 
 
+@pytest.mark.slow
 @posix_only
 def test_predictions_from_a_pipe(files, expected):
     command = [*COMMAND, "eval", files[0], "/dev/stdin", "--json"]

@@ -6,7 +6,13 @@ import sys
 import threading
 
 import pytest
-from format_scene import (
+
+import cocoeval_lite as cl
+from cocoeval_lite._files.folder_contents import natural_key
+from cocoeval_lite._formats.detection import is_one_set
+
+from support import codes
+from support.files import (
     CLASSES,
     FOUND,
     OBJECTS,
@@ -14,7 +20,6 @@ from format_scene import (
     assert_scores_rightly,
     coco_results,
     coco_truth,
-    codes,
     corners,
     fractions,
     read_predictions,
@@ -25,10 +30,6 @@ from format_scene import (
     write_per_image,
     write_voc,
 )
-
-import cocoeval_lite as cl
-from cocoeval_lite._files.folder_contents import natural_key
-from cocoeval_lite._formats.detection import is_one_set
 
 
 def of_rank(rank):
@@ -198,6 +199,7 @@ def test_natural_order():
     assert sorted(names[3:] + names[:3], key=natural_key) == names
 
 
+@pytest.mark.slow
 def test_json_files_load_no_other_adapter(tmp_path):
     paths = [
         write(tmp_path / f"{name}.json", json.dumps(value))

@@ -3,11 +3,12 @@ import zlib
 
 import numpy as np
 import pytest
-from format_scene import write
 from PIL import Image
 
 from cocoeval_lite import InputError
 from cocoeval_lite._files.images import find_images, measure_images
+
+from support.files import write
 
 
 def test_images_are_found_by_path_then_name_then_stem(tmp_path):

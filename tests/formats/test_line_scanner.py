@@ -9,11 +9,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from format_scene import assert_scores_rightly, refusal, write, write_per_class
 from hypothesis import given
 from hypothesis import strategies as st
 
 from cocoeval_lite._formats.text import lines
+
+from support.files import assert_scores_rightly, refusal, write, write_per_class
 
 HEADS = ["0", "14", "2007_000027", "dog", "traffic light", "狗", "a nan b", "x" * 40, "-1.5"]
 ODDITIES = [
@@ -90,6 +91,7 @@ def fuzz(seconds):
     print(rounds, "rounds")
 
 
+@pytest.mark.slow
 @pytest.mark.fuzz
 def test_mutated_files_with_bounds_checks():
     """Set COCOEVAL_LITE_FUZZ_SECONDS for a longer run."""

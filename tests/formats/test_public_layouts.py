@@ -3,9 +3,10 @@
 import json
 
 import pytest
-from format_scene import refusal
 
 import cocoeval_lite as cl
+
+from support.files import refusal
 
 TRUTHS = ["Annotations", "gt_coco_v1", "gt_coco_v2/instances_v2.json", "gt_yolo"]
 PREDICTIONS = {

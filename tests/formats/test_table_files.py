@@ -8,23 +8,24 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from format_scene import (
+
+import cocoeval_lite as cl
+from cocoeval_lite._formats.tables import delimited
+
+from support import codes
+from support.files import (
     CLASSES,
     FOUND,
     STEMS,
     assert_scores_rightly,
     coco_results,
     coco_truth,
-    codes,
     read_predictions,
     refusal,
     write,
     write_voc,
     xywh,
 )
-
-import cocoeval_lite as cl
-from cocoeval_lite._formats.tables import delimited
 
 PLAIN = "image_id,category_id,x,y,w,h,score"
 LAYOUTS = {

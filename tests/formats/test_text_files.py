@@ -1,7 +1,11 @@
 import gzip
 
 import pytest
-from format_scene import (
+
+import cocoeval_lite as cl
+
+from support import codes
+from support.files import (
     CLASSES,
     FOUND,
     HEIGHT,
@@ -9,7 +13,6 @@ from format_scene import (
     STEMS,
     WIDTH,
     assert_scores_rightly,
-    codes,
     corners,
     fractions,
     line,
@@ -21,8 +24,6 @@ from format_scene import (
     write_per_image,
     xywh,
 )
-
-import cocoeval_lite as cl
 
 
 def pose(box, visibility):

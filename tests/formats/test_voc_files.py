@@ -1,12 +1,16 @@
 import math
 
 import pytest
-from format_scene import (
+
+import cocoeval_lite as cl
+from cocoeval_lite._formats.voc.dataset import read_image_set
+
+from support import codes
+from support.files import (
     CLASSES,
     OBJECTS,
     STEMS,
     assert_scores_rightly,
-    codes,
     read_predictions,
     read_truth,
     refusal,
@@ -15,9 +19,6 @@ from format_scene import (
     write_per_class,
     write_voc,
 )
-
-import cocoeval_lite as cl
-from cocoeval_lite._formats.voc.dataset import read_image_set
 
 DOG = voc_object("dog", [1, 2, 30.5, 40])
 PLAIN = f"<annotation>{DOG}</annotation>"

@@ -2,7 +2,12 @@ import json
 import shutil
 
 import pytest
-from format_scene import (
+
+from cocoeval_lite import InputError
+from cocoeval_lite._files.names import read_names
+
+from support import codes
+from support.files import (
     CLASSES,
     FOUND,
     HEIGHT,
@@ -11,7 +16,6 @@ from format_scene import (
     WIDTH,
     assert_scores_rightly,
     coco_truth,
-    codes,
     fractions,
     read_truth,
     refusal,
@@ -21,9 +25,6 @@ from format_scene import (
     write_per_image,
     write_yolo_labels,
 )
-
-from cocoeval_lite import InputError
-from cocoeval_lite._files.names import read_names
 
 NAMES = f"names: {json.dumps(CLASSES)}\n"
 

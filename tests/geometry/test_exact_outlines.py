@@ -7,12 +7,14 @@ import numpy as np
 import pytest
 import shapely
 from pycocotools import mask as reference
-from shape_helpers import all_overlaps, build, codes, encoded, random_bitmap, raw_shapes
 from shapely import affinity
 
 from cocoeval_lite import InputError
 from cocoeval_lite._geometry import GEOMETRIES
 from cocoeval_lite._geometry.kinds import obb as oriented
+
+from support import codes
+from support.shapes import all_overlaps, build, encoded, random_bitmap, raw_shapes
 
 SQUARE = [0, 0, 10, 0, 10, 10, 0, 10]
 BOW_TIE = [0, 0, 10, 10, 10, 0, 0, 10]

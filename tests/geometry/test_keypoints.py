@@ -3,10 +3,12 @@ import pickle
 import numpy as np
 import pytest
 from pycocotools.cocoeval import COCOeval
-from shape_helpers import all_overlaps, build, codes, raw_shapes
 
 from cocoeval_lite import InputError, evaluate
 from cocoeval_lite._geometry.kinds import bbox, keypoints
+
+from support import codes
+from support.shapes import all_overlaps, build, raw_shapes
 
 POSE = [1, 2, 2, 5, 8, 1, 9, 3, 0]
 

@@ -4,18 +4,12 @@ import numpy as np
 import pytest
 import shapely
 from pycocotools import mask as reference
-from shape_helpers import (
-    all_overlaps,
-    build,
-    codes,
-    encoded,
-    fuzz_rounds,
-    random_bitmap,
-    raw_shapes,
-)
 
 from cocoeval_lite import InputError
 from cocoeval_lite._geometry.kinds import segm as masks
+
+from support import codes, fuzz_rounds
+from support.shapes import all_overlaps, build, encoded, random_bitmap, raw_shapes
 
 SQUARE = [[10, 10, 20, 10, 20, 20, 10, 20]]
 UNKNOWN_SIZE = (np.nan, np.nan)

@@ -3,7 +3,6 @@ import json
 
 import numpy as np
 import pytest
-from shape_helpers import encoded, fuzz_rounds, random_bitmap, raw_shapes
 
 from cocoeval_lite import InputError
 from cocoeval_lite._formats.coco.shapes import bitmaps_to_outlines, outlines_of
@@ -13,6 +12,9 @@ from cocoeval_lite._scanner import records
 from cocoeval_lite._scanner.chunks import Declined
 from cocoeval_lite._scanner.documents import scan_document
 from cocoeval_lite._scanner.outlines import scan_outlines
+
+from support import fuzz_rounds
+from support.shapes import encoded, random_bitmap, raw_shapes
 
 FIELDS = {"image_id": records.LABEL, "segmentation": records.SPAN}
 SCRAPS = [

@@ -1,6 +1,5 @@
 """Whole evaluations against pycocotools, lvis and dotadevkit."""
 
-import copy
 import json
 
 import numpy as np
@@ -9,10 +8,11 @@ import shapely
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pycocotools import mask as reference
-from pycocotools.coco import COCO
-from pycocotools.cocoeval import COCOeval
 
 import cocoeval_lite as cl
+
+from support import save
+from support.reference import assert_identical, pycocotools_run
 
 SEEDS = st.integers(0, 2**32 - 1)
 SIDE = 160
@@ -25,18 +25,8 @@ def undefined_as_minus_one(values):
 
 
 def assert_as_pycocotools(result, truth, results, iou_type, sigmas=None):
-    labels = COCO()
-    labels.dataset = copy.deepcopy(truth)
-    labels.createIndex()
-    evaluation = COCOeval(labels, labels.loadRes(copy.deepcopy(results)), iou_type)
-    if sigmas is not None:
-        evaluation.params.kpt_oks_sigmas = np.array(sigmas)
-    evaluation.evaluate()
-    evaluation.accumulate()
-    evaluation.summarize()
-    for name in ("precision", "recall", "scores"):
-        assert np.array_equal(undefined_as_minus_one(getattr(result, name)), evaluation.eval[name])
-    assert undefined_as_minus_one([*result.metrics.values()]).tolist() == evaluation.stats.tolist()
+    params = {} if sigmas is None else {"kpt_oks_sigmas": np.array(sigmas)}
+    assert_identical(result, pycocotools_run(truth, results, iou_type, **params))
 
 
 def assert_as_lvis(result, truth_path, results_path, iou_type, limit=300):
@@ -51,13 +41,6 @@ def assert_as_lvis(result, truth_path, results_path, iou_type, limit=300):
         assert np.array_equal(ours, evaluation.eval[name])
     ours = undefined_as_minus_one([*result.metrics.values()])
     assert ours.tolist() == list(evaluation.results.values())
-
-
-def saved(folder, truth, results):
-    paths = folder / "gt.json", folder / "pred.json"
-    for path, document in zip(paths, (truth, results), strict=True):
-        path.write_text(json.dumps(document))
-    return paths
 
 
 def scene(rng, draw):
@@ -99,7 +82,7 @@ def without(results, key):
 def test_scenes_of_masks(tmp_path_factory, seed, iou_type, left_out):
     truth, results = scene(np.random.default_rng(seed), house)
     results = without(results, left_out)
-    for sources in ((truth, results), saved(tmp_path_factory.mktemp("masks"), truth, results)):
+    for sources in ((truth, results), save(tmp_path_factory.mktemp("masks"), truth, results)):
         assert_as_pycocotools(cl.evaluate(*sources, iou_type=iou_type), truth, results, iou_type)
 
 
@@ -121,7 +104,7 @@ def test_scenes_of_keypoints(tmp_path_factory, seed, iou_type, count, boxed):
     truth, results = scene(rng, skeleton)
     results = results if boxed else without(results, "bbox")
     sigmas = rng.uniform(0.03, 0.2, count).tolist() if count != 17 and iou_type != "bbox" else None
-    for sources in ((truth, results), saved(tmp_path_factory.mktemp("poses"), truth, results)):
+    for sources in ((truth, results), save(tmp_path_factory.mktemp("poses"), truth, results)):
         result = cl.evaluate(*sources, iou_type=iou_type, sigmas=sigmas)
         assert_as_pycocotools(result, truth, results, iou_type, sigmas)
 
@@ -139,7 +122,7 @@ def test_scenes_under_lvis(tmp_path_factory, seed, iou_type, limit, boxed):
     for record in truth["annotations"]:
         record.update([{}, {}, {}, {}, {"ignore": 1}, {"area": 0}][rng.integers(6)])
     results = results if boxed else without(results, "bbox")
-    paths = saved(tmp_path_factory.mktemp("lvis"), truth, results)
+    paths = save(tmp_path_factory.mktemp("lvis"), truth, results)
     result = cl.evaluate(*paths, protocol="lvis", iou_type=iou_type, max_dets=limit)
     assert_as_lvis(result, *paths, iou_type, limit)
 

@@ -5,9 +5,12 @@ import shlex
 
 import numpy as np
 import pytest
-from oracle import dataset, pycocotools_run
 
 import cocoeval_lite as cl
+
+from support import codes
+from support.reference import pycocotools_run
+from support.scenes import dataset
 
 
 def corners(x, y, w, h, *_):
@@ -179,10 +182,6 @@ def test_corners_on_both_sides(pair):
     assert "truth-box-format" in [warning.code for warning in cl.evaluate(truth, found).warnings]
 
 
-def codes(truth, found, **options):
-    return [warning.code for warning in cl.evaluate(truth, found, **options).warnings]
-
-
 def test_cocos_own_ids_against_80_classes_in_order(shared_data, repair):
     folder = shared_data / "coco100"
     truth, found = (
@@ -201,21 +200,23 @@ def test_two_classes_swapped(example):
     found = json.loads((example / "coco" / "pred.json").read_bytes())
     for row in found:
         row["category_id"] = {3: 4, 4: 3}.get(row["category_id"], row["category_id"])
-    assert codes(example / "coco" / "gt.json", found) == ["classes-mismatched"]
+    assert codes(cl.evaluate(example / "coco" / "gt.json", found)) == ["classes-mismatched"]
 
 
 def test_faults_that_no_option_mends(pair):
     truth, found = pair
-    assert codes(truth, found * 2) == ["predictions-repeated"]
-    assert "objects-repeated" in codes(truth | {"annotations": truth["annotations"] * 2}, found)
+    assert codes(cl.evaluate(truth, found * 2)) == ["predictions-repeated"]
+    assert "objects-repeated" in codes(
+        cl.evaluate(truth | {"annotations": truth["annotations"] * 2}, found)
+    )
     ids = sorted(image["id"] for image in truth["images"])
     stopped = [row for row in found if row["image_id"] in ids[: len(ids) * 3 // 4]]
-    assert codes(truth, stopped) == ["few-images-covered"]
+    assert codes(cl.evaluate(truth, stopped)) == ["few-images-covered"]
     far_away = [row | {"bbox": [9000, 9000, *row["bbox"][2:]]} for row in found]
-    assert codes(truth, far_away) == ["nothing-matches"]
+    assert codes(cl.evaluate(truth, far_away)) == ["nothing-matches"]
     for row in truth["annotations"]:
         row["bbox"] = [side / 640 for side in row["bbox"]]
-    assert "truth-normalized" in codes(truth, found)
+    assert "truth-normalized" in codes(cl.evaluate(truth, found))
 
 
 @pytest.mark.parametrize("spread", [0, 3, 10])
@@ -229,7 +230,7 @@ def test_chance_hits_in_a_crowd_suggest_no_input_size(spread, size):
         | {"bbox": [*(place + rng.normal(0, spread, 2)), 28 * size, 28 * size]}
         for place in places
     ]
-    assert set(codes(truth, found, max_dets=300)) <= {"nothing-matches"}
+    assert set(codes(cl.evaluate(truth, found, max_dets=300))) <= {"nothing-matches"}
 
 
 def test_stated_sizes_that_do_not_fit_the_pictures(example):
@@ -239,6 +240,6 @@ def test_stated_sizes_that_do_not_fit_the_pictures(example):
     for row in found:
         row["bbox"] = stretched(1, 1)(*row["bbox"], 480, 360)
     options = {"normalized": True, "images": example / "images"}
-    assert codes(truth, found, **options) == []
+    assert codes(cl.evaluate(truth, found, **options)) == []
     truth["images"][3] |= {"width": 360, "height": 480}
-    assert codes(truth, found, **options) == ["image-size-mismatch"]
+    assert codes(cl.evaluate(truth, found, **options)) == ["image-size-mismatch"]

@@ -7,9 +7,10 @@ import pickle
 
 import numpy as np
 import pytest
-from oracle import assert_identical, pycocotools_run
 
 import cocoeval_lite as cl
+
+from support.reference import assert_identical, pycocotools_run
 
 
 @pytest.fixture

@@ -1,19 +1,17 @@
 """One small scene, writers that save it in each format, and pycocotools' score for it."""
 
-import contextlib
 import functools
-import io
 from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
-from pycocotools.coco import COCO
-from pycocotools.cocoeval import COCOeval
 
 import cocoeval_lite as cl
 from cocoeval_lite import _formats
 from cocoeval_lite._formats.request import Request
+
+from support.reference import pycocotools_run
 
 # Powers of two, so that fractions of them are exact.
 WIDTH, HEIGHT = 512, 256
@@ -79,16 +77,9 @@ def _record(stem, label, box):
 
 @functools.cache
 def reference_ap():
-    with contextlib.redirect_stdout(io.StringIO()):
-        truth = COCO()
-        truth.dataset = coco_truth()
-        truth.createIndex()
-        evaluation = COCOeval(truth, truth.loadRes(coco_results()), "bbox")
-        evaluation.evaluate()
-        evaluation.accumulate()
-        evaluation.summarize()
-    assert 0.2 < evaluation.stats[0] < 0.9
-    return evaluation.stats[0]
+    ap = pycocotools_run(coco_truth(), coco_results()).stats[0]
+    assert 0.2 < ap < 0.9
+    return ap
 
 
 def assert_scores_rightly(truth=None, predictions=None, **options):
@@ -98,10 +89,6 @@ def assert_scores_rightly(truth=None, predictions=None, **options):
     result = cl.evaluate(coco_truth() if truth is None else truth, predictions, **options)
     assert result.metrics["AP"] == pytest.approx(reference_ap(), abs=1e-12)
     return result
-
-
-def codes(result):
-    return [warning.code for warning in result.warnings]
 
 
 def write(path, content):

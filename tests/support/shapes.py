@@ -1,8 +1,5 @@
 """Build shapes from Python values, and compare every one with every other."""
 
-import os
-import time
-
 import numpy as np
 from pycocotools import mask as reference
 
@@ -33,10 +30,6 @@ def build(iou_type, *arguments, **options):
     return GEOMETRIES[iou_type].build(raw_shapes(*arguments, **options))
 
 
-def codes(built):
-    return [warning.code for warning in built.warnings]
-
-
 def all_overlaps(predictions, objects, crowd=False, floor=0.0, sigmas=()):
     shape = len(predictions.areas()), len(objects.areas())
     ours, theirs = np.indices(shape, np.int32).reshape(2, -1)
@@ -60,12 +53,3 @@ def random_bitmap(rng, size):
         (top, bottom), (left, right) = (np.sort(rng.integers(0, side + 1, 2)) for side in size)
         bitmap[slice(None) if rng.random() < 0.2 else slice(top, bottom), left:right] = True
     return bitmap
-
-
-def fuzz_rounds(least):
-    """Seeded generators: a few, and more for as long as COCOEVAL_LITE_FUZZ_SECONDS says."""
-    deadline = time.monotonic() + float(os.environ.get("COCOEVAL_LITE_FUZZ_SECONDS", "0"))
-    seed = 0
-    while seed < least or time.monotonic() < deadline:
-        yield np.random.default_rng(seed)
-        seed += 1

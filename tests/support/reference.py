@@ -1,4 +1,4 @@
-"""pycocotools as the source of expected values, and builders for small COCO documents."""
+"""pycocotools as the source of expected values."""
 
 import contextlib
 import copy
@@ -9,35 +9,31 @@ import numpy as np
 from cocoeval_lite._base.reference import real_pycocotools
 
 
-def dataset(objects, images=(1,), classes=(1,)):
-    """`objects` are dicts that need only a bbox."""
-    annotations = [
-        {"id": number, "image_id": images[0], "category_id": classes[0], "iscrowd": 0}
-        | {"area": row["bbox"][2] * row["bbox"][3]}
-        | row
-        for number, row in enumerate(objects, 1)
-    ]
-    return {
-        "info": {},
-        "images": [{"id": id_, "width": 640, "height": 480} for id_ in images],
-        "categories": [{"id": id_, "name": f"class {id_}"} for id_ in classes],
-        "annotations": annotations,
-    }
-
-
 def pycocotools_run(truth, results, iou_type="bbox", **params):
     library = real_pycocotools()
     with contextlib.redirect_stdout(io.StringIO()):
         coco = library.COCO()
-        coco.dataset = copy.deepcopy(truth)
+        coco.dataset = {"info": {}, **copy.deepcopy(truth)}
         coco.createIndex()
         run = library.COCOeval(coco, coco.loadRes(copy.deepcopy(results)), iou_type)
         vars(run.params).update(params)
         run.evaluate()
         run.accumulate()
-        if not params:
+        if set(params) <= {"kpt_oks_sigmas"}:
             run.summarize()
     return run
+
+
+def reference_counts(truth, predictions, confidence, iou=0.5):
+    """TP, FP and FN of each class, from pycocotools on the predictions that are kept."""
+    kept = [row for row in predictions if row["score"] >= confidence]
+    run = pycocotools_run(truth, kept, iouThrs=np.array([iou]), areaRng=[[0, 1e10]])
+    counts = {category["id"]: np.zeros(3, int) for category in truth["categories"]}
+    for cell in filter(None, run.evalImgs):
+        matched, counted = cell["dtMatches"][0] > 0, ~cell["dtIgnore"][0].astype(bool)
+        tp, fp = (matched & counted).sum(), (~matched & counted).sum()
+        counts[cell["category_id"]] += [tp, fp, (cell["gtIgnore"] == 0).sum() - tp]
+    return np.array(list(counts.values()))
 
 
 def assert_same_bits(ours, theirs):

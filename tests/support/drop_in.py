@@ -3,7 +3,6 @@
 import contextlib
 import copy
 import io
-import json
 import re
 
 import numpy as np
@@ -81,13 +80,6 @@ def _runs(box):
 
 def _triples(points, visible):
     return np.column_stack([points, np.broadcast_to(visible, 17)]).ravel().tolist()
-
-
-def save(folder, dataset, results):
-    paths = folder / "gt.json", folder / "pred.json"
-    for path, document in zip(paths, (dataset, results), strict=True):
-        path.write_text(json.dumps(document))
-    return tuple(map(str, paths))
 
 
 def indexed(library, dataset):

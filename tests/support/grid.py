@@ -1,7 +1,8 @@
 """Scenes on a coarse grid, so that scores and overlaps tie and land on every boundary."""
 
 from hypothesis import strategies as st
-from oracle import dataset
+
+from support.scenes import dataset
 
 # Sides of 32 and 96 give areas on the size boundaries, and their ratios give overlaps of
 # exactly 0.5, 0.6, 0.75 and so on.

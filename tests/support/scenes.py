@@ -1,14 +1,24 @@
-"""Small inputs for the analysis tests, and what pycocotools makes of them."""
-
-import contextlib
-import copy
-import io
+"""Small COCO documents: written out row by row, or random."""
 
 import numpy as np
-from pycocotools.coco import COCO
-from pycocotools.cocoeval import COCOeval
 
 import cocoeval_lite as cl
+
+
+def dataset(objects, images=(1,), classes=(1,)):
+    """`objects` are dicts that need only a bbox."""
+    annotations = [
+        {"id": number, "image_id": images[0], "category_id": classes[0], "iscrowd": 0}
+        | {"area": row["bbox"][2] * row["bbox"][3]}
+        | row
+        for number, row in enumerate(objects, 1)
+    ]
+    return {
+        "info": {},
+        "images": [{"id": id_, "width": 640, "height": 480} for id_ in images],
+        "categories": [{"id": id_, "name": f"class {id_}"} for id_ in classes],
+        "annotations": annotations,
+    }
 
 
 def documents(objects, predictions, names=("cat", "dog"), images=None):
@@ -62,22 +72,24 @@ def random_scene(seed, *, classes=4, images=12, crowds=0.0, ties=True, names=Non
     return documents(objects, predictions, names, images)
 
 
-def reference_counts(truth, predictions, confidence, iou=0.5):
-    """TP, FP and FN of each class, from pycocotools on the predictions that are kept."""
-    kept = [dict(row) for row in predictions if row["score"] >= confidence]
-    with contextlib.redirect_stdout(io.StringIO()):
-        labels = COCO()
-        labels.dataset = {"info": {}, **copy.deepcopy(truth)}
-        labels.createIndex()
-        run = COCOeval(labels, labels.loadRes(kept), "bbox")
-        run.params.iouThrs, run.params.areaRng = np.array([iou]), run.params.areaRng[:1]
-        run.evaluate()
-    counts = {category["id"]: np.zeros(3, int) for category in truth["categories"]}
-    for cell in filter(None, run.evalImgs):
-        matched, counted = cell["dtMatches"][0] > 0, ~cell["dtIgnore"][0].astype(bool)
-        tp, fp = (matched & counted).sum(), (~matched & counted).sum()
-        counts[cell["category_id"]] += [tp, fp, (cell["gtIgnore"] == 0).sum() - tp]
-    return np.array(list(counts.values()))
+def dense_scene(images, classes, objects, results, spread):
+    """So many boxes, all of which start within `spread` pixels of the corner."""
+    rng = np.random.default_rng(0)
+
+    def rows(count):
+        corners, sizes = rng.integers(0, spread, (count, 2)), rng.integers(20, 110, (count, 2))
+        return [
+            {
+                "image_id": int(rng.integers(images)),
+                "category_id": int(rng.integers(classes)),
+                "bbox": box,
+            }
+            for box in np.hstack([corners, sizes]).tolist()
+        ]
+
+    labelled = [row | {"iscrowd": int(rng.random() < 0.05)} for row in rows(objects)]
+    found = [row | {"score": round(rng.random(), 2)} for row in rows(results)]
+    return dataset(labelled, range(images), range(classes)), found
 
 
 def counts_of(rows):

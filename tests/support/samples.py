@@ -59,7 +59,7 @@ def filled(predictions, targets, batch=3, **options):
     return evaluator
 
 
-def assert_identical(result, due):
+def assert_same_result(result, due):
     np.testing.assert_equal(result.metrics, due.metrics)
     for name in ("precision", "recall", "scores"):
         np.testing.assert_array_equal(getattr(result, name), getattr(due, name))

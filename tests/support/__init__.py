@@ -1,0 +1,41 @@
+"""What tests of several subjects share.
+
+reference     pycocotools as the source of expected values
+scenes        COCO documents, written out or random
+grid          a hypothesis strategy for scenes full of ties
+checkpoints   one data set in every geometry, and predictions of any quality for it
+files         one scene, saved in each format
+samples       the batches of a validation loop
+shapes        shapes built from Python values
+drop_in       one client run on pycocotools and on the drop-in
+"""
+
+import json
+import os
+import time
+from pathlib import Path
+
+import numpy as np
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+def codes(outcome):
+    return [warning.code for warning in outcome.warnings]
+
+
+def save(folder, truth, predictions):
+    """Write gt.json and pred.json, and give their paths as text."""
+    paths = folder / "gt.json", folder / "pred.json"
+    for path, document in zip(paths, (truth, predictions), strict=True):
+        path.write_text(json.dumps(document))
+    return tuple(map(str, paths))
+
+
+def fuzz_rounds(least):
+    """Seeded generators: a few, and more for as long as COCOEVAL_LITE_FUZZ_SECONDS says."""
+    deadline = time.monotonic() + float(os.environ.get("COCOEVAL_LITE_FUZZ_SECONDS", "0"))
+    seed = 0
+    while seed < least or time.monotonic() < deadline:
+        yield np.random.default_rng(seed)
+        seed += 1
