@@ -34,7 +34,7 @@ def about_images(
 ) -> Suspicion | None:
     """Ids that were taken from numeric file names can all be ids of other images."""
     truth = predictions.truth
-    ids, names, _ = truth.images
+    ids, names = truth.images[:2]
     if all(_number_in(names[row]) in (None, ids[row]) for row in set(probe.image.tolist())):
         return None
     row_of: dict[object, int] = {_number_in(name): row for row, name in enumerate(names)}

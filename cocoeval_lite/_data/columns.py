@@ -11,8 +11,10 @@ import numpy as np
 
 from cocoeval_lite._base.arrays import Array, Flags, Floats, Indexes
 from cocoeval_lite._base.errors import InputWarning
+from cocoeval_lite._data.attributes import NO_ATTRIBUTES, Attributes
 from cocoeval_lite._data.ids import Id
 from cocoeval_lite._data.records import ClassList, Federation, ImageList, Records
+from cocoeval_lite._data.rows import COLUMN, taken_columns
 from cocoeval_lite._geometry.shapes import Shapes
 
 UNKNOWN = -1  # The index of an image or class that the ground truth does not have.
@@ -38,19 +40,24 @@ class GroundTruth:
     iou_type: str
     images: ImageList  # In order of id, which is how COCO breaks tied scores.
     classes: ClassList  # In order of id.
-    image: Indexes  # From here on, one row for each object, in file order.
-    label: Indexes
-    shapes: Shapes
-    area: Floats
-    crowd: Flags
-    difficult: Flags
-    marked_ignore: Flags  # The file's `ignore`, which only LVIS honours.
-    unscorable: Flags  # Such as a person with no keypoints.
+    # The columns have one row for each object, in file order.
+    image: Indexes = field(metadata=COLUMN)
+    label: Indexes = field(metadata=COLUMN)
+    shapes: Shapes = field(metadata=COLUMN)
+    area: Floats = field(metadata=COLUMN)
+    crowd: Flags = field(metadata=COLUMN)
+    difficult: Flags = field(metadata=COLUMN)  # In a format whose own rules ignore such objects.
+    marked_ignore: Flags = field(metadata=COLUMN)  # The member `ignore`, which only LVIS honours.
+    unscorable: Flags = field(metadata=COLUMN)  # Such as a person with no keypoints.
+    # The member `difficult` of COCO JSON or of a loop's targets, which pycocotools passes over and
+    # VOC's and DOTA's rules honour.
+    marked_difficult: Flags = field(metadata=COLUMN)
+    attributes: Attributes = field(default=NO_ATTRIBUTES, metadata=COLUMN)
     format: str = "coco"
     positional: bool = False  # Whether class ids are positions in a list of names, as in YOLO.
     misleading_ids: int = 0  # How many annotation ids lead pycocotools astray.
     federation: Federation | None = None
-    # Set while normalised labels wait for image sizes. Until then every image is 1 by 1.
+    # The normalised labels, while they wait for image sizes.
     unsized: Records | None = None
     image_sets: Mapping[str, Path] = field(default_factory=dict)  # Still to be chosen from.
     image_set: str | None = None  # The one that was chosen.
@@ -67,6 +74,20 @@ class GroundTruth:
         )
 
     @property
+    def in_pixels(self) -> bool:
+        """False while shapes are fractions of unknown image sizes, as if each image were 1 by 1."""
+        return self.unsized is None
+
+    @property
+    def from_coco_json(self) -> bool:
+        return self.format == "coco"
+
+    @property
+    def ids_are_names(self) -> bool:
+        """Whether image ids come from file names, where COCO's are numbers of their own."""
+        return not self.from_coco_json
+
+    @property
     def image_ids(self) -> list[Id]:
         return list(self.images.ids)
 
@@ -81,9 +102,7 @@ class GroundTruth:
 
     def take(self, rows: Array) -> GroundTruth:
         """Some of the objects, in the same images and classes."""
-        names = ("image", "label", "area", "crowd", "difficult", "marked_ignore", "unscorable")
-        columns: dict[str, Any] = {name: getattr(self, name)[rows] for name in names}
-        return replace(self, shapes=self.shapes.take(rows), **columns)
+        return replace(self, **taken_columns(self, rows))
 
     def on_images(self, keep: Flags) -> GroundTruth:
         """The ground truth of some images alone."""
@@ -103,18 +122,20 @@ class Predictions:
     source: str
     # What the indexes refer to: the ground truth that was given, or one narrowed or sized from it.
     truth: GroundTruth
-    image: Indexes  # One row for each prediction, in file order.
-    label: Indexes  # UNKNOWN for a class that the ground truth lacks.
-    score: Floats
-    shapes: Shapes
-    area: Floats
+    # The columns have one row for each prediction, in file order.
+    image: Indexes = field(metadata=COLUMN)
+    label: Indexes = field(metadata=COLUMN)  # UNKNOWN for a class that the ground truth lacks.
+    score: Floats = field(metadata=COLUMN)
+    shapes: Shapes = field(metadata=COLUMN)
+    area: Floats = field(metadata=COLUMN)
+    attributes: Attributes = field(default=NO_ATTRIBUTES, metadata=COLUMN)
     unknown_classes: Sequence[Id] = ()
     # Each image's place among tied scores, where that is not its index.
     tie_order: Indexes | None = None
     # The images that the files name, even with no predictions. None stands for all.
     mentioned: Flags | None = None
     # The same rows as the file wrote them, for trying other readings.
-    records: Records | None = None
+    records: Records | None = field(default=None, metadata=COLUMN)
     given_truth: GroundTruth | None = None
     origin: Origin | None = None
     warnings: Sequence[InputWarning] = ()
@@ -126,7 +147,4 @@ class Predictions:
         return f"<Predictions: {len(self):,} for {len(self.truth.images.ids):,} images>"
 
     def take(self, rows: Array) -> Predictions:
-        names = ("image", "label", "score", "area")
-        columns: dict[str, Any] = {name: getattr(self, name)[rows] for name in names}
-        records = None if self.records is None else self.records.take(rows)
-        return replace(self, shapes=self.shapes.take(rows), records=records, **columns)
+        return replace(self, **taken_columns(self, rows))

@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from cocoeval_lite._base.arrays import Array, Floats, Floats2D, Ints, offsets_of
 from cocoeval_lite._base.errors import InputError, InputWarning
+from cocoeval_lite._data.attributes import NO_ATTRIBUTES, Attributes
 from cocoeval_lite._data.ids import Id, IdColumn
+from cocoeval_lite._data.rows import COLUMN, joined_columns, taken_columns
 from cocoeval_lite._geometry.outlines import Outlines
 
 
@@ -19,17 +21,20 @@ class ImageList(NamedTuple):
     ids: list[Id]
     names: list[str]  # File names, empty where unknown.
     sizes: Floats2D  # Width and height, NaN where unknown.
+    attributes: Attributes = NO_ATTRIBUTES
 
     @staticmethod
     def named(names: Sequence[str]) -> ImageList:
         return ImageList(list(names), list(names), np.full((len(names), 2), np.nan))
 
+    @staticmethod
+    def unnamed(ids: Sequence[Id]) -> ImageList:
+        return ImageList(list(ids), [""] * len(ids), np.full((len(ids), 2), np.nan))
+
     def take(self, rows: Sequence[int]) -> ImageList:
-        return ImageList(
-            [self.ids[row] for row in rows],
-            [self.names[row] for row in rows],
-            self.sizes[np.asarray(rows, np.int64)],
-        )
+        ids, names = [self.ids[row] for row in rows], [self.names[row] for row in rows]
+        index = np.asarray(rows, np.int64)
+        return ImageList(ids, names, self.sizes[index], self.attributes.take(index))
 
 
 class ClassList(NamedTuple):
@@ -86,14 +91,16 @@ class Records:
     source: str
     format: str
     locate: Callable[[int], str]
-    image: IdColumn
-    label: IdColumn
-    boxes: Floats2D | None = None  # NaN in the rows that have none, as in `numbers`.
-    outlines: Outlines | None = None
-    # Any of score, area, iscrowd, difficult, ignore and num_keypoints.
-    numbers: dict[str, Floats] = field(default_factory=dict)
-    annotation_ids: IdColumn | None = None
-    file_name: IdColumn | None = None  # A second word on each record's image.
+    image: IdColumn = field(metadata=COLUMN)
+    label: IdColumn = field(metadata=COLUMN)
+    # NaN in the rows that have none, as in `numbers`.
+    boxes: Floats2D | None = field(default=None, metadata=COLUMN)
+    outlines: Outlines | None = field(default=None, metadata=COLUMN)
+    # Any of score, area, iscrowd, difficult, marked_difficult, ignore and num_keypoints.
+    numbers: dict[str, Floats] = field(default_factory=dict, metadata=COLUMN)
+    annotation_ids: IdColumn | None = field(default=None, metadata=COLUMN)
+    # A second word on each record's image.
+    file_name: IdColumn | None = field(default=None, metadata=COLUMN)
     box_format: str = "xywh"
     normalized: bool = False
     # Whether `image` holds ids, or names of files.
@@ -108,26 +115,15 @@ class Records:
     image_set: str | None = None
     unreadable: Sequence[Unreadable] = ()
     warnings: Sequence[InputWarning] = ()
+    attributes: Attributes = field(default=NO_ATTRIBUTES, metadata=COLUMN)
 
     def __len__(self) -> int:
         return len(self.image.codes)
 
     def take(self, rows: Array) -> Records:
         """Some of the rows, which must be readable. They are no longer located in their file."""
-        optional = ("outlines", "annotation_ids", "file_name")
-        taken: dict[str, Any] = {
-            name: column.take(rows) for name in optional if (column := getattr(self, name))
-        }
-        return replace(
-            self,
-            locate=RowNumbers(self.source),
-            image=self.image.take(rows),
-            label=self.label.take(rows),
-            boxes=None if self.boxes is None else self.boxes[rows],
-            numbers={name: column[rows] for name, column in self.numbers.items()},
-            unreadable=(),
-            **taken,
-        )
+        columns = taken_columns(self, rows)
+        return replace(self, locate=RowNumbers(self.source), unreadable=(), **columns)
 
     @staticmethod
     def concatenate(source: str, parts: Sequence[Records]) -> Records:
@@ -141,32 +137,17 @@ class Records:
                     "parts of one set of predictions. Give only the files that belong together."
                 )
         offsets = offsets_of([len(part) for part in parts])
-        columns: dict[str, Any] = {
-            name: join([getattr(part, name) for part in parts])
-            for name, join in (
-                ("image", IdColumn.concatenate),
-                ("label", IdColumn.concatenate),
-                ("file_name", IdColumn.concatenate),
-                ("outlines", Outlines.concatenate),
-                ("boxes", np.concatenate),
-            )
-            if getattr(first, name) is not None
-        }
         return replace(
             first,
             source=source,
             locate=RowsOfFiles([part.locate for part in parts], offsets),
-            numbers={
-                name: np.concatenate([part.numbers[name] for part in parts])
-                for name in first.numbers
-            },
             unreadable=[
                 fault._replace(row=fault.row + int(offset))
                 for part, offset in zip(parts, offsets, strict=False)
                 for fault in part.unreadable
             ],
             warnings=[warning for part in parts for warning in part.warnings],
-            **columns,
+            **joined_columns(parts),
         )
 
     def _layout(self) -> tuple[object, ...]:

@@ -55,6 +55,7 @@ def assemble(batches: Sequence[Batch], settings: Settings, shards: int) -> Predi
         difficult,
         ignore,
         labelled.columns["unscorable"],
+        np.zeros_like(difficult),
         federation=federation,
     )
     score, area = predicted.columns["score"], predicted.columns["area"]

@@ -65,7 +65,7 @@ def restricted(truth: GroundTruth, image_set: Path) -> GroundTruth:
     from cocoeval_lite._formats.voc.dataset import read_image_set
 
     listed = IdColumn.of(read_image_set(image_set))
-    join = _by_id_or_name(listed, truth, names_first=truth.format == "coco")
+    join = _by_id_or_name(listed, truth, names_first=not truth.ids_are_names)
     if (join.images < 0).any():
         missing = [listed.values[row] for row in np.flatnonzero(join.images < 0)]
         raise InputError(
@@ -81,7 +81,7 @@ def _choose(records: Records, truth: GroundTruth, join_by: str | None) -> ImageJ
     if join_by == "id" or (join_by is None and not any(truth.images.names)):
         return ImageJoin(ids, by_id(truth.images.ids, ids.values))
     if names is None and join_by is None:
-        names_first = records.image_key == "name" and truth.format == "coco"
+        names_first = records.image_key == "name" and not truth.ids_are_names
         return _by_id_or_name(ids, truth, names_first)
     names = names or ids
     by_name = ImageJoin(names, by_file_name(truth.images, names.values))

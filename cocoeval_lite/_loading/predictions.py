@@ -39,10 +39,10 @@ def build_predictions(
     classes = join_classes(records, truth, options)
     score = _scores(records, faults)
 
-    sizes = truth.images.sizes if truth.unsized is None else np.ones_like(truth.images.sizes)
+    sizes = truth.images.sizes if truth.in_pixels else np.ones_like(truth.images.sizes)
     where = placement(sizes, normalized, options)
     notes = [*records.warnings, *join.warnings, *_respelled(records, truth, classes)]
-    if where is not None and truth.unsized is None:
+    if where is not None and truth.in_pixels:
         notes += stale_sizes(truth.images, options, threads)
         sound = image if faults.dropped is None else image[~faults.dropped]
         if name := first_unsized(truth.images, sound):
@@ -61,6 +61,7 @@ def build_predictions(
         score,
         built.shapes,
         built.areas,
+        records.attributes,
         tie_order=_tie_order(truth, join),
         mentioned=mentioned,
         records=records,
@@ -93,7 +94,8 @@ def _scores(records: Records, faults: Faults) -> Floats:
 
 
 def _respelled(records: Records, truth: GroundTruth, join: ClassJoin) -> list[InputWarning]:
-    if not records.format == truth.format == "coco" or records.classes or records.label_key != "id":
+    both_coco = truth.from_coco_json and records.format == truth.format
+    if not both_coco or records.classes or records.label_key != "id":
         return []
     for label, row in zip(records.label.values, join.classes.tolist(), strict=True):
         if row >= 0 and isinstance(label, str) != isinstance(truth.classes.ids[row], str):

@@ -69,6 +69,8 @@ def build_truth(
         _flags(records, "difficult", faults),
         _flags(records, "ignore", faults),
         unscorable,
+        _flags(records, "marked_difficult", faults),
+        attributes=records.attributes,
         format=records.format,
         positional=records.label_key == "position",
         misleading_ids=_misleading_ids(records.annotation_ids),

@@ -137,7 +137,7 @@ def _joined(scenes: list[Scene], destinations: list[Array], image_ids: Sequence[
     truth, object_ids = join(
         [scene.truth for scene in scenes],
         [scene.object_ids for scene in scenes],
-        ("label", "area", "crowd", "difficult", "marked_ignore", "unscorable"),
+        ("label", "area", "crowd", "difficult", "marked_ignore", "marked_difficult", "unscorable"),
     )
     predictions, prediction_ids = join(
         [scene.predictions for scene in scenes],

@@ -112,6 +112,7 @@ def scene_of(truth: Any, results: Any, params: Any, threads: int) -> Scene:
         crowd=numbers["iscrowd"] == 1,
         difficult=nothing,
         marked_ignore=nothing,
+        marked_difficult=nothing,
         unscorable=numbers["num_keypoints"] == 0 if "num_keypoints" in numbers else nothing,
     )
     predictions = Predictions(

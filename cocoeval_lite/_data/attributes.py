@@ -1,0 +1,108 @@
+"""Further columns of images, classes, objects or predictions, under the user's own names."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from functools import partial
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from cocoeval_lite._base.arrays import Array, as_numpy
+from cocoeval_lite._base.errors import InputError
+
+Columns: TypeAlias = Mapping[str, Array]
+MAX_ATTRIBUTES = 1000
+_PLAIN = {int, float, bool, str, list, type(None)}
+
+
+class Attributes(Mapping[str, Array]):
+    """Columns by name, given as they are or as a picklable function that reads them.
+
+    A column of numbers is float64, with NaN where missing and flags as 0 and 1. Any other holds
+    objects as they were written, with None where missing. The function is called at the first
+    look, which `len` and `if attributes` are too.
+    """
+
+    __eq__, __hash__ = object.__eq__, object.__hash__
+
+    def __init__(self, columns: Columns | Callable[[], Columns]) -> None:
+        self._columns = columns
+
+    @staticmethod
+    def of_dicts(rows: Sequence[Any], taken: Collection[str] = ()) -> Attributes:
+        """The members of each row, but for those that are `taken` as something else."""
+        return Attributes(partial(columns_of_members, list(rows), taken))
+
+    @staticmethod
+    def concatenate(parts: Sequence[Attributes], counts: Sequence[int]) -> Attributes:
+        if all(part._columns == {} for part in parts):
+            return NO_ATTRIBUTES
+        return Attributes(partial(_concatenated, parts, counts))
+
+    def take(self, rows: Array) -> Attributes:
+        return self if self._columns == {} else Attributes(partial(_taken, self, rows))
+
+    def __getitem__(self, name: str) -> Array:
+        return self._read()[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._read())
+
+    def __len__(self) -> int:
+        return len(self._read())
+
+    def _read(self) -> Columns:
+        if callable(columns := self._columns):
+            columns = self._columns = columns()
+        return columns
+
+
+NO_ATTRIBUTES = Attributes({})
+
+
+def column_of(values: Sequence[Any]) -> Array:
+    """A column of attributes from Python values, in which None and NaN are missing."""
+    if set(map(type, values)) - _PLAIN:
+        values = [value if type(value) in _PLAIN else as_numpy(value).tolist() for value in values]
+    kinds = set(map(type, values))
+    if kinds <= {int, float, bool, type(None)} and not (
+        int in kinds and any(type(value) is int and abs(value) > 2**53 for value in values)
+    ):
+        return np.array(values, float)
+    return np.fromiter((None if value != value else value for value in values), object, len(values))
+
+
+def columns_of_members(rows: Sequence[Any], taken: Collection[str] = ()) -> Columns:
+    """Members of a member are named as in "extra.occ", and those of CVAT's "attributes" plainly."""
+    rows = [row if isinstance(row, dict | Mapping) else {} for row in rows]
+    names = {name: None for row in rows for name in row if name not in taken}
+    if len(names) > MAX_ATTRIBUTES:
+        raise InputError(
+            f"The records have {len(names):,} further members, past the limit of "
+            f"{MAX_ATTRIBUTES:,}. Give the same member the same name in every record."
+        )
+    columns = {}
+    for name in names:
+        values = [row.get(name) for row in rows]
+        if dict not in map(type, values):
+            columns[str(name)] = column_of(values)
+            continue
+        for inner, column in columns_of_members(values).items():
+            plainly = name == "attributes" and inner not in names and inner not in taken
+            columns[inner if plainly else f"{name}.{inner}"] = column
+    return columns
+
+
+def _taken(whole: Attributes, rows: Array) -> Columns:
+    return {name: column[rows] for name, column in whole.items()}
+
+
+def _concatenated(parts: Sequence[Attributes], counts: Sequence[int]) -> Columns:
+    columns = {}
+    for name in {name: None for part in parts for name in part}:
+        column = np.concatenate(
+            [part.get(name, np.full(n, np.nan)) for part, n in zip(parts, counts, strict=True)]
+        )
+        columns[name] = column_of(column.tolist()) if column.dtype == object else column
+    return columns
