@@ -2,17 +2,12 @@
 
 from __future__ import annotations
 
-import importlib
-import pkgutil
-
 import click
 
 from cocoeval_lite._base.output import printable
 from cocoeval_lite._cli.console import progress, show
 from cocoeval_lite._native.cache import cache_folder
-from cocoeval_lite._native.kernels import every_kernel
-
-PACKAGES_WITH_KERNELS = ("_scanner", "_geometry", "_engine", "_analysis")
+from cocoeval_lite._native.discovery import every_kernel
 
 
 @click.command("warmup")
@@ -21,11 +16,8 @@ def command() -> None:
 
     The code is made for this machine's processor. COCOEVAL_LITE_CACHE says where it is kept.
     """
-    for name in PACKAGES_WITH_KERNELS:
-        package = importlib.import_module(f"cocoeval_lite.{name}")
-        for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
-            importlib.import_module(module.name)
+    kernels = every_kernel()
     with progress():
-        for kernel in every_kernel:
+        for kernel in kernels:
             kernel.load()
-    show(f"{len(every_kernel)} kernels are ready. Cache: {printable(cache_folder() or 'off')}")
+    show(f"{len(kernels)} kernels are ready. Cache: {printable(cache_folder() or 'off')}")

@@ -8,7 +8,7 @@ from __future__ import annotations
 import struct
 
 from cocoeval_lite._base.arrays import Array, Bytes
-from cocoeval_lite._native.kernels import inline
+from cocoeval_lite._native.marks import inline
 
 VECTOR_BYTES = 32
 _WORD = 2**64

@@ -11,7 +11,7 @@ import functools
 import hashlib
 import importlib.util
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -20,11 +20,12 @@ import llvmlite.binding as llvm
 
 from cocoeval_lite._base import progress
 from cocoeval_lite._base.output import write_atomically
+from cocoeval_lite._native.fingerprint import file_digest, fingerprint
 
 CHECKSUM_BYTES = 32
 
 
-def entry_address(function: Callable[..., Any], parameters: dict[str, str]) -> int:
+def entry_address(function: Callable[..., Any]) -> int:
     key = _key(function)
     symbol = f"{function.__name__}_{key[:24]}"
     folder = cache_folder()
@@ -33,7 +34,7 @@ def entry_address(function: Callable[..., Any], parameters: dict[str, str]) -> i
         progress.listener.compiling()
         from cocoeval_lite._native.compiler import object_code
 
-        code = object_code(function, parameters, symbol, _target_machine(), _bounds_checked())
+        code = object_code(function, symbol, _target_machine(), _bounds_checked())
         if folder:
             with contextlib.suppress(OSError):
                 folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -72,25 +73,8 @@ def _checksum(key: str, code: bytes) -> bytes:
 
 def _key(function: Callable[..., Any]) -> str:
     """A digest of everything that the machine code depends on."""
-    facts = [_toolchain(), str(_bounds_checked()), function.__name__, *_sources(function, set())]
+    facts = [_toolchain(), str(_bounds_checked()), fingerprint(function)]
     return hashlib.sha256("\n".join(facts).encode()).hexdigest()
-
-
-def _sources(function: Callable[..., Any], seen: set[object]) -> Iterator[str]:
-    """The files and constants that a function draws on, through any depth of calls."""
-    seen.add(function)
-    yield _file_digest(function.__code__.co_filename)
-    for name in function.__code__.co_names:
-        value: Any = function.__globals__.get(name)
-        if isinstance(value, int | float):
-            yield f"{name}={value!r}"
-        elif hasattr(value, "inline") and value not in seen:
-            yield from _sources(value, seen)
-
-
-@functools.cache
-def _file_digest(path: str | Path) -> str:
-    return hashlib.sha256(Path(path).read_bytes()).hexdigest()
 
 
 @functools.cache
@@ -98,10 +82,8 @@ def _toolchain() -> str:
     numba = importlib.util.find_spec("numba")
     if numba is None or numba.origin is None:
         raise ModuleNotFoundError("cocoeval-lite needs numba", name="numba")
-    here = Path(__file__).parent
-    files = [Path(numba.origin).with_name("_version.py"), here.parent / "_base" / "arrays.py"]
-    files += sorted(here.glob("*.py"))
-    return " ".join([llvmlite.__version__, *_processor(), *map(_file_digest, files)])
+    numba_version = file_digest(Path(numba.origin).with_name("_version.py"))
+    return " ".join([llvmlite.__version__, numba_version, *_processor()])
 
 
 @functools.cache

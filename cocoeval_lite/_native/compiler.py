@@ -13,21 +13,15 @@ import numpy as np
 
 from cocoeval_lite._base.arrays import LAYOUTS
 from cocoeval_lite._native import bits, intrinsics
-from cocoeval_lite._native.kernels import OUT_OF_BOUNDS, SCALARS
+from cocoeval_lite._native.marks import OUT_OF_BOUNDS, SCALARS, parameters_of
 
 _jitted: dict[Callable[..., Any], Any] = {}
 
 
-def object_code(
-    function: Callable[..., Any],
-    parameters: dict[str, str],
-    symbol: str,
-    machine: Any,
-    checked: bool,
-) -> bytes:
+def object_code(function: Callable[..., Any], symbol: str, machine: Any, checked: bool) -> bytes:
     # NUMBA_DISABLE_JIT is for debugging the user's own functions, and must not stop ours.
     with mock.patch.object(numba.config, "DISABLE_JIT", 0):
-        entry = _c_entry(function, parameters, checked)
+        entry = _c_entry(function, checked)
     module = llvm.parse_assembly(entry.inspect_llvm())
     module.get_function(entry.native_name).name = symbol
     for value in (*module.functions, *module.global_variables):
@@ -49,11 +43,11 @@ def object_code(
     return bytes(machine.emit_object(module))
 
 
-def _c_entry(function: Callable[..., Any], parameters: dict[str, str], checked: bool) -> Any:
+def _c_entry(function: Callable[..., Any], checked: bool) -> Any:
     """Compile a C function that takes pointers and lengths, and calls the kernel on arrays."""
     c_types: dict[str, Any] = {}
     arguments = []
-    for name, kind in parameters.items():
+    for name, kind in parameters_of(function).items():
         if kind in SCALARS:
             c_types[name] = numba.float64 if kind == "float" else numba.int64
             arguments.append(f"{name} != 0" if kind == "bool" else name)
@@ -82,8 +76,13 @@ def _jit(function: Callable[..., Any]) -> Any:
         for name in function.__code__.co_names:
             if hasattr(scope.get(name), "inline"):
                 scope[name] = _jit(scope[name])
+        code = function.__code__
+        # numba cannot bind keyword-only parameters, so they become ordinary ones.
+        code = code.replace(
+            co_argcount=code.co_argcount + code.co_kwonlyargcount, co_kwonlyargcount=0
+        )
         _jitted[function] = numba.njit(
-            types.FunctionType(function.__code__, scope),
+            types.FunctionType(code, scope),
             error_model="numpy",
             no_cpython_wrapper=True,
             no_cfunc_wrapper=True,

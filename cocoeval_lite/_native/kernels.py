@@ -1,26 +1,21 @@
-"""The decorators, and the checked call from Python into machine code."""
+"""The decorator, and the checked call from Python into machine code."""
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import functools
 import os
 import threading
 import time
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 
 from cocoeval_lite._base.arrays import LAYOUTS
+from cocoeval_lite._native.marks import OUT_OF_BOUNDS, SCALARS, Function, parameters_of
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-
-# What a bounds-checked kernel returns in place of raising IndexError.
-OUT_OF_BOUNDS = -(2**62)
-SCALARS = {"int": ctypes.c_int64, "bool": ctypes.c_int64, "float": ctypes.c_double}
-
-every_kernel: list[Kernel] = []
 _loading = threading.RLock()
 _load_times: list[float] = []
 
@@ -44,25 +39,17 @@ if hasattr(os, "register_at_fork"):
     )
 
 
-def inline(function: Function) -> Function:
-    """Mark a function that kernels may call."""
-    vars(function)["inline"] = True
-    return function
-
-
 def kernel(function: Function) -> Function:
     """Run the function as machine code, without the GIL."""
-    every_kernel.append(Kernel(function))
-    return cast(Function, every_kernel[-1])
+    return cast(Function, Kernel(function))
 
 
 class Kernel:
     def __init__(self, function: Callable[..., Any]) -> None:
         functools.update_wrapper(self, function)
         self.function = function
-        self.parameters: dict[str, str] = {
-            name: kind for name, kind in function.__annotations__.items() if name != "return"
-        }
+        self.parameters = parameters_of(function)
+        self._names = tuple(self.parameters)
         self._layouts = [
             None if kind in SCALARS else (np.dtype(LAYOUTS[kind][0]), LAYOUTS[kind][1])
             for kind in self.parameters.values()
@@ -81,12 +68,14 @@ class Kernel:
                         types.append(SCALARS[kind])
                     else:
                         types += [ctypes.c_void_p] + [ctypes.c_int64] * LAYOUTS[kind][1]
-                address = entry_address(self.function, self.parameters)
+                address = entry_address(self.function)
                 self._entry = ctypes.CFUNCTYPE(ctypes.c_int64, *types)(address)
                 _load_times.append(time.perf_counter() - start)
             return self._entry
 
-    def __call__(self, *arguments: Any) -> int:
+    def __call__(self, /, *arguments: Any, **keywords: Any) -> int:
+        if keywords or len(arguments) != len(self._names):
+            arguments = self._in_order(arguments, keywords)
         flat = []
         for name, layout, value in zip(self.parameters, self._layouts, arguments, strict=True):
             if layout is None:
@@ -102,3 +91,13 @@ class Kernel:
         if result == OUT_OF_BOUNDS:
             raise IndexError(f"{self.function.__name__} indexed an array out of bounds")
         return result
+
+    def _in_order(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> tuple[Any, ...]:
+        if len(arguments) + len(keywords) == len(self._names):
+            with contextlib.suppress(KeyError):
+                return (*arguments, *[keywords[name] for name in self._names[len(arguments) :]])
+        expected = ", ".join(self._names)
+        raise TypeError(
+            f"{self.function.__name__} takes {expected}, "
+            f"not {len(arguments)} by position and then {list(keywords)}"
+        )

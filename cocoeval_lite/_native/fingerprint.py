@@ -1,0 +1,46 @@
+"""A digest of the sources that shape a kernel's machine code, the same on every platform."""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cocoeval_lite._base.arrays import LAYOUTS
+from cocoeval_lite._native.marks import parameters_of
+
+COMPILER_FILES = ("compiler.py", "intrinsics.py", "marks.py")
+
+
+def fingerprint(function: Callable[..., Any]) -> str:
+    facts = [
+        function.__name__,
+        *(str(LAYOUTS.get(kind, kind)) for kind in parameters_of(function).values()),
+        *(file_digest(Path(__file__).with_name(name)) for name in COMPILER_FILES),
+        *sorted(set(_sources(function, set()))),
+    ]
+    return hashlib.sha256("\n".join(facts).encode()).hexdigest()
+
+
+def _sources(function: Callable[..., Any], seen: set[object]) -> Iterator[str]:
+    """The files and constants that a function draws on, through any depth of calls."""
+    seen.add(function)
+    file = file_digest(function.__code__.co_filename)
+    yield file
+    for name in function.__code__.co_names:
+        value: Any = function.__globals__.get(name)
+        if isinstance(value, np.ndarray | np.generic):
+            yield f"{file} {name}={value.dtype.str}{value.shape}{value.tobytes().hex()}"
+        elif isinstance(value, int | float | tuple):
+            yield f"{file} {name}={value!r}"
+        elif hasattr(value, "inline") and value not in seen:
+            yield from _sources(value, seen)
+
+
+@functools.cache
+def file_digest(path: str | Path) -> str:
+    return hashlib.sha256(Path(path).read_bytes()).hexdigest()
