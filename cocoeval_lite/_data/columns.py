@@ -27,6 +27,7 @@ class Origin(NamedTuple):
     options: Mapping[str, Any]
     stamp: object = None  # Changes when the file does.
     records: Records | None = None
+    consulted: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True, eq=False, repr=False)

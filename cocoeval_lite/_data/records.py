@@ -101,6 +101,8 @@ class Records:
     annotation_ids: IdColumn | None = field(default=None, metadata=COLUMN)
     # A second word on each record's image.
     file_name: IdColumn | None = field(default=None, metadata=COLUMN)
+    # Ids beside names in `label`, or names beside ids.
+    other_label: IdColumn | None = field(default=None, metadata=COLUMN)
     box_format: str = "xywh"
     normalized: bool = False
     # Whether `image` holds ids, or names of files.
@@ -113,6 +115,7 @@ class Records:
     image_sets: dict[str, Path] = field(default_factory=dict)  # Those that a VOC folder offers.
     # The one that the adapter has applied, or that VOC result files are named after.
     image_set: str | None = None
+    consulted: frozenset[str] = frozenset()  # What the reader looked at beside the file.
     unreadable: Sequence[Unreadable] = ()
     warnings: Sequence[InputWarning] = ()
     attributes: Attributes = field(default=NO_ATTRIBUTES, metadata=COLUMN)
@@ -151,6 +154,7 @@ class Records:
         )
 
     def _layout(self) -> tuple[object, ...]:
-        absent = [column is None for column in (self.boxes, self.outlines, self.file_name)]
+        optional = self.boxes, self.outlines, self.file_name, self.other_label
+        absent = [column is None for column in optional]
         keys = self.image_key, self.label_key
         return *absent, *keys, sorted(self.numbers), self.box_format, self.normalized

@@ -84,10 +84,13 @@ class Evaluator:
     def gather(self, group: Any = None) -> Self:
         """Merge the evaluators of every torch.distributed rank, on every rank, and return this one.
 
-        All ranks of `group` must call it. Outside a distributed run, it does nothing.
+        All ranks of `group` must call it. On any other rank, and outside a distributed run, it does
+        nothing.
         """
         ranks = sys.modules.get("torch.distributed")
         if ranks is None or not ranks.is_available() or not ranks.is_initialized():
+            return self
+        if ranks.get_rank(group) < 0:
             return self
         parts: list[Any] = [None] * ranks.get_world_size(group)
         shared = self._gathered.get(id(group), 0)

@@ -22,7 +22,7 @@ from cocoeval_lite.compat._files import (
     results_listing,
 )
 from cocoeval_lite.compat._inherited import ReferenceCOCO, is_stock, overridden, warn
-from cocoeval_lite.compat._log import captured, loading_lines, print_progress, results_lines
+from cocoeval_lite.compat._log import LOADING, RESULTS, print_progress, silenced
 
 
 class COCO(ReferenceCOCO):  # type: ignore[misc]
@@ -33,7 +33,7 @@ class COCO(ReferenceCOCO):  # type: ignore[misc]
         if _is_file(annotation_file) and _loads_as_usual(self):
             with contextlib.suppress(Declined):
                 _keep(self, SavedTruth.load(Path(annotation_file)))
-                print_progress(loading_lines(), started)
+                print_progress(LOADING, started)
                 return
         self.__dict__.pop("_file", None)
         super().__init__(annotation_file)
@@ -76,7 +76,7 @@ class COCO(ReferenceCOCO):  # type: ignore[misc]
             with contextlib.suppress(Declined):
                 if as_usual:
                     _keep(results, SavedResults.load(Path(resFile), truth))
-                    print_progress(results_lines(), started)
+                    print_progress(RESULTS, started)
                     return results
             resFile = json.loads(Path(resFile).read_bytes())
         elif isinstance(resFile, os.PathLike):
@@ -85,9 +85,9 @@ class COCO(ReferenceCOCO):  # type: ignore[misc]
         if isinstance(resFile, list | np.ndarray) and len(resFile) == 0:
             warn("no-predictions", "There are no predictions, so AP and AR are 0 where defined.")
             results.dataset = results_listing(truth.dataset) | {"annotations": []}
-            with captured():
+            with silenced():
                 results.createIndex()
-            print_progress(results_lines(), started)
+            print_progress(RESULTS, started)
         else:
             with in_bulk():
                 results.__dict__.update(vars(ReferenceCOCO.loadRes(truth, resFile)))

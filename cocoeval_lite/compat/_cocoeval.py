@@ -82,8 +82,8 @@ class COCOeval(ReferenceCOCOeval):  # type: ignore[misc]
             self.__dict__.pop(name, None)
         self._run, self._paramsEval = run, _settings.snapshot(params)
         self.eval: dict[str, Any] = {}
-        use_segm = None if params.useSegm is None else bool(params.useSegm == 1)
-        _log.print_progress(_log.evaluating_lines(params.iouType, use_segm), started)
+        note = "" if params.useSegm is None else _log.USE_SEGM.format(kind=params.iouType)
+        _log.print_progress(_log.EVALUATING, started, note=note, kind=params.iouType)
         _ids.warn_of_repeats(scene.shadowed)
         if scene.has_match_that_ids_would_hide(threads):
             _ids.warn_of_zero()
@@ -102,7 +102,7 @@ class COCOeval(ReferenceCOCOeval):  # type: ignore[misc]
             params.catIds = _settings.class_axis(params)
         counts, date = list(arrays["precision"].shape), time.strftime("%Y-%m-%d %H:%M:%S")
         self.eval = {"params": params, "counts": counts, "date": date, **arrays}
-        _log.print_progress(_log.accumulating_lines(), started)
+        _log.print_progress(_log.ACCUMULATING, started)
 
     @unless_patched
     def summarize(self) -> None:
@@ -144,10 +144,10 @@ class COCOeval(ReferenceCOCOeval):  # type: ignore[misc]
         entry = super().evaluateImg(imgId, catId, aRng, maxDet)
         if entry is None or not _ids.may_mislead(entry):
             return entry
-        mended = _ids.evaluate_renumbered(self, imgId, catId, aRng, maxDet)
-        if ((mended["dtMatches"] == 0) != (entry["dtMatches"] == 0)).any():
+        renumbered = _ids.evaluate_renumbered(self, imgId, catId, aRng, maxDet)
+        if ((renumbered["dtMatches"] == 0) != (entry["dtMatches"] == 0)).any():
             _ids.warn_of_zero()
-        return mended
+        return renumbered
 
     def _scene(self, params: Any) -> Scene:
         if steps := overridden(self, STEPS):

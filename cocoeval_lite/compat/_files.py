@@ -25,7 +25,7 @@ from cocoeval_lite._scanner.documents import Scan, scan_document
 from cocoeval_lite._scanner.records import BOX, FLAG, LABEL, NUMBER, SPAN
 from cocoeval_lite.compat._bulk import in_bulk
 from cocoeval_lite.compat._inherited import ReferenceCOCO
-from cocoeval_lite.compat._log import captured
+from cocoeval_lite.compat._log import silenced
 from cocoeval_lite.compat._snapshot import as_file, copy_of
 from cocoeval_lite.compat._tables import Table, needs_boxes, number_keys
 
@@ -47,7 +47,7 @@ class SavedFile(ABC):
         """The attributes of a COCO object. From here on, the dicts alone hold the truth."""
         with _OPENING:
             if self.indexes is None:
-                with captured(), in_bulk():
+                with silenced(), in_bulk():
                     parsed = self._indexed(json.loads(self.text.tobytes()))
                 self.indexes = {name: getattr(parsed, name) for name in INDEXES}
                 self.text, self.tables = np.empty(0, np.uint8), {}

@@ -5,13 +5,13 @@ from __future__ import annotations
 import copyreg
 import importlib
 import sys
-from functools import partial
 from types import ModuleType
 from typing import Any
 
-from cocoeval_lite._base.reference import real_module
+from cocoeval_lite._base.reference import real_module, real_modules
 
 CLASSES = {"coco": "COCO", "cocoeval": "COCOeval"}
+_displaced: dict[str, ModuleType] = {}  # What stood under pycocotools' names before install().
 
 
 class _StandIn(ModuleType):
@@ -51,30 +51,41 @@ def install() -> None:
 
     Code that has imported them already keeps what it got.
     """
+    modules = dict(real_modules())
+    if _installed():
+        return
+    _displaced.update({name: sys.modules.get(name, real) for name, real in modules.items()})
     for name, class_name in CLASSES.items():
-        real = real_module(name)
-        if sys.modules[real.__name__] is real:
-            _offer(name, _StandIn(real, class_name))
-            copyreg.pickle(getattr(real, class_name), partial(_reduce_hidden, name))
+        stand_in = modules[f"pycocotools.{name}"] = _StandIn(real_module(name), class_name)
+        setattr(modules["pycocotools"], name, stand_in)
+    sys.modules.update(modules)
+    keep_picklable()
 
 
 def uninstall() -> None:
-    """Undo `install()`."""
-    for name, class_name in CLASSES.items():
-        real = real_module(name)
-        _offer(name, real)
-        copyreg.dispatch_table.pop(getattr(real, class_name), None)
+    """Undo `install()`. Names that another library has taken over since are left to it."""
+    for name in CLASSES:
+        setattr(real_modules()["pycocotools"], name, real_module(name))
+    if _installed():
+        sys.modules.update(_displaced)
 
 
-def _offer(name: str, module: ModuleType) -> None:
-    sys.modules[module.__name__] = module
-    setattr(sys.modules["pycocotools"], name, module)
+def keep_picklable() -> None:
+    """pickle finds a class by its name, which may come to lead to ours or another library's."""
+    for module, name in (*CLASSES.items(), ("cocoeval", "Params")):
+        copyreg.pickle(getattr(real_module(module), name), _reduce)
 
 
-def _reduce_hidden(name: str, instance: Any) -> tuple[Any, ...]:
-    """pickle finds a class by its name, which now leads to ours."""
-    return _blank_hidden, (name,), vars(instance)
+def _installed() -> bool:
+    return isinstance(sys.modules.get("pycocotools.coco"), _StandIn)
 
 
-def _blank_hidden(name: str) -> Any:
-    return object.__new__(getattr(real_module(name), CLASSES[name]))
+def _reduce(instance: Any) -> Any:
+    kind = type(instance)
+    if getattr(sys.modules.get(kind.__module__), kind.__name__, None) is kind:
+        return instance.__reduce_ex__(2)
+    return _blank_hidden, (kind.__module__.rpartition(".")[2], kind.__name__), vars(instance)
+
+
+def _blank_hidden(module: str, name: str | None = None) -> Any:
+    return object.__new__(getattr(real_module(module), name or CLASSES[module]))

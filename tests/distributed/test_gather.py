@@ -46,7 +46,9 @@ def be_a_rank(rank, meeting_place):
     if rank == 1:
         halves.update(*sample(20, False))
     alone = filled(range(IMAGES * rank), False)
-    print(json.dumps([outcome(evaluator.gather()) for evaluator in (padded, halves, alone)]))
+    in_group = filled(range(IMAGES), True).gather(ranks.new_group([0]))  # Rank 1 is outside it.
+    gathered = [evaluator.gather() for evaluator in (padded, halves, alone)]
+    print(json.dumps([outcome(evaluator) for evaluator in (*gathered, in_group)]))
     ranks.destroy_process_group()
 
 
@@ -68,7 +70,7 @@ def test_every_rank_gets_the_result_of_one_pass(tmp_path):
             process.kill()
     assert [process.returncode for process in processes] == [0] * RANKS
     due = outcome(filled(range(IMAGES), True))
-    assert [json.loads(text.splitlines()[-1]) for text in printed] == [[due] * 3] * RANKS
+    assert [json.loads(text.splitlines()[-1]) for text in printed] == [[due] * 4] * RANKS
 
 
 if __name__ == "__main__":
