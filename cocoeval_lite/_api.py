@@ -3,23 +3,16 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterable, Mapping
-from typing import Any, Unpack
+from collections.abc import Iterable
+from typing import Any
 
 from cocoeval_lite._base.errors import InputError, InputWarning
 from cocoeval_lite._base.threads import thread_count
 from cocoeval_lite._checks import warnings_about
 from cocoeval_lite._data.columns import GroundTruth, Predictions
-from cocoeval_lite._data.options import (
-    InputOptions,
-    PredictionOptions,
-    TruthOptions,
-    check_choice,
-    checked,
-    only,
-    switched_on,
-)
-from cocoeval_lite._engine.protocol import Protocol, ProtocolOptions, make_protocol
+from cocoeval_lite._data.option_kinds import check_choice
+from cocoeval_lite._data.options import PREDICTIONS, TRUTH, Options
+from cocoeval_lite._engine.protocol import Protocol, make_protocol
 from cocoeval_lite._engine.summary import Evaluation
 from cocoeval_lite._geometry import GEOMETRIES
 from cocoeval_lite._loading.sources import as_predictions, as_truth
@@ -27,27 +20,23 @@ from cocoeval_lite._loading.truth import SIZES_REMEDY
 from cocoeval_lite._result import Result
 
 
-class Options(ProtocolOptions, InputOptions, total=False):
-    pass
-
-
 def load_ground_truth(
     source: Any,
     *,
     iou_type: str = "bbox",
     threads: int | None = None,
-    **options: Unpack[TruthOptions],
+    **options: Any,
 ) -> GroundTruth:
     """Read, check and index labelled objects once, from a file, a folder or parsed COCO JSON.
 
     Options: `gt_format`, `gt_box_format`, `image_set`, `names`, `images` and `drop_invalid`.
     """
     check_choice("iou_type", iou_type, list(GEOMETRIES))
-    return as_truth(source, iou_type, checked(options, TruthOptions), thread_count(threads))
+    return as_truth(source, iou_type, Options.parse(options, TRUTH), thread_count(threads))
 
 
 def load_predictions(
-    source: Any, truth: Any, *, threads: int | None = None, **options: Unpack[PredictionOptions]
+    source: Any, truth: Any, *, threads: int | None = None, **options: Any
 ) -> Predictions:
     """Read and check predictions, and join them to the images and classes of `truth`.
 
@@ -56,15 +45,13 @@ def load_predictions(
     `class_shift`, `contiguous_classes`, `coco_classes`, `join_by`, `only_predicted_images`,
     `names`, `images` and `drop_invalid`.
     """
-    given, workers = checked(options, PredictionOptions), thread_count(threads)
+    given, workers = Options.parse(options, PREDICTIONS), thread_count(threads)
     if not isinstance(truth, GroundTruth):
         truth = as_truth(truth, "bbox", given, workers)
     return as_predictions(source, truth, given, workers)
 
 
-def evaluate(
-    truth: Any, predictions: Any, *, threads: int | None = None, **options: Unpack[Options]
-) -> Result:
+def evaluate(truth: Any, predictions: Any, *, threads: int | None = None, **options: Any) -> Result:
     """Score predictions against ground truth. Each is a path, parsed JSON or a loaded object.
 
     `protocol` is "coco" (the default), "voc07", "voc12", "lvis" or "dota". `iou_type` is "bbox",
@@ -74,18 +61,15 @@ def evaluate(
 
     Bad input raises `InputError`. Suspicious input is scored as given, with an `InputWarning`.
     """
-    result = quiet_evaluate(truth, predictions, thread_count(threads), options)
+    result = quiet_evaluate(truth, predictions, thread_count(threads), Options.parse(options))
     announce(result.warnings)
     return result
 
 
-def quiet_evaluate(
-    truth: Any, predictions: Any, threads: int, options: Mapping[str, Any]
-) -> Result:
-    protocol = split_options(options, truth)[0]
-    reading = checked(only(options, InputOptions), InputOptions)
-    loaded = as_truth(truth, protocol.iou_type, reading, threads)
-    return score(as_predictions(predictions, loaded, reading, threads), protocol, threads)
+def quiet_evaluate(truth: Any, predictions: Any, threads: int, options: Options) -> Result:
+    protocol = protocol_of(options, truth)
+    loaded = as_truth(truth, protocol.iou_type, options, threads)
+    return score(as_predictions(predictions, loaded, options, threads), protocol, threads)
 
 
 def score(predictions: Predictions, protocol: Protocol, threads: int) -> Result:
@@ -105,10 +89,8 @@ def announce(found: Iterable[InputWarning]) -> None:
         warnings.warn(warning, stacklevel=3)
 
 
-def split_options(options: Mapping[str, Any], truth: Any = None) -> tuple[Protocol, dict[str, Any]]:
-    """The protocol, and the options for reading. A loaded truth supplies the default shape."""
-    rules = only(options, ProtocolOptions)
-    reading = checked({name: options[name] for name in options if name not in rules}, InputOptions)
-    if isinstance(truth, GroundTruth) and truth.iou_type != "bbox" and not rules.get("iou_type"):
-        rules["iou_type"] = truth.iou_type
-    return make_protocol(**rules), switched_on(reading)
+def protocol_of(options: Options, truth: Any = None) -> Protocol:
+    """A loaded truth supplies the default shape."""
+    if isinstance(truth, GroundTruth) and truth.iou_type != "bbox" and not options.iou_type:
+        options = options.replace(iou_type=truth.iou_type)
+    return make_protocol(options)

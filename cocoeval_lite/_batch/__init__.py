@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any, Unpack
+from typing import Any
 
-from cocoeval_lite._api import Options, announce
+from cocoeval_lite._api import announce
 from cocoeval_lite._base.errors import InputWarning
 from cocoeval_lite._base.threads import thread_count
 from cocoeval_lite._batch.leaderboard import Leaderboard
@@ -12,7 +12,8 @@ from cocoeval_lite._batch.runner import open_runner
 from cocoeval_lite._batch.scoring import make_job
 from cocoeval_lite._batch.sources import named_checkpoints
 from cocoeval_lite._data.columns import GroundTruth
-from cocoeval_lite._data.options import PathLike
+from cocoeval_lite._data.option_kinds import PathLike
+from cocoeval_lite._data.options import Options
 
 __all__ = ["Leaderboard", "compare"]
 
@@ -27,7 +28,7 @@ def compare(
     out: PathLike | None = None,
     client: Any = None,
     threads: int | None = None,
-    **options: Unpack[Options],
+    **options: Any,
 ) -> Leaderboard:
     """Rank checkpoints by `metric`, and test their gaps with a paired bootstrap over images.
 
@@ -40,7 +41,9 @@ def compare(
     """
     workers = thread_count(threads)
     origin = truth.origin.source if isinstance(truth, GroundTruth) and truth.origin else truth
-    sources = named_checkpoints(checkpoints, [origin, out, options.get("names")])
+    sources = named_checkpoints(
+        checkpoints, [origin, out, *Options.parse(options).paths().values()]
+    )
     job = make_job(truth, options, metric, resamples, seed, workers)
     with open_runner(job, out, client, workers) as runner:
         outcomes = dict(runner.outcomes(sources))

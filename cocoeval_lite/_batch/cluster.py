@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import os
 import pickle
 import re
 import warnings
@@ -15,7 +14,6 @@ from typing import Any
 from cocoeval_lite import __version__
 from cocoeval_lite._base.errors import InputError, quote
 from cocoeval_lite._batch.scoring import Failure, Job, Score, score_checkpoint
-from cocoeval_lite._files.names import read_names
 
 INSTALL = "Install the same version of cocoeval-lite on the scheduler and on every worker"
 _TASK_KEY = re.compile(r"score_paths-[-0-9a-f]+")
@@ -116,11 +114,7 @@ def _client_of(address: str) -> Any:
 
 def _portable(job: Job) -> Job:
     """The job without the truth's parsed JSON, and with no path relative to this process."""
-    truth, options = job.truth, dict(job.options)
-    if "names" in options:
-        options["names"] = read_names(options["names"])
-    if "images" in options:
-        options["images"] = os.fspath(Path(options["images"]).absolute())
+    truth, options = job.truth, job.options.portable()
     origin = truth.origin and truth.origin._replace(source=None)
     image_sets = {name: path.absolute() for name, path in truth.image_sets.items()}
     return replace(job, truth=replace(truth, origin=origin, image_sets=image_sets), options=options)

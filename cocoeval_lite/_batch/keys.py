@@ -15,9 +15,9 @@ from cocoeval_lite._base.errors import InputError
 from cocoeval_lite._batch.scoring import Job
 from cocoeval_lite._batch.sources import files_of
 from cocoeval_lite._data.columns import GroundTruth
-from cocoeval_lite._data.options import PredictionOptions, only
+from cocoeval_lite._data.options import PREDICTIONS
 from cocoeval_lite._files.folders import suffix_of
-from cocoeval_lite._files.names import classes_beside, read_names
+from cocoeval_lite._files.names import classes_beside
 from cocoeval_lite._loading.pixels import with_sizes
 
 # Raise this with any change that gives the same input another number or other draws.
@@ -25,11 +25,9 @@ RESULTS_VERSION = 1
 
 
 def job_digest(job: Job, threads: int) -> str:
-    rules, options = job.protocol, only(job.options, PredictionOptions)
-    if "names" in options:
-        options["names"] = read_names(options["names"])
+    rules, options = job.protocol, job.options.of(PREDICTIONS).portable().in_force()
     if "images" in options:  # Pictures matter only for the sizes that the ground truth lacks.
-        options["images"] = _numbers(with_sizes(job.truth.images, None, options, threads).sizes)
+        options["images"] = _numbers(with_sizes(job.truth.images, None, job.options, threads).sizes)
     return digest(
         [
             RESULTS_VERSION,

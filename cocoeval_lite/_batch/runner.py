@@ -13,7 +13,7 @@ from cocoeval_lite._batch.keys import job_digest, result_key
 from cocoeval_lite._batch.scoring import Failure, Job, Score, score_checkpoint
 from cocoeval_lite._batch.sources import paths_of, stamp_of
 from cocoeval_lite._batch.store import Store
-from cocoeval_lite._data.options import PathLike
+from cocoeval_lite._data.option_kinds import PathLike
 
 if TYPE_CHECKING:
     from cocoeval_lite._batch.cluster import Cluster

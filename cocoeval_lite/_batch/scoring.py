@@ -10,12 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from cocoeval_lite._api import score, split_options
+from cocoeval_lite._api import protocol_of, score
 from cocoeval_lite._base.arrays import Floats, Ints
 from cocoeval_lite._base.errors import InputError, InputWarning, quote
 from cocoeval_lite._batch.statistics import Allowance
 from cocoeval_lite._data.columns import GroundTruth
-from cocoeval_lite._data.options import check_choice
+from cocoeval_lite._data.option_kinds import check_choice
+from cocoeval_lite._data.options import Options
 from cocoeval_lite._engine.metrics import metrics_of
 from cocoeval_lite._engine.protocol import Protocol
 from cocoeval_lite._engine.resampling import counted_objects, resample
@@ -30,7 +31,7 @@ class Job:
 
     truth: GroundTruth
     protocol: Protocol
-    options: Mapping[str, Any]  # Those for reading.
+    options: Options
     metric: str
     resamples: int
     seed: int
@@ -68,7 +69,8 @@ def make_job(
     seed: int,
     threads: int,
 ) -> Job:
-    protocol, reading = split_options(options, truth)
+    given = Options.parse(options)
+    protocol = protocol_of(given, truth)
     metrics = list(metrics_of(protocol))
     check_choice("metric", metric or metrics[0], metrics)
     if not _is_count(resamples) or 0 < resamples < MIN_RESAMPLES or resamples > MAX_RESAMPLES:
@@ -78,8 +80,8 @@ def make_job(
         )
     if not _is_count(seed):
         raise InputError(f"seed must be a whole number from 0 up, not {quote(seed)}.")
-    loaded = as_truth(truth, protocol.iou_type, reading, threads)
-    return Job(loaded, protocol, reading, metric or metrics[0], int(resamples), int(seed))
+    loaded = as_truth(truth, protocol.iou_type, given, threads)
+    return Job(loaded, protocol, given, metric or metrics[0], int(resamples), int(seed))
 
 
 def score_checkpoint(job: Job, source: Any, threads: int) -> Score | Failure:

@@ -9,6 +9,7 @@ import numpy as np
 
 from cocoeval_lite._base.arrays import Floats2D
 from cocoeval_lite._checks.probe import Probe
+from cocoeval_lite._data.options import Options
 from cocoeval_lite._geometry.boxes import Boxes
 from cocoeval_lite._loading.pixels import STRIDE, placement
 
@@ -30,7 +31,7 @@ def likely_input_sizes(probe: Probe, boxes: Boxes) -> Iterator[dict[str, Any]]:
     ours = boxes.xywh()[places]
     theirs = probe.truth.shapes.bounds.take(objects).xywh()
     for resize in ("stretch", "letterbox", "letterbox-corner", "keep-ratio"):
-        where = placement(sizes, False, {"input_size": 1, "resize": resize})
+        where = placement(sizes, False, Options().replace(input_size=1, resize=resize))
         assert where is not None
         with np.errstate(all="ignore"):
             by_centre = np.log(_centres(ours) * where.scale / (_centres(theirs) - where.shift))

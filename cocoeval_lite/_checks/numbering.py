@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from cocoeval_lite._base.errors import InputError, quote
 from cocoeval_lite._checks.probe import Fit, Probe, Suspicion
 from cocoeval_lite._data.columns import GroundTruth, Predictions
 from cocoeval_lite._data.ids import Id
+from cocoeval_lite._data.options import Options
 from cocoeval_lite._data.records import Records
 from cocoeval_lite._loading.classes import join_classes
 
@@ -55,7 +56,7 @@ def about_images(
 
 
 def about_classes(
-    predictions: Predictions, records: Records, options: Mapping[str, Any], probe: Probe, fit: Fit
+    predictions: Predictions, records: Records, options: Options, probe: Probe, fit: Fit
 ) -> Suspicion | None:
     truth, rows = predictions.truth, probe.rows[fit.predictions]
     labels, codes = truth.label[fit.objects], records.label.codes[rows]
@@ -67,14 +68,14 @@ def about_classes(
     best = None
     for code, finding, changes in RENUMBERINGS if bar < len(rows) else ():
         with contextlib.suppress(InputError):
-            joined = join_classes(records, truth, {**options, **changes})
+            joined = join_classes(records, truth, options.replace(**changes))
             agreeing = int((joined.classes[codes] == labels).sum())
             if agreeing > max(bar, 0.4 * len(rows)):
                 best, bar = Suspicion(code, f"Your class ids {finding}.", changes), agreeing
     if best is not None:
         return best
 
-    remedy = "Check the order of" if "names" in options else "Give the model's own list with"
+    remedy = "Check the order of" if options.names is not None else "Give the model's own list with"
     return _mismatch(codes, records.label.values, labels, right, truth, f"{remedy} --names.")
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from cocoeval_lite._checks.input_size import likely_input_sizes
 from cocoeval_lite._checks.numbering import about_classes, about_images, about_labels
 from cocoeval_lite._checks.probe import Fit, Probe, Suspicion
 from cocoeval_lite._data.columns import Predictions
+from cocoeval_lite._data.options import Options
 from cocoeval_lite._data.records import Records
 from cocoeval_lite._geometry import GEOMETRIES
 from cocoeval_lite._geometry.boxes import BOX_FORMATS, Boxes
@@ -42,7 +43,7 @@ def suspicions(predictions: Predictions, *, thorough: bool) -> list[Suspicion]:
     records, truth = predictions.records, predictions.truth
     if not len(predictions) or not len(truth):
         return []
-    options = predictions.origin.options if predictions.origin else {}
+    options = predictions.origin.options if predictions.origin else Options()
     sample_size = THOROUGH_SAMPLE if thorough else QUICK_SAMPLE
     probe = Probe(truth, predictions.image, predictions.score, sample_size)
     if not len(probe.rows):
@@ -53,7 +54,7 @@ def suspicions(predictions: Predictions, *, thorough: bool) -> list[Suspicion]:
     if doubtful and GEOMETRIES[truth.iou_type].is_box and records and records.boxes is not None:
         suspicion, fit = _about_boxes(probe, records, options, fit)
         found.append(suspicion)
-    if not any(found) and records and "join_by" not in options:
+    if not any(found) and records and options.join_by is None:
         found.append(about_images(predictions, records, probe, sample_size))
     if not any(found) and probe.best_quality >= 20 and fit.quality < 0.02 * probe.best_quality:
         finding = (
@@ -70,11 +71,11 @@ def suspicions(predictions: Predictions, *, thorough: bool) -> list[Suspicion]:
 
 
 def _about_boxes(
-    probe: Probe, records: Records, options: Mapping[str, Any], given: Fit
+    probe: Probe, records: Records, options: Options, given: Fit
 ) -> tuple[Suspicion | None, Fit]:
     assert records.boxes is not None
     values = records.boxes[probe.rows]
-    normalized = records.normalized or "normalized" in options
+    normalized = records.normalized or options.normalized
     in_fractions = not normalized and bool(np.abs(values).max() <= MAX_FRACTION)
     bar = BOX_FACTOR * given.quality + (0 if in_fractions else MARGIN)
     best, best_fit = None, given
@@ -93,7 +94,7 @@ def _about_boxes(
 
 
 def _other_readings(
-    probe: Probe, records: Records, options: Mapping[str, Any], in_fractions: bool
+    probe: Probe, records: Records, options: Options, in_fractions: bool
 ) -> Iterator[tuple[dict[str, Any], Boxes]]:
     assert records.boxes is not None
     truth = probe.truth
@@ -104,13 +105,13 @@ def _other_readings(
         written = Boxes.from_format(records.boxes[probe.rows], box_format)
         if (written.xywh()[:, 2:] < 0).any(axis=1).mean() > 0.02:
             continue
-        is_given = box_format == options.get("box_format", records.box_format)
+        is_given = box_format == (options.box_format or records.box_format)
         changes: dict[str, Any] = {} if is_given else {"box_format": box_format}
         if in_fractions:
             changes["normalized"] = True
-        normalized = records.normalized or "normalized" in {**options, **changes}
+        normalized = records.normalized or options.normalized or in_fractions
         readings = [changes] if changes else []
-        if truth.unsized is None and "input_size" not in options:
+        if truth.unsized is None and options.input_size is None:
             # Fractions of a square input are the same whatever its size.
             fitted = [
                 {"input_size": 640, "resize": way} for way in ("letterbox", "letterbox-corner")
@@ -120,7 +121,7 @@ def _other_readings(
                 for size in (fitted if normalized else likely_input_sizes(probe, written))
             ]
         for reading in readings:
-            where = placement(sizes, normalized, {**options, **reading})
+            where = placement(sizes, normalized, options.replace(**reading))
             yield reading, written if where is None else written.moved(*where)
 
 

@@ -8,7 +8,7 @@ from cocoeval_lite._base.errors import InputError
 from cocoeval_lite._checks.contents import uncovered_images
 from cocoeval_lite._checks.probe import Suspicion
 from cocoeval_lite._checks.readings import suspicions
-from cocoeval_lite._data.options import as_flags
+from cocoeval_lite._data.options import Options, as_flags
 from cocoeval_lite._engine.summary import Evaluation
 from cocoeval_lite._loading.predictions import build_predictions
 
@@ -52,7 +52,7 @@ def _scored_with(evaluation: Evaluation, changes: dict[str, Any]) -> float | Non
     given = evaluation.matches.predictions
     if given.records is None or given.given_truth is None:
         return None
-    options = {**(given.origin.options if given.origin else {}), **changes}
+    options = (given.origin.options if given.origin else Options()).replace(**changes)
     try:
         predictions = build_predictions(
             given.records, given.given_truth, options, evaluation.threads

@@ -9,11 +9,12 @@ from typing import Any
 
 import click
 
-from cocoeval_lite._api import split_options
+from cocoeval_lite._api import protocol_of
 from cocoeval_lite._base.text import text_table, wrapped
 from cocoeval_lite._cli import CHECK_FAILED, DONE
 from cocoeval_lite._cli.console import progress, show, show_json, show_warnings
 from cocoeval_lite._cli.options import library_options, scored, scoring_options
+from cocoeval_lite._data.options import Options
 from cocoeval_lite._native import kernels
 from cocoeval_lite._result import Result
 from cocoeval_lite._verification import ARRAYS, Verdict, check_comparable, verify
@@ -27,7 +28,7 @@ def command(gt: str, pred: Sequence[str], as_json: bool, **options: Any) -> int:
 
     The exit status is 1 if a difference is left that no known fault of pycocotools explains.
     """
-    check_comparable(split_options(library_options(options)[0])[0])
+    check_comparable(protocol_of(Options.parse(library_options(options)[0])))
     start = time.perf_counter() - kernels.seconds_loading()
     result = scored(gt, pred, options)
     with progress():

@@ -13,6 +13,7 @@ from cocoeval_lite._base.arrays import Array, Flags, Floats, Indexes
 from cocoeval_lite._base.errors import InputWarning
 from cocoeval_lite._data.attributes import NO_ATTRIBUTES, Attributes
 from cocoeval_lite._data.ids import Id
+from cocoeval_lite._data.options import Options
 from cocoeval_lite._data.records import ClassList, Federation, ImageList, Records
 from cocoeval_lite._data.rows import COLUMN, taken_columns
 from cocoeval_lite._geometry.shapes import Shapes
@@ -24,7 +25,7 @@ class Origin(NamedTuple):
     """What was read and how, so that it can be taken again in another way."""
 
     source: Any
-    options: Mapping[str, Any]
+    options: Options
     stamp: object = None  # Changes when the file does.
     records: Records | None = None
     consulted: frozenset[str] = frozenset()

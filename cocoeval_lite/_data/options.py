@@ -1,113 +1,247 @@
-"""What files don't say about themselves. Each is a Python keyword and a command-line option."""
+"""The option table. Flags, keywords, the reference page and stored results' keys follow from it.
+
+To add an option, add an entry to `Options`, and read it by attribute where it applies.
+"""
 
 from __future__ import annotations
 
+import importlib
 import os
-from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias, TypedDict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Generic
 
-import numpy as np
-
-from cocoeval_lite._base.errors import InputError, quote
+from cocoeval_lite._data import option_kinds as kinds
+from cocoeval_lite._data.option_kinds import SWITCH, Kind, Value, file_or, one_of
+from cocoeval_lite._geometry import GEOMETRIES
 from cocoeval_lite._geometry.boxes import BOX_FORMATS
 
-PathLike: TypeAlias = str | os.PathLike[str]
-
-CHOICES = {
-    "gt_format": ("coco", "voc", "yolo", "text", "dota"),
-    "pred_format": ("coco", "jsonl", "csv", "parquet", "voc", "yolo", "text", "dota"),
-    "box_format": BOX_FORMATS,
-    "gt_box_format": BOX_FORMATS,
-    "score_column": ("second", "last"),
-    "resize": ("stretch", "letterbox", "letterbox-corner", "letterbox-rect", "keep-ratio"),
-    "join_by": ("id", "name"),
-}
+# What an option concerns: reading either side, the rules of scoring, or the `Evaluator`'s input.
+TRUTH, PREDICTIONS, RULES, LOOP = "truth", "predictions", "rules", "loop"
+RESIZES = ("stretch", "letterbox", "letterbox-corner", "letterbox-rect", "keep-ratio")
 
 
-class SharedOptions(TypedDict, total=False):
-    names: PathLike | Sequence[str] | None
-    images: PathLike | None
-    drop_invalid: bool
+@dataclass(eq=False)
+class Option(Generic[Value]):
+    """An entry of the table. On an instance of `Options`, it reads as the option's value."""
+
+    group: str  # Its heading in --help and in the reference.
+    sides: tuple[str, ...]
+    kind: Kind[Value]
+    help: str
+    name: str = field(init=False)
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+        OPTIONS[name] = self
+
+    def __get__(self, options: Options, owner: type) -> Value:
+        if options is None:
+            return self  # type: ignore[unreachable, unused-ignore]
+        value: Value = options.given.get(self.name, self.kind.default)
+        return value
 
 
-class TruthOptions(SharedOptions, total=False):
-    gt_format: str | None
-    gt_box_format: str | None
-    image_set: PathLike | None
+OPTIONS: dict[str, Option[Any]] = {}
 
 
-class PredictionOptions(SharedOptions, total=False):
-    pred_format: str | None
-    box_format: str | None
-    score_column: str | None
-    normalized: bool
-    input_size: int | tuple[int, int] | None
-    resize: str | None
-    class_shift: int
-    contiguous_classes: bool
-    coco_classes: bool
-    join_by: str | None
-    only_predicted_images: bool
+def _later(module: str) -> Any:
+    """A registry or reader of a layer that itself imports this table."""
+    return importlib.import_module(f"cocoeval_lite.{module}")
 
 
-class InputOptions(TruthOptions, PredictionOptions, total=False):
-    pass
+@dataclass(frozen=True, eq=False)
+class Options:
+    """Checked values. One that was not given reads as its default, mostly None or False."""
+
+    given: Mapping[str, Any] = field(default_factory=dict)
+
+    protocol = Option(
+        "Protocol",
+        (RULES,),
+        one_of(lambda: _later("_engine.protocol").PROTOCOLS, "coco"),
+        "Rules of scoring. Default: coco.",
+    )
+    iou_type = Option(
+        "Protocol",
+        (RULES,),
+        one_of(lambda: GEOMETRIES, None),
+        "Kind of shape. Default: bbox, or the protocol's own.",
+    )
+    iou = Option("Protocol", (RULES,), kinds.THRESHOLDS, "IoU thresholds.")
+    max_dets = Option(
+        "Protocol", (RULES,), kinds.LIMITS, "Limits for each image and class. AP uses the largest."
+    )
+    area_ranges = Option(
+        "Protocol",
+        (RULES,),
+        kinds.RANGES,
+        "Size bands in square pixels, in place of small, medium and large.",
+    )
+    sigmas = Option("Protocol", (RULES,), kinds.SIGMAS, "OKS spread of each keypoint.")
+    count_difficult = Option(
+        "Protocol", (RULES,), SWITCH, "Score difficult objects like any other."
+    )
+
+    gt_format = Option(
+        "Files",
+        (TRUTH,),
+        one_of(lambda: ("coco", "voc", "yolo", "text", "dota"), None),
+        "Format of the ground truth, if its layout does not say.",
+    )
+    pred_format = Option(
+        "Files",
+        (PREDICTIONS,),
+        one_of(lambda: ("coco", "jsonl", "csv", "parquet", "voc", "yolo", "text", "dota"), None),
+        "Format of the predictions, if their layout does not say.",
+    )
+    score_column = Option(
+        "Files",
+        (PREDICTIONS,),
+        one_of(lambda: ("second", "last"), None),
+        "Where text predictions have their confidence.",
+    )
+    drop_invalid = Option(
+        "Files",
+        (TRUTH, PREDICTIONS, LOOP),
+        SWITCH,
+        "Drop and count corrupt records, rather than stop.",
+    )
+
+    box_format = Option(
+        "Boxes",
+        (PREDICTIONS,),
+        one_of(lambda: BOX_FORMATS, None),
+        "What a predicted box's numbers are.",
+    )
+    gt_box_format = Option(
+        "Boxes", (TRUTH,), one_of(lambda: BOX_FORMATS, None), "What a labelled box's numbers are."
+    )
+    normalized = Option(
+        "Boxes", (PREDICTIONS,), SWITCH, "Predicted boxes are fractions of the image."
+    )
+    input_size = Option(
+        "Boxes", (PREDICTIONS,), kinds.SIZE, "Predicted boxes are in a network input of this size."
+    )
+    resize = Option(
+        "Boxes",
+        (PREDICTIONS,),
+        one_of(lambda: RESIZES, None),
+        "How images were fitted to the network input. Default: stretch.",
+    )
+
+    names = Option(
+        "Classes",
+        (TRUTH, PREDICTIONS),
+        file_or(
+            "Sequence[str] | Mapping[int, str]",
+            lambda given: _later("_files.names").read_names(given),
+        ),
+        "Class names for classes numbered from 0.",
+    )
+    class_shift = Option(
+        "Classes", (PREDICTIONS,), kinds.WHOLE_NUMBER, "Add this to every predicted class id."
+    )
+    contiguous_classes = Option(
+        "Classes", (PREDICTIONS,), SWITCH, "Predicted class k, from 0, is the ground truth's k-th."
+    )
+    coco_classes = Option(
+        "Classes",
+        (PREDICTIONS,),
+        SWITCH,
+        "Predicted classes have COCO's ids, and the ground truth has its 80 in order.",
+    )
+
+    images = Option("Images", (TRUTH, PREDICTIONS), kinds.FOLDER, "Folder of the image files.")
+    image_set = Option(
+        "Images", (TRUTH,), kinds.FILE, "List of the images to score, or a split's name."
+    )
+    join_by = Option(
+        "Images",
+        (PREDICTIONS,),
+        one_of(lambda: ("id", "name"), None),
+        "Whether predictions name images by id or by file name.",
+    )
+    only_predicted_images = Option(
+        "Images", (PREDICTIONS,), SWITCH, "Leave out images that the predictions do not mention."
+    )
+
+    @classmethod
+    def parse(cls, keywords: Mapping[str, Any], *sides: str) -> Options:
+        """Check a caller's keywords, which must concern one of the `sides`, if any are named."""
+        known = options_of(*sides)
+        for name in keywords:
+            if name not in known:
+                import difflib
+
+                hint = "".join(
+                    f". Did you mean {close!r}?"
+                    for close in difflib.get_close_matches(name, known, 1)
+                )
+                raise TypeError(f"unexpected keyword argument {name!r}{hint}")
+        return cls().replace(**keywords)
+
+    def replace(self, **changes: Any) -> Options:
+        """With these changes, checked. None takes an option back."""
+        given = {name: value for name, value in self.given.items() if name not in changes}
+        for name, value in changes.items():
+            if value is not None:
+                given[name] = OPTIONS[name].kind.parse(name, value)
+        return Options(given)
+
+    def of(self, *sides: str) -> Options:
+        wanted = options_of(*sides)
+        return Options({name: value for name, value in self.given.items() if name in wanted})
+
+    def in_force(self) -> dict[str, Any]:
+        """The values that differ from their defaults."""
+        given = self.given.items()
+        return {name: value for name, value in given if value != OPTIONS[name].kind.default}
+
+    def paths(self) -> dict[str, Path]:
+        """The inputs that options name. An image set may be a split's name, and not exist."""
+        return {
+            name: Path(value)
+            for name, value in self.given.items()
+            if OPTIONS[name].kind.is_path and isinstance(value, str | os.PathLike)
+        }
+
+    def portable(self) -> Options:
+        """For another process: files give way to their content, or else to absolute paths."""
+        given = dict(self.given)
+        for name, path in self.paths().items():
+            given[name] = os.fspath(path.absolute()) if path.exists() else given[name]
+        for name, value in self.given.items():
+            if read := OPTIONS[name].kind.read:
+                given[name] = read(value)
+        return Options(given)
+
+    def __or__(self, overriding: Options) -> Options:
+        return Options({**self.given, **overriding.given})
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Options) and self.in_force() == other.in_force()
 
 
-def checked(options: Mapping[str, Any], kind: Any) -> dict[str, Any]:
-    """The options that are given, in plain form. An unknown one is a TypeError, as usual."""
-    for name in options:
-        if name not in kind.__annotations__:
-            raise TypeError(f"unexpected keyword argument {name!r}")
-    return {name: _plain(name, value) for name, value in options.items() if value is not None}
+def options_of(*sides: str) -> dict[str, Option[Any]]:
+    """The entries that concern any of these sides. With none named, all."""
+    return {
+        name: option
+        for name, option in OPTIONS.items()
+        if not sides or not set(sides).isdisjoint(option.sides)
+    }
 
 
-def switched_on(options: Mapping[str, Any]) -> dict[str, Any]:
-    """Without those that are False or 0, so that being present means being in force."""
-    return {name: value for name, value in options.items() if value != 0}
+def flag_of(name: str) -> str:
+    return "--" + name.replace("_", "-")
 
 
-def _plain(name: str, value: Any) -> Any:
-    is_path = isinstance(value, str | os.PathLike)
-    if name in CHOICES:
-        check_choice(name, value, CHOICES[name])
-    elif name in ("images", "image_set"):
-        if not is_path:
-            raise InputError(f"{name} must be a path, not {quote(value)}.")
-    elif name == "names":
-        return value.tolist() if isinstance(value, np.ndarray) else value
-    elif name == "input_size":
-        return _sides(value)
-    elif name == "class_shift":
-        if not isinstance(value, int | np.integer):
-            raise InputError(f"class_shift must be a whole number, not {quote(value)}.")
-        return int(value)
-    else:
-        return bool(value)
-    return value
-
-
-def _sides(given: Any) -> tuple[int, int]:
-    sides = np.asarray(given).ravel()
-    if sides.dtype.kind not in "iu" or len(sides) not in (1, 2) or (sides < 1).any():
-        raise InputError(f"input_size is a side, or a width and a height, not {quote(given)}.")
-    return int(sides[0]), int(sides[-1])
-
-
-def check_choice(name: str, value: object, choices: Sequence[str]) -> None:
-    if value not in choices:
-        raise InputError(f"{name} cannot be {quote(value)}. Choose from {', '.join(choices)}.")
-
-
-def only(options: Mapping[str, Any], kind: Any) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if name in kind.__annotations__}
-
-
-def as_flags(options: Mapping[str, Any]) -> str:
+def as_flags(values: Mapping[str, Any]) -> str:
     """Options as they are typed on the command line."""
     words = []
-    for name, value in options.items():
-        words.append("--" + name.replace("_", "-"))
+    for name, value in values.items():
+        words.append(flag_of(name))
         if value is not True:
             words.append("x".join(map(str, value)) if isinstance(value, tuple) else str(value))
     return " ".join(words)

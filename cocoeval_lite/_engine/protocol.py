@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, NamedTuple, TypedDict
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from cocoeval_lite._base.errors import InputError, quote
-from cocoeval_lite._data.options import check_choice
-from cocoeval_lite._geometry import GEOMETRIES
+from cocoeval_lite._base.errors import InputError
+from cocoeval_lite._data.option_kinds import UNLIMITED, thresholds
+from cocoeval_lite._data.options import Options
 from cocoeval_lite._geometry.shapes import OverlapRule
 
 MAX_LANES = 4096  # IoU thresholds times area ranges.
-UNLIMITED = 2**31 - 1
 
 
 class AreaRange(NamedTuple):
@@ -83,7 +81,9 @@ class Protocol:
 
     def at(self, iou: float) -> Protocol:
         """The same rules for one threshold and the first area range."""
-        return replace(self, iou_thresholds=_thresholds([iou]), area_ranges=self.area_ranges[:1])
+        return replace(
+            self, iou_thresholds=thresholds("iou", [iou]), area_ranges=self.area_ranges[:1]
+        )
 
 
 _VOC07 = Protocol(
@@ -113,96 +113,34 @@ PROTOCOLS = {
 }
 
 
-class ProtocolOptions(TypedDict, total=False):
-    protocol: str
-    iou_type: str | None
-    iou: float | Sequence[float] | None
-    max_dets: int | Sequence[int] | None
-    area_ranges: Mapping[str, tuple[float, float]] | None
-    sigmas: Sequence[float] | None
-    count_difficult: bool
-
-
-def make_protocol(
-    protocol: str = "coco",
-    iou_type: str | None = None,
-    iou: float | Sequence[float] | None = None,
-    max_dets: int | Sequence[int] | None = None,
-    area_ranges: Mapping[str, tuple[float, float]] | None = None,
-    sigmas: Sequence[float] | None = None,
-    count_difficult: bool = False,
-) -> Protocol:
+def make_protocol(options: Options) -> Protocol:
     """A named protocol with the user's changes."""
-    check_choice("protocol", protocol, list(PROTOCOLS))
+    protocol, sigmas = options.protocol, options.sigmas
     rules = PROTOCOLS[protocol]
-    iou_type = iou_type or rules.iou_type
-    check_choice("iou_type", iou_type, list(GEOMETRIES))
-    rules = replace(rules, iou_type=iou_type, count_difficult=bool(count_difficult))
+    iou_type = options.iou_type or rules.iou_type
+    rules = replace(rules, iou_type=iou_type, count_difficult=options.count_difficult)
     if iou_type == "keypoints":
-        rules = replace(rules, overlap=OverlapRule(sigmas=_sigmas(sigmas)))
+        rules = replace(rules, overlap=OverlapRule(sigmas=sigmas or PERSON_SIGMAS))
         if protocol == "coco":
-            ranges = (EVERY_SIZE, *SIZES[1:])
+            ranges: tuple[AreaRange, ...] = (EVERY_SIZE, *SIZES[1:])
             rules = replace(rules, area_ranges=ranges, max_dets=(20,), summary="keypoints")
     elif sigmas is not None:
         raise InputError("Sigmas are for keypoints. Add --iou-type keypoints, or leave them out.")
     elif iou_type != "bbox":
         rules = replace(rules, overlap=OverlapRule())
-    if iou is not None:
-        rules = replace(rules, iou_thresholds=_thresholds(iou))
-    if max_dets is not None:
-        rules = replace(rules, max_dets=_limits(max_dets))
-    if area_ranges is not None:
+    if options.iou is not None:
+        rules = replace(rules, iou_thresholds=options.iou)
+    if options.max_dets is not None:
+        rules = replace(rules, max_dets=options.max_dets)
+    if options.area_ranges is not None:
         if rules.summary == "map":
             raise InputError(f"The {protocol} protocol has no metrics by size. Use coco for those.")
-        rules = replace(rules, area_ranges=_ranges(area_ranges, rules.area_ranges[0]))
+        bounds = {"all": rules.area_ranges[0][1:], **options.area_ranges}
+        ranges = tuple(AreaRange(name, *ends) for name, ends in bounds.items())
+        rules = replace(rules, area_ranges=ranges)
     if rules.lanes > MAX_LANES:
         raise InputError(
             f"IoU thresholds times area ranges come to {rules.lanes:,}. The limit is "
             f"{MAX_LANES:,}, so give fewer."
         )
     return rules
-
-
-def _numbers(name: str, given: Any) -> list[float]:
-    try:
-        values: list[float] = np.asarray(given, float).ravel().tolist()
-    except (TypeError, ValueError, OverflowError):
-        values = []
-    if not values or any(map(math.isnan, values)):
-        raise InputError(f"{name} must be one or more numbers, not {quote(given)}.")
-    return values
-
-
-def _thresholds(given: Any) -> tuple[float, ...]:
-    values = _numbers("IoU thresholds", given)
-    if not all(0 <= value <= 1 for value in values):
-        raise InputError(f"IoU thresholds lie between 0 and 1, such as 0.5, not {quote(given)}.")
-    return tuple(values)
-
-
-def _limits(given: Any) -> tuple[int, ...]:
-    values = [min(value, UNLIMITED) for value in _numbers("Detection limits", given)]
-    if not all(value >= 0 and value == int(value) for value in values):
-        raise InputError(f"Detection limits are whole numbers from 0 up, not {quote(given)}.")
-    return tuple(sorted(map(int, values)))
-
-
-def _sigmas(given: Any) -> tuple[float, ...]:
-    values = _numbers("Sigmas", PERSON_SIGMAS if given is None else given)
-    if not all(0 < value < math.inf for value in values):
-        raise InputError(f"Sigmas must be above 0, one for each keypoint, not {quote(given)}.")
-    return tuple(values)
-
-
-def _ranges(given: Any, everything: AreaRange) -> tuple[AreaRange, ...]:
-    """The user's ranges after the one named "all", which is added if they give none."""
-    example = "such as {'tiny': (0, 256)}"
-    if not isinstance(given, Mapping):
-        raise InputError(f"area_ranges maps names to two areas, {example}, not {quote(given)}.")
-    ranges = {"all": everything}
-    for name, bounds in given.items():
-        ends = _numbers(f"The area range {quote(name)}", bounds)
-        if len(ends) != 2 or ends[0] > ends[1]:
-            raise InputError(f"The area range {quote(name)} needs a low and a high end, {example}.")
-        ranges[str(name)] = AreaRange(str(name), *ends)
-    return tuple(ranges.values())

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Mapping, Sequence
-from typing import Any, Self, Unpack
+from typing import Any, Self
 
 from cocoeval_lite._api import announce, score
 from cocoeval_lite._base.errors import InputError, quote
 from cocoeval_lite._base.threads import thread_count
-from cocoeval_lite._data.options import PathLike, check_choice
-from cocoeval_lite._engine.protocol import ProtocolOptions, make_protocol
+from cocoeval_lite._data.option_kinds import PathLike, check_choice
+from cocoeval_lite._data.options import LOOP, RULES, Options
+from cocoeval_lite._engine.protocol import make_protocol
 from cocoeval_lite._evaluator.assembly import assemble
 from cocoeval_lite._evaluator.batches import Batch, read_batch
 from cocoeval_lite._evaluator.settings import Settings, class_frequencies, class_names
@@ -36,16 +37,17 @@ class Evaluator:
         frequencies: Mapping[int, str] | None = None,
         drop_invalid: bool = False,
         threads: int | None = None,
-        **options: Unpack[ProtocolOptions],
+        **options: Any,
     ) -> None:
         check_choice("box_format", box_format, BOX_FORMATS)
+        given = Options.parse({**options, "drop_invalid": drop_invalid}, RULES, LOOP)
         self._threads = None if threads is None else thread_count(threads)
         self._settings = Settings(
-            make_protocol(**options),
+            make_protocol(given),
             box_format,
             class_names(names),
             class_frequencies(frequencies),
-            bool(drop_invalid),
+            given.drop_invalid,
         )
         self.reset()
 

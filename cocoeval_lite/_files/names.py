@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from cocoeval_lite._base.errors import InputError, quote, some
-from cocoeval_lite._data.options import PathLike
+from cocoeval_lite._data.option_kinds import PathLike
 from cocoeval_lite._data.records import ClassList
 from cocoeval_lite._files.folders import Folder, suffix_of
 from cocoeval_lite._files.source import decoded, read_bytes, read_text

@@ -21,14 +21,14 @@ def splits_among(names: Sequence[str], kinds: Sequence[str] = SPLITS) -> list[st
 
 def chosen_split(source: Path, offered: Sequence[str], request: Request) -> tuple[str, Request]:
     """The split to score, and what is left to do. A list of images picks from the default split."""
-    options = dict(request.options)
-    wanted = str(options.pop("image_set", "val"))
+    options = request.options.replace(image_set=None)
+    wanted = str(request.options.image_set or "val")
     if wanted in offered:
         return wanted, request._replace(options=options)
     usual = splits_among(offered, VALIDATION)
     if len(usual) == 1 and wanted in VALIDATION:
         return usual[0], request._replace(options=options)
-    is_open = "image_set" not in request.options or Path(wanted).is_file()
+    is_open = request.options.image_set is None or Path(wanted).is_file()
     if is_open and len(usual or offered) == 1:
         return (usual or offered)[0], request
     raise InputError(
@@ -39,4 +39,6 @@ def chosen_split(source: Path, offered: Sequence[str], request: Request) -> tupl
 
 def of_split(records: Records, split: str, left_to_do: Request) -> Records:
     """Tell the loader where choosing the split has answered the request for an image set."""
-    return records if "image_set" in left_to_do.options else replace(records, image_set=split)
+    return (
+        records if left_to_do.options.image_set is not None else replace(records, image_set=split)
+    )

@@ -33,7 +33,7 @@ def read(source: Any, request: Request) -> Records:
 
 
 def stated_format(request: Request) -> str | None:
-    return request.options.get("gt_format" if request.is_truth else "pred_format")
+    return request.options.gt_format if request.is_truth else request.options.pred_format
 
 
 def _are_paths(items: list[Any] | tuple[Any, ...]) -> bool:

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from cocoeval_lite._data.options import Options
 from cocoeval_lite._data.records import ClassList, ImageList
 
 
 class Request(NamedTuple):
     is_truth: bool
     iou_type: str
-    options: Mapping[str, Any]  # Those of `_options` that are set.
+    options: Options
     threads: int
     # When predictions are read: what the ground truth lists, for telling layouts apart.
     truth_images: ImageList | None = None

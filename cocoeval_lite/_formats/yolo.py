@@ -67,7 +67,7 @@ def read_description(path: Path, request: Request) -> Records:
     settings = read_yaml(path)
     if not isinstance(settings, dict):
         settings = {}
-    wanted = str(request.options.get("image_set", ""))
+    wanted = str(request.options.image_set or "")
     offered = [name for name in dict.fromkeys((*SPLITS, wanted)) if settings.get(name)]
     if not offered:
         raise InputError(
@@ -93,7 +93,7 @@ def read_description(path: Path, request: Request) -> Records:
     kind = "pose" if "kpt_shape" in settings else "yolo"
     if "names" in settings:
         names = listed_names(settings["names"], str(path))
-        named = request._replace(options={**request.options, "names": names})
+        named = request._replace(options=request.options.replace(names=names))
         records = replace(_read(path, split, named, kind), classes=by_position(names))
     else:
         records = _read(path, split, request, kind)
@@ -218,7 +218,7 @@ def _listed(source: Path, split: Split, listing: Path) -> Split:
 
 
 def _read(source: Path, split: Split, request: Request, kind: str | None) -> Records:
-    if listing := request.options.get("image_set"):
+    if listing := request.options.image_set:
         split = _listed(source, split, Path(listing))
     records = per_image.read_files(source, list(dict.fromkeys(split.labels)), request, kind)
     labelled = [str(stem) for stem in records.image.values]
@@ -226,7 +226,7 @@ def _read(source: Path, split: Split, request: Request, kind: str | None) -> Rec
     paths = [split.images.get(stem) for stem in stems]
     names = [path.name if path else stem for stem, path in zip(stems, paths, strict=True)]
     # Pixel boxes need no sizes, and --images overrides the ones beside the labels.
-    measured = records.normalized and "images" not in request.options
+    measured = records.normalized and request.options.images is None
     sizes = measure_images(paths if measured else [None] * len(paths), request.threads)
     images = ImageList(list(stems), names, sizes)
     return replace(records, images=images, image_set=str(listing) if listing else None)

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from cocoeval_lite._base.errors import InputError, quote, some
 from cocoeval_lite._base.faults import Faults
 from cocoeval_lite._data.columns import UNKNOWN, GroundTruth
 from cocoeval_lite._data.ids import Id
+from cocoeval_lite._data.options import Options
 from cocoeval_lite._data.records import ClassList, Records
 from cocoeval_lite._loading.lookup import AMBIGUOUS, by_id, index_of, plain, sorted_rows, unquoted
 
@@ -35,12 +36,10 @@ def with_numbered_classes(records: Records) -> Records:
     return replace(records, label=records.label.renamed(map(unquoted, names)), label_key="position")
 
 
-def truth_classes(
-    records: Records, options: Mapping[str, Any], faults: Faults
-) -> tuple[ClassList, Indexes]:
+def truth_classes(records: Records, options: Options, faults: Faults) -> tuple[ClassList, Indexes]:
     labels = records.label
     classes = records.classes or _implied_classes(records, faults)
-    if "names" in options and not any(classes.names):
+    if options.names is not None and not any(classes.names):
         names = _given_names(options)
         if records.label_key == "position":
             classes = ClassList(list(range(len(names))), names)
@@ -68,19 +67,19 @@ def truth_classes(
     return classes, np.maximum(label, 0)
 
 
-def join_classes(records: Records, truth: GroundTruth, options: Mapping[str, Any]) -> ClassJoin:
+def join_classes(records: Records, truth: GroundTruth, options: Options) -> ClassJoin:
     labels = records.label.values
-    by_place = "contiguous_classes" in options or "coco_classes" in options
+    by_place = options.contiguous_classes or options.coco_classes
     if records.label_key == "name":
-        if by_place or "class_shift" in options:
+        if by_place or options.class_shift:
             raise InputError(f"{records.source} names its classes, so they cannot be renumbered.")
         return _by_name(labels, records, truth)
-    if by_place and "names" in options and not truth.positional:
+    if by_place and options.names is not None and not truth.positional:
         raise InputError("--names says which class each number is, so they cannot be renumbered.")
-    if shift := options.get("class_shift"):
+    if shift := options.class_shift:
         labels = [n + shift if isinstance(n := unquoted(id_), int) else id_ for id_ in labels]
-    if "coco_classes" in options:
-        if len(truth.classes.ids) > len(COCO_IDS) or "contiguous_classes" in options:
+    if options.coco_classes:
+        if len(truth.classes.ids) > len(COCO_IDS) or options.contiguous_classes:
             raise InputError("--coco-classes needs COCO's 80 classes, and no --contiguous-classes.")
         places = by_id(COCO_IDS, labels).tolist()
         known = truth.classes.ids if truth.positional else range(len(truth.classes.ids))
@@ -91,9 +90,7 @@ def join_classes(records: Records, truth: GroundTruth, options: Mapping[str, Any
         join = _by_name(names, records, truth, ids=labels)
         unnamed = np.array([not isinstance(name, str) for name in names], bool)
         return join._replace(classes=np.where(unnamed, np.int32(UNKNOWN), join.classes))
-    if "contiguous_classes" in options or (
-        records.label_key == "position" and not truth.positional
-    ):
+    if options.contiguous_classes or (records.label_key == "position" and not truth.positional):
         rows = range(len(truth.classes.ids))
         return ClassJoin(by_id(rows, labels), labels)
     classes = by_id(truth.classes.ids, labels)
@@ -113,10 +110,10 @@ def _implied_classes(records: Records, faults: Faults) -> ClassList:
     return ClassList(list(range(1, len(names) + 1)), names, numbered=False)
 
 
-def _given_names(options: Mapping[str, Any]) -> list[str]:
+def _given_names(options: Options) -> list[str]:
     from cocoeval_lite._files.names import read_names
 
-    return read_names(options["names"])
+    return read_names(options.names)
 
 
 def _at(names: Sequence[str], position: Id) -> str | None:
@@ -125,11 +122,11 @@ def _at(names: Sequence[str], position: Id) -> str | None:
 
 
 def _own_names(
-    labels: Sequence[Id], records: Records, truth: GroundTruth, options: Mapping[str, Any]
+    labels: Sequence[Id], records: Records, truth: GroundTruth, options: Options
 ) -> list[Id] | None:
     """The name of each label, or its number if it has none. None if nothing names them."""
     listing = records.classes if records.classes and any(records.classes.names) else None
-    if "names" in options:
+    if options.names is not None:
         names = _given_names(options)
         meant_for_truth = truth.positional and names == truth.classes.names
         if not (listing and meant_for_truth):

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from cocoeval_lite._base.errors import InputError, InputWarning, counted, quote,
 from cocoeval_lite._base.faults import Faults
 from cocoeval_lite._data.columns import UNKNOWN, GroundTruth
 from cocoeval_lite._data.ids import IdColumn
+from cocoeval_lite._data.options import Options
 from cocoeval_lite._data.records import Records
 from cocoeval_lite._loading.lookup import AMBIGUOUS, by_file_name, by_id
 
@@ -34,9 +34,9 @@ class ImageJoin(NamedTuple):
 
 
 def join_images(
-    records: Records, truth: GroundTruth, options: Mapping[str, Any], faults: Faults
+    records: Records, truth: GroundTruth, options: Options, faults: Faults
 ) -> tuple[Indexes, ImageJoin]:
-    join = _choose(records, truth, options.get("join_by"))
+    join = _choose(records, truth, options.join_by)
     image = join.rows()
     if (join.images < 0).any():
         by_name = records.image_key == "name" or join.keys is not records.image

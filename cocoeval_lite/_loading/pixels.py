@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from cocoeval_lite._base.arrays import Floats2D, Indexes
 from cocoeval_lite._base.errors import InputError, InputWarning, quote
+from cocoeval_lite._data.options import Options
 from cocoeval_lite._data.records import ImageList, Records
 from cocoeval_lite._geometry import GEOMETRIES
 from cocoeval_lite._geometry.boxes import Boxes
@@ -27,14 +27,14 @@ class Placement(NamedTuple):
     shift: Floats2D
 
 
-def placement(sizes: Floats2D, normalized: bool, options: Mapping[str, Any]) -> Placement | None:
+def placement(sizes: Floats2D, normalized: bool, options: Options) -> Placement | None:
     """None if the coordinates are pixels already."""
-    if "input_size" not in options:
-        if "resize" in options:
+    if options.input_size is None:
+        if options.resize is not None:
             raise InputError("--resize needs the network's --input-size, such as 640 or 640x384.")
         return Placement(sizes, np.zeros_like(sizes)) if normalized else None
-    network = np.broadcast_to(np.asarray(options["input_size"], float), (1, 2))
-    resize = options.get("resize", "stretch")
+    network = np.broadcast_to(np.asarray(options.input_size, float), (1, 2))
+    resize = options.resize or "stretch"
     scale = sizes / network
     if resize == "keep-ratio":  # The short side is met, unless the long one would be passed.
         limits = np.array([network.min(), network.max() if np.ptp(network) else np.inf])
@@ -65,7 +65,7 @@ def placed(
 
 
 def with_sizes(
-    images: ImageList, other_side: ImageList | None, options: Mapping[str, Any], threads: int
+    images: ImageList, other_side: ImageList | None, options: Options, threads: int
 ) -> ImageList:
     """Fill in unknown sizes from the other side's metadata, and then from the pictures."""
     sizes = images.sizes.copy()
@@ -74,11 +74,11 @@ def with_sizes(
         rows = by_file_name(other_side, [images.names[row] for row in unknown])
         sizes[unknown[rows >= 0]] = other_side.sizes[rows[rows >= 0]]
         unknown = np.flatnonzero(np.isnan(sizes).any(axis=1))
-    if len(unknown) and "images" in options:
+    if len(unknown) and options.images is not None:
         from cocoeval_lite._files.images import find_images, measure_images
 
         names = [images.names[row] or str(images.ids[row]) for row in unknown]
-        sizes[unknown] = measure_images(find_images(Path(options["images"]), names), threads)
+        sizes[unknown] = measure_images(find_images(Path(options.images), names), threads)
     return images._replace(sizes=sizes)
 
 
@@ -91,9 +91,9 @@ def first_unsized(images: ImageList, image: Indexes) -> str | None:
     return quote(images.names[row] or images.ids[row])
 
 
-def stale_sizes(images: ImageList, options: Mapping[str, Any], threads: int) -> list[InputWarning]:
+def stale_sizes(images: ImageList, options: Options, threads: int) -> list[InputWarning]:
     """Compare some stated sizes with the pictures' shapes. Resized copies are no fault."""
-    if "images" not in options:
+    if options.images is None:
         return []
     some_images = images.take(range(0, len(images.ids), len(images.ids) // CHECKED_PICTURES + 1))
     blank = some_images._replace(sizes=np.full_like(some_images.sizes, np.nan))

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -12,6 +10,7 @@ from cocoeval_lite._base.arrays import Floats, Indexes
 from cocoeval_lite._base.errors import InputError, InputWarning, quote, some
 from cocoeval_lite._base.faults import Faults
 from cocoeval_lite._data.columns import UNKNOWN, GroundTruth, Predictions
+from cocoeval_lite._data.options import Options
 from cocoeval_lite._data.records import Records
 from cocoeval_lite._geometry import GEOMETRIES
 from cocoeval_lite._geometry.shapes import RawShapes
@@ -23,16 +22,16 @@ from cocoeval_lite._loading.truth import SIZES_REMEDY, build_truth, faults_of
 
 
 def build_predictions(
-    records: Records, given_truth: GroundTruth, options: Mapping[str, Any], threads: int
+    records: Records, given_truth: GroundTruth, options: Options, threads: int
 ) -> Predictions:
-    normalized = records.normalized or "normalized" in options
+    normalized = records.normalized or options.normalized
     truth = _sized(given_truth, records, normalized, options, threads)
     truth = _on_its_image_set(truth, records)
     faults = faults_of(records, options)
     image, join = join_images(records, truth, options, faults)
     mentioned = np.zeros(len(truth.images.ids), bool)
     mentioned[join.images[join.images >= 0]] = True
-    if "only_predicted_images" in options and mentioned.any():
+    if options.only_predicted_images and mentioned.any():
         truth = truth.on_images(mentioned)
         image = np.maximum(np.cumsum(mentioned, dtype=np.int32) - 1, 0).take(image)
         mentioned = mentioned[mentioned]
@@ -50,7 +49,7 @@ def build_predictions(
                 f"The boxes of {records.source} must be scaled to their images, but the size of "
                 f"{name} is unknown. {SIZES_REMEDY}."
             )
-    boxes, outlines = placed(records, truth.iou_type, options.get("box_format"), image, where)
+    boxes, outlines = placed(records, truth.iou_type, options.box_format, image, where)
     raw = RawShapes(boxes, outlines, image, sizes, faults, False, threads)
     built = GEOMETRIES[truth.iou_type].build(raw)
     predictions = Predictions(
@@ -108,21 +107,21 @@ def _respelled(records: Records, truth: GroundTruth, join: ClassJoin) -> list[In
 
 
 def _sized(
-    truth: GroundTruth, records: Records, normalized: bool, options: Mapping[str, Any], threads: int
+    truth: GroundTruth, records: Records, normalized: bool, options: Options, threads: int
 ) -> GroundTruth:
     """The ground truth with whatever image sizes the predictions bring or need."""
     if truth.unsized is None:
-        if not (normalized or "input_size" in options):
+        if not normalized and options.input_size is None:
             return truth
         return replace(truth, images=with_sizes(truth.images, records.images, options, threads))
     images = with_sizes(truth.images, records.images, options, threads)
     name = first_unsized(images, truth.image)
     if name is None:
-        truth_options = truth.origin.options if truth.origin else {}
+        truth_options = truth.origin.options if truth.origin else Options()
         sized = replace(truth.unsized, images=images)
         return build_truth(sized, truth.iou_type, truth_options, threads)
     # An overlap of areas is the same in any units, as long as both sides use them.
-    in_fractions = (normalized and "input_size" not in options) or not records
+    in_fractions = (normalized and options.input_size is None) or not records
     if not in_fractions or GEOMETRIES[truth.iou_type].needs_pixels:
         raise InputError(
             f"{truth.source} holds fractions of each image's size, and the size of {name} is "

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,7 @@ from typing import Any
 from cocoeval_lite import _formats
 from cocoeval_lite._base.errors import InputError
 from cocoeval_lite._data.columns import GroundTruth, Origin, Predictions
-from cocoeval_lite._data.options import PredictionOptions, TruthOptions, only, switched_on
+from cocoeval_lite._data.options import PREDICTIONS, TRUTH, Options
 from cocoeval_lite._formats.request import Request
 from cocoeval_lite._loading.predictions import build_predictions
 from cocoeval_lite._loading.truth import build_truth
@@ -19,43 +18,42 @@ from cocoeval_lite._loading.truth import build_truth
 PARSING_OPTIONS = ("pred_format", "score_column")
 
 
-def as_truth(source: Any, iou_type: str, options: Mapping[str, Any], threads: int) -> GroundTruth:
+def as_truth(source: Any, iou_type: str, options: Options, threads: int) -> GroundTruth:
     """A loaded object is read again only if it must hold other shapes or obey other options."""
     if isinstance(source, Predictions):
         raise InputError("The arguments are swapped: the ground truth comes first.")
-    options = only(options, TruthOptions)
+    options = options.of(TRUTH)
     if isinstance(source, GroundTruth):
         if (origin := source.origin) is None:
             return source
         # What is meant for the predictions changes nothing here.
         unneeded = {"images", "drop_invalid", *(["names"] if any(source.classes.names) else [])}
-        asked = {name: value for name, value in options.items() if name not in unneeded}
-        if source.iou_type == iou_type and {**origin.options, **asked} == origin.options:
+        asked = options.replace(**dict.fromkeys(unneeded))
+        if source.iou_type == iou_type and origin.options | asked == origin.options:
             return source
-        source, options = _unchanged(origin), {**origin.options, **options}
-    options, stamp = switched_on(options), _stamp(source)
+        source, options = _unchanged(origin), origin.options | options
+    stamp = _stamp(source)
     records = _formats.read(source, Request(True, iou_type, options, threads))
     truth = build_truth(records, iou_type, options, threads)
     return replace(truth, origin=Origin(source, options, stamp))
 
 
-def as_predictions(
-    source: Any, truth: GroundTruth, options: Mapping[str, Any], threads: int
-) -> Predictions:
+def as_predictions(source: Any, truth: GroundTruth, options: Options, threads: int) -> Predictions:
     """A loaded object is joined afresh from the records that it holds, wherever those will do."""
     if isinstance(source, GroundTruth):
         raise InputError("Ground truth was given where predictions are due. It has no scores.")
-    options, origin = only(options, PredictionOptions), None
+    options, origin = options.of(PREDICTIONS), None
     if isinstance(source, Predictions):
         if (origin := source.origin) is None:
             return source
-        options = switched_on({**origin.options, **options})
+        options = origin.options | options
         if source.given_truth is truth and options == origin.options:
             return source
-        parsed_alike = all(options.get(key) == origin.options.get(key) for key in PARSING_OPTIONS)
+        parsed_alike = all(
+            getattr(options, key) == getattr(origin.options, key) for key in PARSING_OPTIONS
+        )
         if not parsed_alike or source.truth.iou_type != truth.iou_type:
             source, origin = _unchanged(origin), None
-    options = switched_on(options)
     if origin is None or origin.records is None:
         request = Request(False, truth.iou_type, options, threads, truth.images, truth.classes)
         origin = Origin(source, options, _stamp(source), _formats.read(source, request))

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -14,6 +12,7 @@ from cocoeval_lite._base.errors import InputError, quote
 from cocoeval_lite._base.faults import Faults
 from cocoeval_lite._data.columns import GroundTruth
 from cocoeval_lite._data.ids import IdColumn
+from cocoeval_lite._data.options import Options
 from cocoeval_lite._data.records import ImageList, Records
 from cocoeval_lite._geometry import GEOMETRIES
 from cocoeval_lite._geometry.shapes import RawShapes
@@ -25,9 +24,7 @@ from cocoeval_lite._loading.pixels import first_unsized, placed, placement, with
 SIZES_REMEDY = "Point --images at the folder of pictures"
 
 
-def build_truth(
-    records: Records, iou_type: str, options: Mapping[str, Any], threads: int
-) -> GroundTruth:
+def build_truth(records: Records, iou_type: str, options: Options, threads: int) -> GroundTruth:
     records = with_numbered_classes(records)
     faults = faults_of(records, options)
     listed = records.images or ImageList.named(list(map(str, records.image.values)))
@@ -47,8 +44,8 @@ def build_truth(
         images = with_sizes(images, None, options, threads)
     unsized = records.normalized and first_unsized(images, image) is not None
     sizes = np.ones_like(images.sizes) if unsized else images.sizes
-    where = placement(sizes, records.normalized, {})
-    boxes, outlines = placed(records, iou_type, options.get("gt_box_format"), image, where)
+    where = placement(sizes, records.normalized, Options())
+    boxes, outlines = placed(records, iou_type, options.gt_box_format, image, where)
     built = GEOMETRIES[iou_type].build(
         RawShapes(boxes, outlines, image, sizes, faults, True, threads, records.numbers.get("area"))
     )
@@ -80,15 +77,15 @@ def build_truth(
     )
     if faults.dropped is not None:
         truth = truth.take(np.flatnonzero(~faults.dropped))
-    if chosen := options.get("image_set"):
+    if chosen := options.image_set:
         if records.image_set is None:
             truth = restricted(truth, Path(chosen))
         truth = replace(truth, image_set=str(chosen))
     return replace(truth, warnings=(*records.warnings, *faults.warnings(), *built.warnings))
 
 
-def faults_of(records: Records, options: Mapping[str, Any]) -> Faults:
-    faults = Faults(len(records), records.locate, bool(options.get("drop_invalid")))
+def faults_of(records: Records, options: Options) -> Faults:
+    faults = Faults(len(records), records.locate, options.drop_invalid)
     if records.unreadable:
         first = min(records.unreadable, key=lambda fault: fault.row)
         rows = np.unique([fault.row for fault in records.unreadable])

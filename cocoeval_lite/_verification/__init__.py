@@ -98,7 +98,7 @@ def _plain_files(predictions: Predictions) -> tuple[Path, Path] | None:
     plain = all(
         isinstance(origin.source, Path)
         and origin.source.is_file()
-        and set(origin.options) <= _NEUTRAL_OPTIONS
+        and set(origin.options.in_force()) <= _NEUTRAL_OPTIONS
         for origin in origins
     )
     coco = truth.format == records.format == "coco"

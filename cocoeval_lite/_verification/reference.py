@@ -13,6 +13,7 @@ import numpy as np
 from cocoeval_lite._base import progress
 from cocoeval_lite._base.arrays import Floats
 from cocoeval_lite._base.reference import real_pycocotools
+from cocoeval_lite._data.options import Options
 from cocoeval_lite._engine.metrics import Metric, metrics_of
 from cocoeval_lite._engine.protocol import Protocol, make_protocol
 
@@ -59,7 +60,7 @@ def run_reference(
 
 def _configure(params: Any, protocol: Protocol) -> None:
     """Only what the user changed is set, so that pycocotools' own defaults are put to the test."""
-    usual = make_protocol(iou_type=protocol.iou_type)
+    usual = make_protocol(Options().replace(iou_type=protocol.iou_type))
     if protocol.iou_thresholds != usual.iou_thresholds:
         params.iouThrs = np.array(protocol.iou_thresholds)
     if protocol.max_dets != usual.max_dets:
@@ -72,7 +73,7 @@ def _configure(params: Any, protocol: Protocol) -> None:
 
 
 def _has_usual_summary(protocol: Protocol) -> bool:
-    usual = make_protocol(iou_type=protocol.iou_type)
+    usual = make_protocol(Options().replace(iou_type=protocol.iou_type))
     if [area.name for area in protocol.area_ranges] != [area.name for area in usual.area_ranges]:
         return False
     if protocol.iou_type == "keypoints":

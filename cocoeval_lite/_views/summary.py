@@ -7,8 +7,9 @@ from typing import Any
 
 from cocoeval_lite._base.errors import counted
 from cocoeval_lite._base.output import fraction
+from cocoeval_lite._data.option_kinds import UNLIMITED
 from cocoeval_lite._engine.metrics import BANDS, Metric, metrics_of
-from cocoeval_lite._engine.protocol import UNLIMITED, Protocol
+from cocoeval_lite._engine.protocol import Protocol
 from cocoeval_lite._engine.summary import Evaluation
 from cocoeval_lite._geometry import GEOMETRIES
 

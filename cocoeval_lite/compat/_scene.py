@@ -13,6 +13,7 @@ from cocoeval_lite._base.errors import InputError
 from cocoeval_lite._base.faults import Faults
 from cocoeval_lite._data.columns import UNKNOWN, GroundTruth, Predictions
 from cocoeval_lite._data.ids import IdColumn
+from cocoeval_lite._data.options import Options
 from cocoeval_lite._data.records import ClassList, ImageList
 from cocoeval_lite._engine.matching import match
 from cocoeval_lite._engine.protocol import Protocol
@@ -238,5 +239,5 @@ def _described(
             ("categories", categories, class_ids),
         )
     }
-    read = coco_listings.read("cocoGt", dataset, Request(True, "bbox", {}, 1))
+    read = coco_listings.read("cocoGt", dataset, Request(True, "bbox", Options(), 1))
     return read.images or unnamed_images([]), read.classes or ClassList([], [])

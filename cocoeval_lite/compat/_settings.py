@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from cocoeval_lite._base.errors import InputError, quote
-from cocoeval_lite._engine.protocol import MAX_LANES, UNLIMITED, AreaRange, Protocol
+from cocoeval_lite._data.option_kinds import UNLIMITED
+from cocoeval_lite._engine.protocol import MAX_LANES, AreaRange, Protocol
 from cocoeval_lite._geometry.shapes import OverlapRule
 from cocoeval_lite.compat._tables import DOUBLE, WHOLE, checked_kinds
 

@@ -9,6 +9,7 @@ from PIL import Image
 
 import cocoeval_lite as cl
 from cocoeval_lite import _formats
+from cocoeval_lite._data.options import Options
 from cocoeval_lite._formats.request import Request
 
 from support.reference import pycocotools_run
@@ -142,11 +143,11 @@ def write_voc(folder):
 
 
 def read_truth(source, iou_type="bbox", **options):
-    return _formats.read(source, Request(True, iou_type, options, 1))
+    return _formats.read(source, Request(True, iou_type, Options.parse(options), 1))
 
 
 def read_predictions(source, iou_type="bbox", **options):
-    return _formats.read(source, Request(False, iou_type, options, 1))
+    return _formats.read(source, Request(False, iou_type, Options.parse(options), 1))
 
 
 def refusal(truth=None, predictions=None, **options):

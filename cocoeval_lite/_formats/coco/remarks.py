@@ -31,7 +31,10 @@ def remarks(
 def by_class_name(records: Records, names: IdColumn | None, request: Request) -> Records:
     """Where ids and names clash, the ids are the model's own, as in SAHI's results."""
     truth = request.truth_classes
-    renumbered = {"class_shift", "contiguous_classes", "coco_classes", "names"} & {*request.options}
+    options = request.options
+    renumbered = (
+        options.class_shift or options.contiguous_classes or options.coco_classes or options.names
+    )
     if names is None or truth is None or renumbered or records.classes or records.unreadable:
         return records
     name_of = {str(id_): name for id_, name in zip(*truth[:2], strict=True)}

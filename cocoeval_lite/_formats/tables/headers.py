@@ -70,7 +70,7 @@ def read_header(source: str, names: Sequence[object], request: Request) -> Heade
         )
     boxes = _box_columns(keys)
     if len(boxes) > 1:
-        boxes = [box for box in boxes if box[1] == request.options.get("box_format")] or boxes
+        boxes = [box for box in boxes if box[1] == request.options.box_format] or boxes
     if len(boxes) != 1 or any(keys.count(keys[at]) > 1 for at in boxes[0][0]):
         raise InputError(
             f"{source} has {'several sets of' if boxes else 'no'} columns for the box. {found} "

@@ -107,8 +107,8 @@ def score_is_second(
     source: Path, lines: Lines, kind: str, request: Request
 ) -> tuple[bool, list[InputWarning]]:
     """Whether the score follows the class, or ends the line."""
-    if "score_column" in request.options:
-        return request.options["score_column"] == "second", []
+    if request.options.score_column is not None:
+        return request.options.score_column == "second", []
     lengths = lines.numbers.lengths
     in_pixels = kind == "text" and not are_fractions(lines)
     if in_pixels:
@@ -118,7 +118,7 @@ def score_is_second(
     width = max(lines.usual_width(), 5) if kind == "text" else 5
     rows = np.flatnonzero(lengths == width)
     table = lines.numbers.take(rows[_sample(len(rows))]).values.reshape(-1, width)
-    box_format = request.options.get("box_format", "xyxy" if kind == "text" else "cxcywh")
+    box_format = request.options.box_format or ("xyxy" if kind == "text" else "cxcywh")
     faults = {
         "second": _count_implausible(table[:, 0], table[:, 1:], box_format, in_pixels),
         "last": _count_implausible(table[:, -1], table[:, :-1], box_format, in_pixels),

@@ -42,7 +42,7 @@ def are_of_classes(paths: Sequence[Path], request: Request) -> bool:
 def read_files(source: Path, paths: Sequence[Path], request: Request) -> Records:
     image_set, classes = _one_run(source, named_as_results(paths) or paths, request)
     lines = read_lines(list(classes), request.threads)
-    is_dota = request.options.get("pred_format") == "dota" or lines.usual_width() >= 8
+    is_dota = request.options.pred_format == "dota" or lines.usual_width() >= 8
     width = 9 if is_dota else 5
     if (lines.numbers.lengths > width).any():
         images = _image_names(request)
@@ -54,7 +54,7 @@ def read_files(source: Path, paths: Sequence[Path], request: Request) -> Records
             f"predictions by their scores, so write each line as `{LAYOUTS[width]}`."
         )
     table = lines.columns(width)
-    if request.options.get("score_column") == "last":
+    if request.options.score_column == "last":
         table = np.roll(table, 1, axis=1)
     corners = np.ascontiguousarray(table[:, 1:])
     boxes, outlines = quadrilateral_columns(corners, request) if is_dota else (corners, None)

@@ -91,7 +91,7 @@ def read_files(
     )
     if label_key == "position" and paths:
         # With names given, a list that is broken or one of several stands in nobody's way.
-        with suppress(InputError) if "names" in request.options else nullcontext():
+        with suppress(InputError) if request.options.names is not None else nullcontext():
             if found := nearest_list(paths[0].parent):
                 doubts = _stray_list(*found, paths[0].parent.resolve(), request)
                 return replace(records, classes=by_position(found[1]), warnings=warnings + doubts)
@@ -103,11 +103,11 @@ def _stray_list(file: Path, names: list[str], folder: Path, request: Request) ->
     # A list lies above the folder by custom in a YOLO data set, and as Darknet's .names.
     is_own = file.parent == folder or "labels" in folder.parts[-2:] or file.suffix == ".names"
     truth = request.truth_classes
-    if is_own or "names" in request.options or truth is None or not truth.numbered:
+    if is_own or request.options.names is not None or truth is None or not truth.numbered:
         return []
     pairs = enumerate(zip(names, truth.names, strict=False))
     moved = [index for index, (name, other) in pairs if other and name != other]
-    if not moved or "contiguous_classes" in request.options:
+    if not moved or request.options.contiguous_classes:
         return []
     message = (
         f"The classes of {folder} were named by {file}, in the folder above. It makes class "
@@ -141,7 +141,7 @@ def _classes(
     named = ~_each_row(heads, _is_number)[~misshapen]
     listed = set(request.truth_classes.names if request.truth_classes else [])
     # Classes may be called 30 and 50, as speed limits are.
-    is_listed = bool(listed) and "names" not in request.options and listed >= set(heads.values)
+    is_listed = bool(listed) and request.options.names is None and listed >= set(heads.values)
     if mostly(named) or (kind == "text" and (is_listed or named.any())):
         return heads, "name", misshapen
     indexes = heads.renamed(_index(str(head)) or 0 for head in heads.values)
@@ -189,7 +189,7 @@ def _split_numbers(
     offsets, filled = lines.numbers.offsets, lines.numbers.lengths > 0
     scores = np.zeros(len(filled))
     scores[filled] = lines.numbers.values[(offsets[:-1] if second else offsets[1:] - 1)[filled]]
-    if kind == "yolo" and "score_column" not in request.options:
+    if kind == "yolo" and request.options.score_column is None:
         check_are_not_track_ids(lines, scores)
     return {"score": scores}, warnings, trimmed(lines.numbers, int(second), int(not second))
 

@@ -55,7 +55,7 @@ def read_files(source: Path, paths: Sequence[Path], request: Request) -> Records
 
     files = distinct_stems(paths)
     offered = _image_sets(source, paths[0].parent) if source.is_dir() else {}
-    if (chosen := request.options.get("image_set")) is None:
+    if (chosen := request.options.image_set) is None:
         return replace(read_annotations(str(source), files), image_sets=offered)
     listing = offered.get(os.fspath(chosen), Path(chosen))
     if not listing.exists():
