@@ -65,7 +65,7 @@ class Outcomes:
 
     def missed(self, confidence: float) -> Flags:
         """The objects that no prediction at or above the confidence finds."""
-        missed = self.countable.copy()
+        missed: Flags = self.countable.copy()
         missed[self.partner[self.is_true & (self.score >= confidence)]] = False
         return missed
 

@@ -105,7 +105,8 @@ def _traced(confidence: Floats, tp: Ints, fp: Ints, positives: int, negatives: i
     false_rate = ratio(np.concatenate([[0], fp, [negatives]]), negatives)
     true_rate = ratio(np.concatenate([[0], tp, [positives]]), positives)
     confidence = np.concatenate([[math.inf], confidence, [-math.inf]])
-    return Roc(confidence, false_rate, true_rate, float(np.trapezoid(true_rate, false_rate)))
+    area = np.sum(np.diff(false_rate) * (true_rate[1:] + true_rate[:-1]) / 2)
+    return Roc(confidence, false_rate, true_rate, float(area))
 
 
 def _verified_absent(outcomes: Outcomes) -> Ints:

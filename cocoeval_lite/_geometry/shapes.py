@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
 
 from cocoeval_lite._base.arrays import Array, Flags, Floats, Floats2D, Indexes
 from cocoeval_lite._base.errors import InputWarning
 from cocoeval_lite._base.faults import Faults
 
 if TYPE_CHECKING:
+    from typing_extensions import Self
+
     from cocoeval_lite._geometry.boxes import Boxes
     from cocoeval_lite._geometry.outlines import Outlines
 
