@@ -52,4 +52,4 @@ class Calibration:
         ]
 
     def __repr__(self) -> str:
-        return f"<Calibration at {self._outcomes.overlap_name} {self.iou:g}: ECE {self.ece:.3f}>"
+        return f"<Calibration at {self._outcomes.criterion}: ECE {self.ece:.3f}>"

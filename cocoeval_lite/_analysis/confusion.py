@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from cocoeval_lite._analysis.outcomes import Outcomes
-from cocoeval_lite._base.arrays import Array, Flags, Indexes, Ints, Ints2D
-from cocoeval_lite._engine.greedy import match_greedily
-from cocoeval_lite._engine.matching import NO_PARTNER
+from cocoeval_lite._analysis.table import NONE, neighbours
+from cocoeval_lite._base.arrays import Array, Flags, Floats, Floats2D, Indexes, Ints, Ints2D
+from cocoeval_lite._native import kernel
 
 BACKGROUND, OTHERS = "background", "other classes"
+EXCERPT_CLASSES = 20
 
 
 class Confusion:
@@ -31,11 +32,11 @@ class Confusion:
         kept = outcomes.score >= confidence
         found, false = outcomes.label[kept & outcomes.is_true], kept & ~outcomes.is_true
         missed = outcomes.missed(confidence)
-        entries, partners = _mistaken(outcomes, false, missed)
-        false[entries], missed[partners] = False, False
+        entries, objects = _mistaken(outcomes, false, missed)
+        false[entries], missed[objects] = False, False
         pairs: list[tuple[Any, Any]] = [
             (found, found),
-            (truth.label[partners], outcomes.label[entries]),
+            (truth.label[objects], outcomes.label[entries]),
             (background, outcomes.label[false]),
             (truth.label[missed], background),
         ]
@@ -76,50 +77,71 @@ class Confusion:
         np.add.at(table, (place[self._actual], place[self._predicted]), self._counts)
         return table
 
-    def _most_involved(self, most: int) -> list[int]:
-        """Classes in use, in order: those of the most confused pairs, and then the largest."""
-        ranked = np.lexsort((-self._counts, ~self._between_classes()))
-        labels = np.stack([self._actual[ranked], self._predicted[ranked]], axis=1).ravel()
-        return sorted(list(dict.fromkeys(labels[labels < len(self.labels) - 1].tolist()))[:most])
-
-    def _excerpt(self, shown: list[int]) -> tuple[list[str], Ints2D]:
-        """The table for some classes. The rest share a row and a column, so the sums hold."""
-        place = np.full(len(self.labels), len(shown))
-        place[shown], place[-1] = np.arange(len(shown)), len(shown) + 1
-        table = self._gathered(place, len(shown) + 2)
-        names = [self.labels[label] for label in shown]
-        if table[-2].any() or table[:, -2].any():
-            return [*names, OTHERS, self.labels[-1]], table
-        return [*names, self.labels[-1]], np.delete(np.delete(table, -2, 0), -2, 1)
-
     def __repr__(self) -> str:
-        overlap = self._outcomes.overlap_name
-        return f"<Confusion at confidence {self.confidence:g}, {overlap} {self.iou:g}>"
+        return f"<Confusion at confidence {self.confidence:g}, {self._outcomes.criterion}>"
+
+
+class Excerpt(NamedTuple):
+    """The matrix for some classes. The rest share a row and a column, so the sums hold."""
+
+    names: list[str]
+    classes: int  # How many of the names are those of single classes.
+    counts: Ints2D
+
+    @property
+    def shades(self) -> Floats2D:
+        """From 0 to 1, by each cell's share of its row."""
+        shades: Floats2D = np.sqrt(self.counts / self.counts.sum(axis=1, keepdims=True).clip(1))
+        return shades
+
+
+def excerpt(confusion: Confusion, shown: list[int] | None = None) -> Excerpt:
+    """By default of the classes of the most confused pairs, and then the largest."""
+    labels = confusion.labels
+    if shown is None:
+        ranked = np.lexsort((-confusion._counts, ~confusion._between_classes()))
+        used = np.stack([confusion._actual[ranked], confusion._predicted[ranked]], axis=1).ravel()
+        shown = sorted([*dict.fromkeys(used[used < len(labels) - 1].tolist())][:EXCERPT_CLASSES])
+    place = np.full(len(labels), len(shown))
+    place[shown], place[-1] = np.arange(len(shown)), len(shown) + 1
+    counts, names = confusion._gathered(place, len(shown) + 2), [labels[at] for at in shown]
+    if counts[-2].any() or counts[:, -2].any():
+        return Excerpt([*names, OTHERS, labels[-1]], len(shown), counts)
+    return Excerpt([*names, labels[-1]], len(shown), np.delete(np.delete(counts, -2, 0), -2, 1))
 
 
 def _mistaken(outcomes: Outcomes, false: Flags, missed: Flags) -> tuple[Ints, Indexes]:
     """Pair false positives, best score first, with the missed objects of other classes."""
     entries = np.flatnonzero(false)
     entries = entries[np.lexsort((outcomes.row[entries], -outcomes.score[entries]))]
-    least = np.array(outcomes.protocol.least_overlaps())
-    partners = np.full((1, len(entries)), NO_PARTNER, np.int32)
-    available, taken = missed.astype(np.int64), np.zeros(len(missed), np.int64)
-    reusable, lanes = np.zeros(len(missed), bool), np.empty((2, len(entries)), np.int64)
-    for ours, theirs, overlaps in outcomes.neighbours(entries, missed, least[0]):
-        other = outcomes.label[entries[ours]] != outcomes.truth.label[theirs]
-        match_greedily(
-            ours[other],
-            theirs[other],
-            overlaps[other],
-            least,
-            np.array([0, 1], np.int64),
-            True,
-            available,
-            reusable,
-            taken,
-            lanes[0],
-            lanes[1],
-            partners,
-        )
-    paired = partners[0] != NO_PARTNER
-    return entries[paired], partners[0, paired]
+    (least,) = outcomes.protocol.least_overlaps()
+    objects, blocks = neighbours(outcomes.matches, outcomes.row[entries], missed, least)
+    labels, free_labels = outcomes.label[entries], outcomes.truth.label[objects]
+    chosen = np.full(len(entries), NONE, np.int32)
+    for block in blocks:
+        match_across_classes(*block, labels, free_labels, chosen)
+    return entries[chosen != NONE], objects[chosen[chosen != NONE]]
+
+
+@kernel
+def match_across_classes(
+    predictions: Indexes,
+    objects: Indexes,
+    overlaps: Floats,
+    labels: Indexes,
+    free_labels: Indexes,
+    chosen: Indexes,
+) -> None:
+    """Each prediction takes the free object of another class that it overlaps most.
+
+    Of equals it takes the last, as COCO does. An object that is taken loses its label.
+    """
+    best = 0.0
+    for pair in range(len(predictions)):
+        prediction, label = predictions[pair], free_labels[objects[pair]]
+        if overlaps[pair] >= best and label != NONE and label != labels[prediction]:
+            best, chosen[prediction] = overlaps[pair], objects[pair]
+        if pair + 1 == len(predictions) or predictions[pair + 1] != prediction:
+            best = 0.0
+            if chosen[prediction] != NONE:
+                free_labels[chosen[prediction]] = NONE

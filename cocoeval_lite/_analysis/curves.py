@@ -12,7 +12,6 @@ import numpy as np
 
 from cocoeval_lite._analysis.outcomes import Outcomes
 from cocoeval_lite._base.arrays import Flags, Floats, Ints
-from cocoeval_lite._base.errors import InputError, quote, some
 from cocoeval_lite._data.ids import Id
 
 DECIMALS = range(3, 17)
@@ -71,18 +70,18 @@ class Curve:
         return f"<Curve: {len(self.confidence):,} points>"
 
 
-def count_down(score: Floats, is_true: Flags) -> tuple[Floats, Ints, Ints]:
-    """Each distinct score of a falling list, with the true and false entries down to there."""
-    last = np.flatnonzero(score != np.append(score[1:], np.nan))
-    true = np.cumsum(is_true, dtype=np.int64)[last]
-    return score[last], true, last + 1 - true
-
-
-def count_unsorted(score: Floats, is_true: Flags) -> tuple[Floats, Ints, Ints]:
-    """The same for any order. The order within a tie is of no account, so plain sorts will do."""
-    distinct, counts = np.unique(score, return_counts=True)
-    true = np.bincount(np.searchsorted(distinct, score[is_true]), minlength=len(distinct))
-    return distinct[::-1], true[::-1].cumsum(), (counts - true)[::-1].cumsum()
+def count_class(
+    score: Floats, is_true: Flags, offsets: Ints, label: int | None
+) -> tuple[Floats, Ints, Ints]:
+    """Each distinct score of a class, or of all, with the true and false entries down to there."""
+    if label is None:  # The order within a tie is of no account, so plain sorts will do.
+        distinct, counts = np.unique(score, return_counts=True)
+        true = np.bincount(np.searchsorted(distinct, score[is_true]), minlength=len(distinct))
+        return distinct[::-1], true[::-1].cumsum(), (counts - true)[::-1].cumsum()
+    own = slice(*offsets[label : label + 2])
+    last = np.flatnonzero(score[own] != np.append(score[own][1:], np.nan))
+    true = np.cumsum(is_true[own], dtype=np.int64)[last]
+    return score[own][last], true, last + 1 - true
 
 
 def points_kept(confidence: Floats, threshold: float) -> int:
@@ -102,40 +101,37 @@ def _notation(threshold: float) -> tuple[str, int]:
     return "e", Decimal(threshold).adjusted()
 
 
-def spelled(threshold: float, curve: Curve) -> str:
+def format_threshold(threshold: float, curve: Curve) -> str:
     """A threshold in as few decimals, from three up, as keep just the same predictions."""
     if np.isnan(threshold):
         return "-"
     kept, (letter, power) = points_kept(curve.confidence, threshold), _notation(threshold)
     for digits in DECIMALS:
         for near in (threshold, threshold - 0.5 * 10.0 ** (power - digits)):
-            text = f"{near:z.{digits}{letter}}"
+            text = f"{near:.{digits}{letter}}"
             if points_kept(curve.confidence, float(text)) == kept:
-                return text
+                return text if float(text) else text.lstrip("-")
     return str(threshold)
 
 
-def spelled_range(low: float, high: float, shown: str) -> tuple[str, str]:
+def format_plateau(point: dict[str, Any], shown: str) -> tuple[str, str]:
     """Its ends, rounded inward to as few decimals as part them, but never past `shown`."""
     letter, power = _notation(float(shown))
     for digits in DECIMALS:
         step = Decimal(1).scaleb(power - digits)
-        first = math.ceil(Decimal(str(low)) / step) * step
-        last = math.floor(Decimal(str(high)) / step) * step
+        first = math.ceil(Decimal(str(point["plateau_low"])) / step) * step
+        last = math.floor(Decimal(str(point["plateau_high"])) / step) * step
         if first < last:
             ends = [f"{end:f}" if letter == "f" else f"{float(end):.15g}" for end in (first, last)]
             return min(ends[0], shown, key=float), max(ends[1], shown, key=float)
     return shown, shown
 
 
-def label_of(outcomes: Outcomes, key: Id) -> int:
-    """The index of the class with this name, or else this id."""
-    for known in (outcomes.class_names, outcomes.truth.classes.ids):
-        if key in known:
-            return known.index(key)  # type: ignore[arg-type]
-    raise InputError(
-        f"No class has the name or id {quote(key)}. The names are {some(outcomes.class_names)}."
-    )
+def curve_of(outcomes: Outcomes, label: int | None = None, beta: float = 1.0) -> Curve:
+    """The curve of one class, or by default of all of them pooled."""
+    counts = count_class(outcomes.score, outcomes.is_true, outcomes.offsets, label)
+    objects = outcomes.objects.sum() if label is None else outcomes.objects[label]
+    return Curve(*counts, int(objects), len(outcomes.truth.images.ids), beta)
 
 
 class Curves:
@@ -148,22 +144,10 @@ class Curves:
 
     @functools.cached_property
     def overall(self) -> Curve:
-        outcomes = self._outcomes
-        counts = count_unsorted(outcomes.score, outcomes.is_true)
-        return Curve(*counts, int(outcomes.objects.sum()), self._images, self.beta)
+        return curve_of(self._outcomes, None, self.beta)
 
     def of(self, name_or_id: Id) -> Curve:
-        return self._of_label(label_of(self._outcomes, name_or_id))
-
-    def _of_label(self, label: int) -> Curve:
-        outcomes = self._outcomes
-        own = slice(*outcomes.offsets[label : label + 2])
-        counts = count_down(outcomes.score[own], outcomes.is_true[own])
-        return Curve(*counts, int(outcomes.objects[label]), self._images, self.beta)
-
-    @property
-    def _images(self) -> int:
-        return len(self._outcomes.truth.images.ids)
+        return curve_of(self._outcomes, self._outcomes.label_of(name_or_id), self.beta)
 
     def __repr__(self) -> str:
-        return f"<Curves at {self._outcomes.overlap_name} {self.iou:g}>"
+        return f"<Curves at {self._outcomes.criterion}>"

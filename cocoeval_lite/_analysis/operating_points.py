@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cocoeval_lite._analysis.curves import Curve, Curves, counts_at, f_score, ratio
+from cocoeval_lite._analysis.curves import Curve, counts_at, curve_of, f_score, ratio
 from cocoeval_lite._analysis.outcomes import Outcomes, checked_number
 from cocoeval_lite._base.arrays import Flags, Floats, Ints
 from cocoeval_lite._base.errors import InputError
@@ -91,7 +91,7 @@ def choose(curve: Curve, goal: Goal) -> dict[str, Any]:
     tp, fp = counts_at(curve.confidence, curve.tp, curve.fp, threshold)
     return {
         "threshold": threshold,
-        **figures(tp, fp, curve.objects, goal.beta),
+        **point_metrics(tp, fp, curve.objects, goal.beta),
         "plateau_low": low,
         "plateau_high": high,
         "objects": curve.objects,
@@ -109,7 +109,7 @@ def _allowed(curve: Curve, goal: Goal) -> Flags:
     return allowed
 
 
-def figures(tp: int, fp: int, objects: int, beta: float) -> dict[str, Any]:
+def point_metrics(tp: int, fp: int, objects: int, beta: float) -> dict[str, Any]:
     return {
         "precision": float(ratio(tp, tp + fp)),
         "recall": float(ratio(tp, objects)),
@@ -121,7 +121,7 @@ def figures(tp: int, fp: int, objects: int, beta: float) -> dict[str, Any]:
 
 
 def class_averages(tp: Ints, fp: Ints, objects: Ints, beta: float) -> dict[str, Floats]:
-    """From [class, confidence], the mean of each figure over the classes that have objects.
+    """From [class, confidence], the mean of each metric over the classes that have objects.
 
     A class that keeps no predictions has no precision, and is left out of that mean alone.
     """
@@ -137,11 +137,17 @@ def class_averages(tp: Ints, fp: Ints, objects: Ints, beta: float) -> dict[str, 
     }
 
 
+def keeps_everything(outcomes: Outcomes, point: dict[str, Any]) -> bool:
+    """Whether the files may have been cut off above the best threshold."""
+    lowest = outcomes.predictions.score.min(initial=math.inf)
+    return bool(point["fn"] and point["threshold"] <= lowest)
+
+
 def chosen_confidence(outcomes: Outcomes, confidence: float | None) -> float:
     """By default the one with the best pooled F1, or the lowest score if nothing is found."""
     if confidence is not None:
         return checked_number("The confidence", confidence)
-    curve = Curves(outcomes, 1.0).overall
+    curve = curve_of(outcomes)
     if not outcomes.is_true.any():
         return float(curve.confidence[-1]) if len(curve.confidence) else 0.0
     return float(curve.confidence[curve.f.argmax()])

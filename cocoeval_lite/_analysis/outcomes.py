@@ -5,17 +5,17 @@ from __future__ import annotations
 import functools
 import math
 import numbers
-from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
+from cocoeval_lite._analysis.table import Table, build_table
 from cocoeval_lite._base.arrays import Array, Flags, Floats, Indexes, Ints
-from cocoeval_lite._base.errors import InputError, quote
-from cocoeval_lite._engine.matching import NO_PARTNER, match
-from cocoeval_lite._engine.ranking import group_rows
+from cocoeval_lite._base.errors import InputError, quote, some
+from cocoeval_lite._data.ids import Id
+from cocoeval_lite._engine.matching import match
 from cocoeval_lite._engine.summary import Evaluation
 from cocoeval_lite._geometry import GEOMETRIES
-from cocoeval_lite._geometry.neighbours import Neighbours, NeighbourSearch
 
 USUAL_IOU = 0.5
 
@@ -24,6 +24,7 @@ class Outcomes:
     """The true and false positives at one IoU: class by class, best score first.
 
     An index into these columns is an *entry*. Predictions that the protocol ignores have none.
+    `table` has the same by file row, with error types, for both predictions and objects.
     """
 
     def __init__(self, evaluation: Evaluation, iou: float) -> None:
@@ -36,23 +37,35 @@ class Outcomes:
         assert self.matches.partners is not None
         true, false = self.matches.outcomes(0)
 
-        self.position: Ints = np.flatnonzero(true | false)
-        self.offsets: Ints = np.searchsorted(self.position, self.matches.offsets)
-        self.row: Indexes = self.matches.order[self.position]
-        self.is_true: Flags = true[self.position]
-        self.partner: Indexes = self.matches.partners[0, self.position]
+        position = np.flatnonzero(true | false)
+        self.offsets: Ints = np.searchsorted(position, self.matches.offsets)
+        self.row: Indexes = self.matches.order[position]
+        self.is_true: Flags = true[position]
+        self.found: Indexes = self.matches.partners[0, position]  # A true positive's object.
         self.score: Floats = self.predictions.score[self.row]
         self.label: Indexes = self.predictions.label[self.row]
         self.image: Indexes = self.predictions.image[self.row]
 
         self.objects: Ints = self.matches.positives[0]  # How many each class has to be found.
         self.countable: Flags = self.matches.countable[0]
-        self.finder: Ints = np.full(len(self.truth), NO_PARTNER)  # Each object's entry.
-        self.finder[self.partner[self.is_true]] = np.flatnonzero(self.is_true)
+
+    @functools.cached_property
+    def table(self) -> Table:
+        true = self.is_true
+        return build_table(self.matches, self.row[true], self.found[true], self.row[~true])
 
     @property
     def overlap_name(self) -> str:
         return GEOMETRIES[self.protocol.iou_type].overlap_name
+
+    @property
+    def criterion(self) -> str:
+        """Such as "IoU 0.5"."""
+        return f"{self.overlap_name} {self.iou:g}"
+
+    @property
+    def ap_name(self) -> str:
+        return f"AP{100 * self.iou:g}"
 
     @functools.cached_property
     def class_names(self) -> list[str]:
@@ -63,10 +76,19 @@ class Outcomes:
         """An image without a file name goes by its id."""
         return [name or str(id_) for id_, name in zip(*self.truth.images[:2], strict=True)]
 
+    def label_of(self, key: Id) -> int:
+        """The index of the class with this name, or else this id."""
+        for known in (self.class_names, self.truth.classes.ids):
+            if key in known:
+                return known.index(key)  # type: ignore[arg-type]
+        raise InputError(
+            f"No class has the name or id {quote(key)}. The names are {some(self.class_names)}."
+        )
+
     def missed(self, confidence: float) -> Flags:
         """The objects that no prediction at or above the confidence finds."""
         missed: Flags = self.countable.copy()
-        missed[self.partner[self.is_true & (self.score >= confidence)]] = False
+        missed[self.found[self.is_true & (self.score >= confidence)]] = False
         return missed
 
     def counts_by_class(self, confidences: Array) -> tuple[Ints, Ints]:
@@ -80,22 +102,11 @@ class Outcomes:
 
         return at_or_above(self.is_true), at_or_above(~self.is_true)
 
-    def neighbours(
-        self, entries: Array, among: Flags, floor: float, *, crowds: bool = False
-    ) -> Iterator[Neighbours]:
-        """Pair entries with the chosen objects of their image, whatever the class.
 
-        A pair holds a place in `entries`, an object's row, and an overlap of `floor` or more.
-        """
-        truth, image = self.truth, self.image[entries]
-        rows, offsets = group_rows(
-            truth.image, len(truth.images.ids), np.flatnonzero(among).astype(np.int32)
-        )
-        groups = np.stack([offsets[:-1], offsets[1:]], axis=1).astype(np.int32).take(image, axis=0)
-        crowd = truth.crowd[rows] & crowds
-        search = NeighbourSearch(truth.shapes, rows, crowd, self.protocol.overlap)
-        for found in search.find(self.predictions.shapes, self.row[entries], groups, floor):
-            yield found._replace(objects=rows[found.objects])
+def outcomes_of(analysis: Any) -> Outcomes:
+    """What one of the public classes of this package was made from, which users don't see."""
+    outcomes: Outcomes = analysis._outcomes
+    return outcomes
 
 
 def chosen_iou(evaluation: Evaluation, iou: float | None) -> float:

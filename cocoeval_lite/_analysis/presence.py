@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from cocoeval_lite._analysis.curves import count_down, count_unsorted, counts_at, label_of, ratio
+from cocoeval_lite._analysis.curves import count_class, counts_at, ratio
 from cocoeval_lite._analysis.outcomes import Outcomes
 from cocoeval_lite._base.arrays import Flags, Floats, Ints
 from cocoeval_lite._data.ids import Id
@@ -70,18 +70,12 @@ class Presence:
 
     def roc(self, name_or_id: Id | None = None) -> Roc:
         """The curve of one class, or by default of all of them pooled."""
-        return self._roc(None if name_or_id is None else label_of(self._outcomes, name_or_id))
-
-    def _roc(self, label: int | None) -> Roc:
-        return _traced(*self._counts(label))
+        return roc_of(self, None if name_or_id is None else self._outcomes.label_of(name_or_id))
 
     def _counts(self, label: int | None) -> tuple[Floats, Ints, Ints, int, int]:
-        if label is None:
-            counts = count_unsorted(self._score, self._is_true)
-            return *counts, int(self._positives.sum()), int(self._negatives.sum())
-        own = slice(*self._offsets[label : label + 2])
-        counts = count_down(self._score[own], self._is_true[own])
-        return *counts, int(self._positives[label]), int(self._negatives[label])
+        own = slice(None) if label is None else label
+        counts = count_class(self._score, self._is_true, self._offsets, label)
+        return *counts, int(self._positives[own].sum()), int(self._negatives[own].sum())
 
     def _table(self, label: int | None) -> dict[str, Any]:
         counts = self._counts(label)
@@ -99,6 +93,10 @@ class Presence:
 
     def __repr__(self) -> str:
         return f"<Presence at confidence {self.confidence:g}>"
+
+
+def roc_of(presence: Presence, label: int | None) -> Roc:
+    return _traced(*presence._counts(label))
 
 
 def _traced(confidence: Floats, tp: Ints, fp: Ints, positives: int, negatives: int) -> Roc:

@@ -10,13 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from cocoeval_lite._analysis.curves import Curves, spelled, spelled_range
+from cocoeval_lite._analysis.curves import curve_of, format_plateau, format_threshold
 from cocoeval_lite._analysis.operating_points import (
     FEW_OBJECTS,
     Goal,
     choose,
     class_averages,
-    figures,
+    keeps_everything,
+    point_metrics,
 )
 from cocoeval_lite._analysis.outcomes import Outcomes
 from cocoeval_lite._base.errors import InputWarning, some
@@ -36,19 +37,19 @@ class Thresholds:
 
     def __init__(self, outcomes: Outcomes, goal: Goal) -> None:
         self._outcomes, self._goal = outcomes, goal
-        self._curves = curves = Curves(outcomes, goal.beta)
+        self._pooled = curve_of(outcomes, None, goal.beta)
         self.iou, self.beta = outcomes.iou, goal.beta
-        self.overall: dict[str, Any] = choose(curves.overall, goal)
+        self.overall: dict[str, Any] = choose(self._pooled, goal)
         classes = zip(outcomes.truth.classes.ids, outcomes.class_names, strict=True)
         self.per_class: list[dict[str, Any]] = [
-            {"id": id_, "name": name, **choose(curves._of_label(label), goal)}
+            {"id": id_, "name": name, **choose(curve_of(outcomes, label, goal.beta), goal)}
             for label, (id_, name) in enumerate(classes)
         ]
         tp, fp = outcomes.counts_by_class(np.array([self.overall["threshold"]]))
         means = class_averages(tp, fp, outcomes.objects, goal.beta)
         self.class_average: dict[str, float] = {name: float(means[name][0]) for name in means}
         true, false = (sum(row[name] for row in self.per_class) for name in ("tp", "fp"))
-        self.per_class_pooled = figures(true, false, curves.overall.objects, goal.beta)
+        self.per_class_pooled = point_metrics(true, false, self._pooled.objects, goal.beta)
         self.warnings: list[InputWarning] = self._out_of_reach()
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -68,7 +69,7 @@ class Thresholds:
         return settings | {name: getattr(self, name) for name in names}
 
     def _out_of_reach(self) -> list[InputWarning]:
-        goal, curve = self._goal, self._curves.overall
+        goal, curve = self._goal, self._pooled
         short = [row["name"] for row in self.per_class if row["out_of_reach"]]
         whom = [some(short)] if short else []
         ceiling = ""
@@ -80,7 +81,7 @@ class Thresholds:
             )
         message = (
             f"The target is out of reach for {', and for '.join(whom)}: no confidence gives "
-            f"{goal.demands} at {self._outcomes.overlap_name} {self.iou:g}.{ceiling}"
+            f"{goal.demands} at {self._outcomes.criterion}.{ceiling}"
         )
         return [InputWarning("target-out-of-reach", message, len(short) or 1)] if whom else []
 
@@ -90,14 +91,12 @@ class Thresholds:
     def __str__(self) -> str:
         goal = self._goal
         title = f"{'At' if goal.at is not None else 'Goal:'} {goal}"
-        parts = [f"{title}, {self._outcomes.overlap_name} {self.iou:g}", self._summary()]
+        parts = [f"{title}, {self._outcomes.criterion}", self._summary()]
         return "\n\n".join(filter(None, [*parts, self._classes(), self._footnotes()]))
 
     def _summary(self) -> str:
-        threshold = self._spelled(self.overall)
-        rows = [
-            ["Pooled", threshold, *_cells(self.overall)],
-        ]
+        threshold = self._formatted(self.overall)
+        rows = [["Pooled", threshold, *_cells(self.overall)]]
         if not math.isnan(self.overall["threshold"]):
             rows.append(["Class average", threshold, *_cells(self.class_average)])
         if self._goal.at is None:
@@ -105,28 +104,18 @@ class Thresholds:
         table = text_table(["All classes", *self._header()], rows, left=2)
         if math.isnan(self.overall["plateau_low"]):
             return table
-        low, high = self._plateau()
+        low, high = format_plateau(self.overall, threshold)
         span = f"only {low}" if low == high else f"any confidence from {low} to {high}"
         notes = [f"Plateau: {span} is within 1% of the best."]
-        if self._keeps_everything:
+        if keeps_everything(self._outcomes, self.overall):
             notes.append("It keeps every prediction. Saving lower scores too may do better.")
         return "\n".join([table, "", *notes])
-
-    def _plateau(self) -> tuple[str, str]:
-        best = self.overall
-        return spelled_range(best["plateau_low"], best["plateau_high"], self._spelled(best))
-
-    @property
-    def _keeps_everything(self) -> bool:
-        """Whether the files may have been cut off above the best threshold."""
-        lowest = self._outcomes.predictions.score.min(initial=math.inf)
-        return bool(self.overall["fn"] and self.overall["threshold"] <= lowest)
 
     def _classes(self) -> str:
         rows = [
             [
                 ("* " if row["few_objects"] else "  ") + row["name"],
-                self._spelled(row, label=label),
+                self._formatted(row, label=label),
                 *_cells(row),
             ]
             for label, row in enumerate(self.per_class)
@@ -141,13 +130,17 @@ class Thresholds:
     def _header(self) -> list[str]:
         return ["Confidence", "Precision", "Recall", self._goal.f_name, "TP", "FP", "FN"]
 
-    def _spelled(self, row: dict[str, Any], label: int | None = None) -> str:
+    def _formatted(self, row: dict[str, Any], label: int | None = None) -> str:
         if self._goal.at is not None:
             return str(self._goal.at)
         if row["out_of_reach"]:
             return "out of reach"
-        curve = self._curves.overall if label is None else self._curves._of_label(label)
-        return spelled(row["threshold"], curve)
+        curve = self._pooled if label is None else curve_of(self._outcomes, label)
+        return format_threshold(row["threshold"], curve)
+
+
+def goal_of(thresholds: Thresholds) -> Goal:
+    return thresholds._goal
 
 
 def _cells(row: dict[str, Any]) -> list[str]:

@@ -9,6 +9,7 @@ import numpy as np
 from cocoeval_lite._base.arrays import Floats, Indexes, Ints, expand_ranges
 from cocoeval_lite._data.columns import GroundTruth
 from cocoeval_lite._geometry.boxes import Boxes
+from cocoeval_lite._geometry.nearest import nearest
 from cocoeval_lite._geometry.neighbours import NeighbourSearch
 from cocoeval_lite._geometry.shapes import OverlapRule
 
@@ -57,19 +58,19 @@ class Probe:
         self._objects = objects[np.argsort(truth.image[objects], kind="stable")]
         first = np.searchsorted(truth.image[self._objects], self.image)
         self._groups = np.column_stack([first, first + counts[self.image]]).astype(np.int32)
-        no_crowds = np.zeros(len(objects), bool)
-        self._search = NeighbourSearch(truth.shapes.bounds, self._objects, no_crowds, OverlapRule())
+        ends = [np.searchsorted(self.image, truth.image[self._objects] + step) for step in (0, 1)]
+        self._object_groups = np.column_stack(ends).astype(np.int32)
         self.best_quality = min(len(objects), len(self.rows))
 
     def fit(self, boxes: Boxes) -> Fit:
         """`boxes` has one row for each of `rows`."""
         places = np.arange(len(self.rows), dtype=np.int32)
-        blocks = [(places[:0], places[:0], np.empty(0))]
-        blocks += self._search.find(boxes, places, self._groups, MIN_OVERLAP)
-        ours, theirs, overlaps = map(np.concatenate, zip(*blocks, strict=True))
-        best_first = np.argsort(-overlaps, kind="stable")
-        best = best_first[np.unique(theirs[best_first], return_index=True)[1]]
-        return Fit(ours[best], self._objects[theirs[best]], overlaps[best])
+        search = NeighbourSearch(boxes, places, np.zeros(len(places), bool), OverlapRule())
+        # The objects are the ones that search here, each for its best box.
+        bounds, objects = self.truth.shapes.bounds, self._objects
+        blocks = search.find(bounds, objects, self._object_groups, MIN_OVERLAP)
+        (overlaps, _), (best, _) = nearest(blocks, np.zeros_like(objects), np.zeros_like(places))
+        return Fit(best[best >= 0], objects[best >= 0], overlaps[best >= 0])
 
     def chance(self, boxes: Boxes) -> float:
         """How well the boxes fit once moved off their places, as they may in a crowded scene."""

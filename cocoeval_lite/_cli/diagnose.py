@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from cocoeval_lite._analysis.curves import Curves, spelled
+from cocoeval_lite._analysis.curves import curve_of, format_threshold
 from cocoeval_lite._base.output import fraction
 from cocoeval_lite._base.text import text_table, wrapped
 from cocoeval_lite._checks.repairs import Repair, find_repairs
@@ -62,8 +62,8 @@ def command(
         show_json(document)
     else:
         outcomes = result._outcomes()
-        confidence = spelled(errors.confidence, Curves(outcomes, 1).overall) if at is None else at
-        setting = f"at confidence {confidence}, {outcomes.overlap_name} {errors.iou:g}"
+        confidence = format_threshold(errors.confidence, curve_of(outcomes)) if at is None else at
+        setting = f"at confidence {confidence}, {outcomes.criterion}"
         name = result._evaluation.headline
         top_lines = f"{heading(result._evaluation)}\n{name} is {fraction(result.metrics[name])}"
         show("\n\n".join([top_lines, _repairs(repairs), str(errors), *_lists(setting, **lists)]))
@@ -83,29 +83,20 @@ def _lists(
     setting: str, most_confused: Rows, worst_images: Rows, label_errors: Rows
 ) -> Iterator[str]:
     if most_confused:
-        rows = [
-            [_ending(row["actual"]), row["predicted"], f"{row['count']:,}"] for row in most_confused
-        ]
+        rows = [[row["actual"], row["predicted"], f"{row['count']:,}"] for row in most_confused]
         yield f"Most confused classes {setting}"
         yield text_table(["Object", "Taken for", "Count"], rows, left=2)
     if worst_images:
-        rows = [
-            [_ending(row["image"], 56), row["tp"], row["fp"], row["fn"]] for row in worst_images
-        ]
+        rows = [[row["image"], row["tp"], row["fp"], row["fn"]] for row in worst_images]
         yield f"Worst images {setting}"
         yield text_table(["Image", "TP", "FP", "FN"], rows)
     if label_errors:
         rows = [
-            [_ending(row["image"]), row["class_name"], fraction(row["score"]), _box(row["bbox"])]
+            [row["image"], row["class_name"], fraction(row["score"]), _box(row["bbox"])]
             for row in label_errors
         ]
         yield "Likely label errors: confident predictions where nothing is labelled"
         yield text_table(["Image", "Class", "Score", "x, y, width, height"], rows, left=2)
-
-
-def _ending(name: str, length: int = 30) -> str:
-    """Long names, such as paths, differ at their ends."""
-    return name if len(name) <= length else "…" + name[1 - length :]
 
 
 def _box(values: Sequence[float]) -> str:

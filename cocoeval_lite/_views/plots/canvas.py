@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from cocoeval_lite._base.output import printable
+from cocoeval_lite._base.text import shorten
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -53,8 +53,6 @@ def keep_literal(texts: Iterable[Text]) -> None:
             text.set_fontfamily([*text.get_fontfamily(), *fallbacks])
 
 
-def short(name: str) -> str:
-    """A user's name for a label. A legend would hide one that starts with an underscore."""
-    name = printable(name)
-    name = name if len(name) <= MAX_NAME else name[: MAX_NAME - 1] + "…"
-    return (" " if name.startswith("_") else "") + name
+def short(names: Sequence[str]) -> list[str]:
+    """Users' names as labels. A legend would hide one that starts with an underscore."""
+    return [" " * name.startswith("_") + name for name in shorten(names, MAX_NAME)]

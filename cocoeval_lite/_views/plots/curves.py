@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
-from cocoeval_lite._analysis.curves import Curve, Curves, label_of, spelled
-from cocoeval_lite._analysis.outcomes import Outcomes
-from cocoeval_lite._analysis.presence import Presence
+from cocoeval_lite._analysis.curves import Curves, curve_of, format_threshold
+from cocoeval_lite._analysis.outcomes import Outcomes, outcomes_of
+from cocoeval_lite._analysis.presence import Presence, roc_of
 from cocoeval_lite._base.arrays import Floats
 from cocoeval_lite._data.ids import Id
 from cocoeval_lite._views.plots.canvas import (
@@ -40,33 +40,35 @@ def precision_recall(
     ax: Axes | None = None,
 ) -> Axes:
     """The PR curve, pooled and for each class or the `classes` named."""
+    outcomes = outcomes_of(curves)
 
     def trace(label: int | None) -> tuple[Floats, Floats]:
-        curve = _curve(curves, label)
+        curve = curve_of(outcomes, label)
         precision = curve.interpolated_precision if interpolated else curve.precision
         return np.append(0, curve.recall), np.append(precision[:1], precision)
 
     kind = "Interpolated" if interpolated else "Raw"
-    ax = axes(ax, f"{kind} precision against recall, {_at(curves)}", "Recall", "Precision")
-    _draw_classes(ax, curves._outcomes, classes, trace, "steps-pre" if interpolated else "default")
+    ax = axes(ax, f"{kind} precision against recall, {outcomes.criterion}", "Recall", "Precision")
+    _draw_classes(ax, outcomes, classes, trace, "steps-pre" if interpolated else "default")
     ax.set(xlim=UNIT, ylim=UNIT)
     return ax
 
 
 def froc(curves: Curves, *, classes: Sequence[Id] | None = None, ax: Axes | None = None) -> Axes:
     """Recall against false positives per image, pooled and for each class or those named."""
+    outcomes = outcomes_of(curves)
 
     def trace(label: int | None) -> tuple[Floats, Floats]:
-        curve = _curve(curves, label)
+        curve = curve_of(outcomes, label)
         return np.append(curve.fp_per_image, most), np.append(curve.recall, curve.recall[-1:])
 
     least = 1 / max(curves.overall.images, 2)
     most = curves.overall.fp_per_image.max(initial=1)
-    ax = axes(ax, f"FROC, {_at(curves)}", "False positives per image", "Recall")
+    ax = axes(ax, f"FROC, {outcomes.criterion}", "False positives per image", "Recall")
     ax.set(xscale="log", xlim=(least / 1.2, most * 1.2), ylim=UNIT)
     ax.xaxis.set_major_formatter("{x:g}")
     ax.tick_params(axis="x", which="minor", labelbottom=False)
-    _draw_classes(ax, curves._outcomes, classes, trace, "steps-post")
+    _draw_classes(ax, outcomes, classes, trace, "steps-post")
     return ax
 
 
@@ -74,7 +76,7 @@ def roc(presence: Presence, *, classes: Sequence[Id] | None = None, ax: Axes | N
     """The ROC curve of "is the class in the image?", pooled and for each class or those named."""
 
     def trace(label: int | None) -> tuple[Floats, Floats]:
-        curve = presence._roc(label)
+        curve = roc_of(presence, label)
         return curve.false_positive_rate, curve.true_positive_rate
 
     auc = presence.overall["auc"]
@@ -82,38 +84,31 @@ def roc(presence: Presence, *, classes: Sequence[Id] | None = None, ax: Axes | N
     title = f"Is the class in the image? {verdict}"
     ax = axes(ax, title, "False positive rate (1 - specificity)", "Sensitivity")
     ax.plot([0, 1], [0, 1], ":", color=FAINT)
-    _draw_classes(ax, presence._outcomes, classes, trace, "default")
+    _draw_classes(ax, outcomes_of(presence), classes, trace, "default")
     ax.set(xlim=UNIT, ylim=UNIT)
     return ax
 
 
 def confidence(curves: Curves, *, of: Id | None = None, ax: Axes | None = None) -> Axes:
     """Precision, recall and F-beta against the threshold, pooled or `of` one class."""
-    label = None if of is None else label_of(curves._outcomes, of)
-    curve, f_name = _curve(curves, label), f"F{curves.beta:g}"
-    subject = "All classes" if label is None else short(curves._outcomes.class_names[label])
-    ax = axes(ax, f"{subject}, {_at(curves)}", "Confidence threshold", "")
+    outcomes = outcomes_of(curves)
+    label = None if of is None else outcomes.label_of(of)
+    curve, f_name = curve_of(outcomes, label, curves.beta), f"F{curves.beta:g}"
+    subject = "All classes" if label is None else short(outcomes.class_names)[label]
+    ax = axes(ax, f"{subject}, {outcomes.criterion}", "Confidence threshold", "")
     lines = {"Precision": curve.precision, "Recall": curve.recall, f_name: curve.f}
     for (name, values), colour in zip(lines.items(), (BLUE, GREEN, ORANGE), strict=True):
         ax.plot(curve.confidence, values, color=colour, label=name, drawstyle="steps-post")
     if curve.tp.any():
         best = curve.f.argmax()
         threshold, value = curve.confidence[best], curve.f[best]
-        text = f"Best {f_name} {value:.3f}\nat {spelled(threshold, curve)}"
+        text = f"Best {f_name} {value:.3f}\nat {format_threshold(threshold, curve)}"
         ax.axvline(threshold, color=FAINT, linestyle=":")
         ax.plot(threshold, value, "o", color=ORANGE, markeredgecolor="white", label=text)
     ax.update_datalim([(0, 0), (1, 1)])
     ax.set(ylim=UNIT, xmargin=0.02)
     legend(ax)
     return ax
-
-
-def _curve(curves: Curves, label: int | None) -> Curve:
-    return curves.overall if label is None else curves._of_label(label)
-
-
-def _at(curves: Curves) -> str:
-    return f"{curves._outcomes.overlap_name} {curves.iou:g}"
 
 
 def _draw_classes(
@@ -123,16 +118,17 @@ def _draw_classes(
     labels = np.flatnonzero(outcomes.objects).tolist()
     if classes is not None:
         keys = [classes] if isinstance(classes, str | int) else classes
-        labels = [label_of(outcomes, key) for key in keys]
+        labels = [outcomes.label_of(key) for key in keys]
 
     def line(label: int | None, /, **look: object) -> None:
         x, y = trace(label)
         ax.plot(x[: len(y)], y, drawstyle=style, **look)  # type: ignore[arg-type]
 
     if classes is not None or len(labels) <= len(PALETTE):
-        for number, label in enumerate(labels):
+        names = short([outcomes.class_names[label] for label in labels])
+        for number, (label, name) in enumerate(zip(labels, names, strict=True)):
             lap, place = divmod(number, len(PALETTE))
-            name, dashes = short(outcomes.class_names[label]), ("-", "--", ":")[lap % 3]
+            dashes = ("-", "--", ":")[lap % 3]
             line(label, color=PALETTE[place], linestyle=dashes, linewidth=1.4, label=name)
     else:
         largest = sorted(labels, key=lambda label: -outcomes.objects[label])[:MAX_FAINT_LINES]

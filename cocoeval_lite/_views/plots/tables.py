@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Any, Protocol
 import numpy as np
 
 from cocoeval_lite._analysis.calibration import Calibration
-from cocoeval_lite._analysis.confusion import Confusion
-from cocoeval_lite._analysis.curves import Curves, label_of, spelled
-from cocoeval_lite._analysis.error_types import MEANINGS
+from cocoeval_lite._analysis.confusion import Confusion, excerpt
+from cocoeval_lite._analysis.curves import curve_of, format_threshold
 from cocoeval_lite._analysis.errors import Errors
 from cocoeval_lite._analysis.operating_points import FEW_OBJECTS
-from cocoeval_lite._analysis.thresholds import Thresholds
+from cocoeval_lite._analysis.outcomes import outcomes_of
+from cocoeval_lite._analysis.table import ERROR_TYPES
+from cocoeval_lite._analysis.thresholds import Thresholds, goal_of
 from cocoeval_lite._base.output import fraction
 from cocoeval_lite._data.ids import Id
 from cocoeval_lite._views.plots.canvas import (
@@ -33,7 +34,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 Rows = Sequence[Mapping[str, Any]]
-MATRIX_CLASSES = 20
 MAX_NAMED_ROWS = 100
 
 
@@ -59,7 +59,7 @@ def class_ap(result: Scored, *, ax: Axes | None = None) -> Axes:
 def thresholds(chosen: Thresholds, *, ax: Axes | None = None) -> Axes:
     """Each class's threshold and its plateau, beside the one for all classes."""
     rows, overall = _ranked(chosen.per_class, "threshold"), chosen.overall["threshold"]
-    title = f"Thresholds: {chosen._goal}, {chosen._outcomes.overlap_name} {chosen.iou:g}"
+    title = f"Thresholds: {goal_of(chosen)}, {outcomes_of(chosen).criterion}"
     ax = _class_axes(ax, title, "Confidence threshold", rows)
     places, scale = np.arange(1, len(rows) + 1), 1 if len(rows) <= MAX_NAMED_ROWS else 0.3
     value, low, high, few = (
@@ -72,7 +72,7 @@ def thresholds(chosen: Thresholds, *, ax: Axes | None = None) -> Axes:
         if among.any():
             ax.plot(value[among], places[among], "o", ms=6 * scale, color=colour, label=name)
     if not math.isnan(overall):
-        name = f"Pooled: {spelled(overall, chosen._curves.overall)}"
+        name = f"Pooled: {format_threshold(overall, curve_of(outcomes_of(chosen)))}"
         ax.axvline(overall, color=INK, linestyle="--", linewidth=1, label=name)
     ax.update_datalim([(0, 1), (1, 1)])
     ax.set_xmargin(0.02)
@@ -88,7 +88,7 @@ def _class_axes(ax: Axes | None, title: str, x: str, rows: Rows) -> Axes:
     """A row for each class, from 1 at the top. Too many to name go by their rank."""
     if len(rows) <= MAX_NAMED_ROWS:
         ax = axes(ax, title, x, "", (7, max(2.2, 1.4 + 0.17 * len(rows))))
-        names = [short(row["name"]) for row in rows]
+        names = short([row["name"] for row in rows])
         ax.set_yticks(range(1, len(rows) + 1), names, fontsize="small")
         keep_literal(ax.get_yticklabels())
     else:
@@ -104,25 +104,22 @@ def confusion(
     """Counts, shaded by their share of the row. By default, for the 20 most confused classes."""
     from matplotlib.colors import to_rgb
 
-    outcomes = matrix._outcomes
-    shown = matrix._most_involved(MATRIX_CLASSES)
-    if classes is not None:
-        shown = list(dict.fromkeys(label_of(outcomes, key) for key in classes))
-    names, counts = matrix._excerpt(shown)
-    at = spelled(matrix.confidence, Curves(outcomes, 1).overall)
-    title = f"Confusion at confidence {at}, {outcomes.overlap_name} {matrix.iou:g}"
+    outcomes = outcomes_of(matrix)
+    shown = None if classes is None else [*dict.fromkeys(map(outcomes.label_of, classes))]
+    names, named, counts = part = excerpt(matrix, shown)
+    at = format_threshold(matrix.confidence, curve_of(outcomes))
+    title = f"Confusion at confidence {at}, {outcomes.criterion}"
     side = max(5.0, 2.6 + 0.3 * len(names))
     ax = axes(ax, title, "Predicted", "Labelled", (side, side))
 
     hues = np.where(np.eye(len(names))[..., None], to_rgb(BLUE), to_rgb(RED))
-    hues[len(shown), len(shown)] = to_rgb(FAINT)  # Right and wrong mix among the other classes.
-    shades = np.sqrt(counts / np.maximum(counts.sum(axis=1, keepdims=True), 1))
-    ax.imshow(1 - 0.6 * shades[..., None] * (1 - hues), interpolation="nearest")
+    hues[named, named] = to_rgb(FAINT)  # Right and wrong mix among the other classes.
+    ax.imshow(1 - 0.6 * part.shades[..., None] * (1 - hues), interpolation="nearest")
     size = "medium" if len(names) <= 8 else "x-small"
     for row, column in np.argwhere(counts).tolist():
         text = _brief(counts[row, column])
         ax.text(column, row, text, ha="center", va="center", color=INK, fontsize=size)
-    places, labels = range(len(names)), [short(name) for name in names]
+    places, labels = range(len(names)), short(names)
     ax.set_xticks(places, labels, rotation=45, ha="right", rotation_mode="anchor", fontsize="small")
     ax.set_yticks(places, labels, fontsize="small")
     keep_literal([*ax.get_xticklabels(), *ax.get_yticklabels()])
@@ -138,11 +135,11 @@ def _brief(count: int) -> str:
 
 def errors(found: Errors, *, ax: Axes | None = None) -> Axes:
     """The AP that each type of error costs, with its count."""
-    name, overlap = found._ap_name, found._outcomes.overlap_name
-    title = f"Errors at {overlap} {found.iou:g}, where {name} is {fraction(found.AP)}"
+    name, criterion = outcomes_of(found).ap_name, outcomes_of(found).criterion
+    title = f"Errors at {criterion}, where {name} is {fraction(found.AP)}"
     ax = axes(ax, title, f"{name} lost", "", (8, 3.4))
     costs = np.nan_to_num([measured["dAP"] for measured in found.types.values()])
-    bars = ax.barh([f"{kind}: {MEANINGS[kind]}" for kind in found.types], costs, color=RED)
+    bars = ax.barh([f"{kind}: {ERROR_TYPES[kind]}" for kind in found.types], costs, color=RED)
     notes = [f"{fraction(row['dAP'])} (n = {row['count']:,})" for row in found.types.values()]
     ax.bar_label(bars, notes, padding=4, fontsize="small")
     ax.set(xlim=(0, 1.45 * (costs.max() or 0.1)), ylim=(len(costs) - 0.4, -0.6))
@@ -152,7 +149,7 @@ def errors(found: Errors, *, ax: Axes | None = None) -> Axes:
 
 def calibration(reliability: Calibration, *, ax: Axes | None = None) -> Axes:
     """The reliability diagram: each bin's precision against its mean score."""
-    at = f"{reliability._outcomes.overlap_name} {reliability.iou:g}"
+    at = outcomes_of(reliability).criterion
     title = f"Calibration from confidence {reliability.confidence:g}, {at}"
     ax = axes(ax, f"{title}: ECE {fraction(reliability.ece)}", "Mean score", "Precision")
     score, precision, count = (

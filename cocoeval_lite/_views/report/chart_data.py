@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from cocoeval_lite._analysis.calibration import Calibration
-from cocoeval_lite._analysis.curves import Curve, Curves, spelled
+from cocoeval_lite._analysis.curves import Curve, curve_of, format_threshold
 from cocoeval_lite._analysis.operating_points import class_averages
+from cocoeval_lite._analysis.outcomes import Outcomes
 from cocoeval_lite._analysis.presence import Presence
 from cocoeval_lite._base.arrays import Floats, Ints
 from cocoeval_lite._base.output import jsonable
@@ -22,15 +23,15 @@ LOW_CEILING = 0.25
 
 
 def chart_data(
-    curves: Curves,
+    outcomes: Outcomes,
     confidence: float,
     labels: Sequence[int],
     presence: Presence,
     calibration: Calibration | None,
 ) -> Any:
     """Counts are exact at each stop of the slider, and one stop is the recommended confidence."""
-    outcomes, pooled = curves._outcomes, curves.overall
-    recommended = spelled(confidence, pooled)
+    pooled = curve_of(outcomes)
+    recommended = format_threshold(confidence, pooled)
     names = {float(stop): f"{stop:g}" for stop in _even_stops(pooled.confidence)}
     names[float(recommended)] = recommended
     stops = sorted(names)
@@ -43,7 +44,7 @@ def chart_data(
             "recommended": stops.index(float(recommended)),
             "images": pooled.images,
             "pooled": _series(pooled, tp.sum(axis=0), fp.sum(axis=0)),
-            "classes": [_series(curves._of_label(label), tp[label], fp[label]) for label in labels],
+            "classes": [_series(curve_of(outcomes, at), tp[at], fp[at]) for at in labels],
             "averages": {name: values.round(6).tolist() for name, values in means.items()},
             "froc": _thinned(pooled.fp_per_image, pooled.recall),
             "roc": _thinned(roc.false_positive_rate, roc.true_positive_rate),

@@ -1,4 +1,4 @@
-"""Cut the part of a picture around some shapes, and trace the shapes for drawing over it."""
+"""Cut the part of an image around some shapes, and trace the shapes for drawing over it."""
 
 from __future__ import annotations
 
@@ -33,9 +33,9 @@ class Crop(NamedTuple):
 def crop_around(
     path: Path, stated_size: Floats, predicted: list[Floats2D], labelled: list[Floats2D]
 ) -> Crop:
-    """The shapes are in a picture of `stated_size`, of which the file may be a resized copy."""
-    picture = _upright(path)
-    size = np.array(picture.size, float)
+    """The shapes are in an image of `stated_size`, of which the file may be a resized copy."""
+    image = _upright(path)
+    size = np.array(image.size, float)
     to_pixels = np.where(stated_size > 0, size / np.maximum(stated_size, 1), 1)
     points = np.concatenate([*predicted, *labelled] or [np.zeros((1, 2))]) * to_pixels
     low, high = points.min(axis=0).clip(0, size), points.max(axis=0).clip(0, size)
@@ -46,7 +46,7 @@ def crop_around(
     width, height = np.maximum(view * zoom, 1).round().astype(int).tolist()
     encoded = io.BytesIO()
     box = (*corner.tolist(), *np.minimum(corner + view, size).tolist())
-    picture.resize((width, height), box=box).save(encoded, "JPEG", quality=JPEG_QUALITY, comment="")
+    image.resize((width, height), box=box).save(encoded, "JPEG", quality=JPEG_QUALITY, comment="")
 
     def traced(paths: list[Floats2D]) -> str:
         longest = sorted(paths, key=len)[-MAX_RINGS:]
@@ -63,10 +63,10 @@ def _upright(path: Path) -> Image:
     known = Image.registered_extensions().values()
     try:
         with Image.open(path, formats=[name for name in DECODERS if name in known]) as file:
-            picture = ImageOps.exif_transpose(file)
+            image = ImageOps.exif_transpose(file)
     except Image.DecompressionBombError as error:
         raise ValueError(error) from None
-    if picture.mode.startswith(("I", "F")):  # Deeper than 8 bits, so stretch it to fit.
-        values = np.nan_to_num(np.asarray(picture, np.float32))
-        picture = Image.fromarray((values - values.min()) * (255 / (np.ptp(values) or 1)))
-    return picture.convert("RGB")
+    if image.mode.startswith(("I", "F")):  # Deeper than 8 bits, so stretch it to fit.
+        values = np.nan_to_num(np.asarray(image, np.float32))
+        image = Image.fromarray((values - values.min()) * (255 / (np.ptp(values) or 1)))
+    return image.convert("RGB")
