@@ -142,7 +142,7 @@ class Result:
         iou: float | None = None,
     ) -> None:
         """Write one offline HTML page. With a folder of `images`, it shows the worst errors."""
-        from cocoeval_lite._views.report.detection import write_report
+        from cocoeval_lite._views.pages.report import write_report
 
         outcomes = self._outcomes(iou)
         for warning in write_report(path, self._evaluation, outcomes, self.warnings, images):

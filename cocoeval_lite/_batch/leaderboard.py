@@ -77,7 +77,7 @@ class Leaderboard:
 
     def to_html(self) -> str:
         """A page that stands alone: the table, the metric over checkpoints, and the classes."""
-        from cocoeval_lite._views.report.leaderboard import ClassScores, leaderboard_page
+        from cocoeval_lite._views.pages.leaderboard import ClassScores, leaderboard_page
 
         classes = {
             name: ClassScores(score.class_ap, score.class_objects)

@@ -27,7 +27,7 @@ def command(gt: str, pred: Sequence[str], output: str, as_json: bool, **options:
 
     With --images, it shows the worst false positives and misses on their pictures.
     """
-    from cocoeval_lite._views.report.detection import write_report
+    from cocoeval_lite._views.pages.report import write_report
 
     check_not_input(output, [gt, *pred])
     result = scored(gt, pred, options)

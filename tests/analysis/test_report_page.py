@@ -140,7 +140,7 @@ def test_stays_under_2_mb_with_any_number_of_classes(tmp_path):
 
 
 @pytest.mark.parametrize(("orientation", "side"), [(1, 200), (6, 200), (1, 100)])
-def test_outline_lands_on_the_object_in_turned_and_resized_pictures(tmp_path, orientation, side):
+def test_outline_lands_on_the_object_in_turned_and_resized_images(tmp_path, orientation, side):
     pixels = np.zeros((200, 200), np.uint8)
     pixels[20:60, 10:50] = 255
     exif = Image.Exif()
@@ -156,9 +156,9 @@ def test_outline_lands_on_the_object_in_turned_and_resized_pictures(tmp_path, or
     assert bright == pytest.approx([*corners.min(axis=0), *corners.max(axis=0)], abs=2)
 
 
-def test_missing_and_damaged_pictures_are_named_and_left_out(tmp_path):
+def test_missing_and_damaged_images_are_named_and_left_out(tmp_path):
     Image.new("RGB", (200, 200)).save(tmp_path / "0.png")
-    (tmp_path / "1.png").write_bytes(b"not a picture")
+    (tmp_path / "1.png").write_bytes(b"not an image")
     result = scored([(image, 1, HERE) for image in range(3)], [])
     with pytest.warns(cl.InputWarning) as caught:
         result.save_report(tmp_path / "report.html", images=tmp_path)

@@ -269,10 +269,8 @@ def test_the_files(run, run_cli, tmp_path):
     assert f"| epoch_10 | {rows[0]['metrics']['AP']:.4f} |" in paths["markdown"].read_text()
 
     page = lxml.html.parse(paths["html"])
-    dots = page.xpath("//circle")
-    assert [dot.text_content().split(":")[0] for dot in dots] == ["epoch_1", "epoch_2", "epoch_10"]
-    heights = [float(dot.get("cy")) for dot in dots]
-    assert heights == sorted(heights, reverse=True)
+    points = json.loads(page.xpath("string(//*[@id='data'])"))["points"]
+    assert [(point["name"], point["value"]) for point in points] == [row[:2] for row in table[::-1]]
     first, best = (cl.evaluate(gt, folder / f"epoch_{n}.json").per_class[:3] for n in (1, 10))
     gains = {new["name"]: new["AP"] - old["AP"] for old, new in zip(first, best, strict=True)}
     due = sorted((name for name in gains if gains[name] > 0), key=gains.get, reverse=True)

@@ -26,9 +26,9 @@ from cocoeval_lite._base.output import write_atomically
 from cocoeval_lite._base.text import shorten
 from cocoeval_lite._data.columns import Origin
 from cocoeval_lite._engine.summary import Evaluation
-from cocoeval_lite._views.report.chart_data import chart_data
-from cocoeval_lite._views.report.gallery import Gallery, make_gallery
-from cocoeval_lite._views.report.page import render
+from cocoeval_lite._views.pages.chart_data import chart_data
+from cocoeval_lite._views.pages.gallery import Gallery, make_gallery
+from cocoeval_lite._views.pages.page import render
 from cocoeval_lite._views.summary import heading
 
 # These two keep the page under 2 MB.

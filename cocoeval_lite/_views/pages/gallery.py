@@ -13,7 +13,7 @@ from cocoeval_lite._analysis.table import BOTH, CLS, DUPE, ERROR_TYPES, LOC, NON
 from cocoeval_lite._base.arrays import Array, Indexes
 from cocoeval_lite._base.errors import InputError, InputWarning, counted, some
 from cocoeval_lite._files.images import UNREADABLE, find_images
-from cocoeval_lite._views.report.crops import Crop, crop_around
+from cocoeval_lite._views.pages.crops import Crop, crop_around
 
 EXAMPLES = 12  # Of each kind.
 MAX_ATTEMPTS = 4 * EXAMPLES

@@ -21,7 +21,7 @@ def render(template_name: str, **context: Any) -> str:
 @functools.cache
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("cocoeval_lite._views.report"),
+        loader=jinja2.PackageLoader("cocoeval_lite._views.pages"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
@@ -38,5 +38,5 @@ def _environment() -> jinja2.Environment:
 def _asset(name: str) -> Markup:
     """A style sheet or script of ours, to be placed in the page."""
     return Markup(
-        (resources.files("cocoeval_lite._views.report") / "assets" / name).read_text("utf-8")
+        (resources.files("cocoeval_lite._views.pages") / "assets" / name).read_text("utf-8")
     )

@@ -1,5 +1,14 @@
 "use strict";
 
+const byId = (id) => document.getElementById(id);
+
+// Draw now, and again whenever the width of the screen or the paper changes.
+function drawToFit(draw) {
+  addEventListener("resize", draw);
+  matchMedia("print").addEventListener("change", draw);
+  draw();
+}
+
 function addShape(parent, tag, attributes, text) {
   const shape = document.createElementNS("http://www.w3.org/2000/svg", tag);
   for (const [name, value] of Object.entries(attributes)) shape.setAttribute(name, value);
@@ -7,10 +16,23 @@ function addShape(parent, tag, attributes, text) {
   return parent.appendChild(shape);
 }
 
-function evenAxis(title, low = 0, high = 1) {
-  const ticks = [0, 0.2, 0.4, 0.6, 0.8, 1].map((share) => low + share * (high - low));
+function evenAxis(title, low = 0, high = 1, steps = 5) {
+  const ticks = Array.from({ length: steps + 1 }, (_, step) => low + (step / steps) * (high - low));
   return { title, ticks, share: (value) => (value - low) / (high - low) };
 }
+
+// A few round numbers that span the values.
+function roundAxis(title, values) {
+  const [least, most] = [Math.min(...values), Math.max(...values)];
+  const rough = Math.max(most - least, 1e-4) / 6;
+  const step = [1, 2, 5, 10].map((factor) => factor * 10 ** Math.floor(Math.log10(rough))).find((size) => size >= rough);
+  const first = Math.floor(least / step);
+  const steps = Math.max(Math.ceil(most / step) - first, 1);
+  return evenAxis(title, first * step, (first + steps) * step, steps);
+}
+
+// Places 0, 1, 2 and so on, which Chart.label names.
+const listAxis = (title, count) => ({ ...evenAxis(title, -0.5, count - 0.5), ticks: [] });
 
 // Powers of ten that span the values. Anything smaller sits on the left edge.
 function logAxis(title, least, most) {
@@ -25,7 +47,7 @@ class Chart {
   constructor(holder, xAxis, yAxis) {
     const width = holder.clientWidth;
     const height = Math.min(Math.max(width * 0.5, 220), 260);
-    const [left, right, top, bottom] = [46, width - 10, 20, height - 38];
+    const [left, right, top, bottom] = [54, width - 10, 20, height - 38];
     this.x = (value) => left + xAxis.share(value) * (right - left);
     this.y = (value) => bottom - yAxis.share(value) * (bottom - top);
     holder.replaceChildren();
@@ -37,7 +59,7 @@ class Chart {
 
     const write = (text, x, y, more) =>
       addShape(this.svg, "text", { x, y, "text-anchor": "middle", ...more }, text);
-    const short = (tick) => Number(tick.toPrecision(3));
+    const short = (tick) => Number(tick.toPrecision(5));
     for (const tick of xAxis.ticks) {
       addShape(this.svg, "path", { class: "grid", d: `M${this.x(tick)} ${top}V${bottom}` });
       write(short(tick), this.x(tick), bottom + 16);
@@ -48,7 +70,7 @@ class Chart {
     }
     write(xAxis.title, (left + right) / 2, height - 4);
     write(yAxis.title, -(top + bottom) / 2, 11, { transform: "rotate(-90)" });
-    this.legendAt = left;
+    Object.assign(this, { width, bottom, legendAt: left, labelled: [] });
   }
 
   path(points, className) {
@@ -58,9 +80,21 @@ class Chart {
     if (steps.length) addShape(this.svg, "path", { class: className, d: `M${steps.join("L")}` });
   }
 
-  dot([x, y], className, radius = 5) {
+  dot([x, y], className, radius = 5, hint) {
     if (!Number.isFinite(x) || !Number.isFinite(y)) return;
-    addShape(this.svg, "circle", { class: className, cx: this.x(x), cy: this.y(y), r: radius });
+    const circle = addShape(this.svg, "circle", { class: className, cx: this.x(x), cy: this.y(y), r: radius });
+    if (hint) addShape(circle, "title", {}, hint);
+  }
+
+  // A name under the axis, unless it would touch an earlier one.
+  label(x, text) {
+    const item = addShape(this.svg, "text", { y: this.bottom + 16, "text-anchor": "middle" }, text);
+    const half = item.getComputedTextLength() / 2;
+    const centre = Math.min(Math.max(this.x(x), half), this.width - half);
+    if (this.labelled.some(([other, reach]) => Math.abs(other - centre) < reach + half + 12)) return item.remove();
+    item.setAttribute("x", centre);
+    this.labelled.push([centre, half]);
+    addShape(this.svg, "path", { class: "guide", d: `M${this.x(x)} ${this.bottom}v5` });
   }
 
   legend(text, className) {

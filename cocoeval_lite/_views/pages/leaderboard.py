@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from cocoeval_lite._base.arrays import Floats, Ints
-from cocoeval_lite._views.report.page import render
+from cocoeval_lite._base.output import printable
+from cocoeval_lite._base.text import shorten
+from cocoeval_lite._views.pages.page import render
 
-WIDTH, HEIGHT = 1000, 320
-LEFT, RIGHT, TOP, BOTTOM = 56, WIDTH - 12, 12, HEIGHT - 30
-LETTER_WIDTH, MAX_LABEL = 7.5, 22
+MAX_LABEL = 24
 MAX_MOVERS = 8
 
 
@@ -42,52 +41,18 @@ def leaderboard_page(
         failures=failures,
         header=table[0],
         cells=table[1],
-        chart=_chart(rows, board["metric"]) if len(rows) > 1 else None,
+        points=_points(rows, board["metric"]) if len(rows) > 1 else None,
         movers=_movers(rows, class_names, classes) if len(rows) > 1 else None,
     )
 
 
-def _chart(rows: Sequence[Mapping[str, Any]], metric: str) -> dict[str, Any]:
-    values = [row["metrics"][metric] for row in rows]
-    ends = [row["interval"] or [value, value] for row, value in zip(rows, values, strict=True)]
-    ticks = _ticks(min(low for low, _ in ends), max(high for _, high in ends))
-    step = (RIGHT - LEFT) / len(rows)
-
-    def y_of(value: float) -> float:
-        return round(BOTTOM - (value - ticks[0]) / (ticks[-1] - ticks[0]) * (BOTTOM - TOP), 1)
-
-    points: list[dict[str, Any]] = [
-        {
-            "x": round(LEFT + (place + 0.5) * step, 1),
-            "y": y_of(value),
-            "low": y_of(low),
-            "high": y_of(high),
-            "label": row["name"] if len(row["name"]) <= MAX_LABEL else _tail(row["name"]),
-            "row": row,
-        }
-        for place, (row, value, (low, high)) in enumerate(zip(rows, values, ends, strict=True))
+def _points(rows: Sequence[Mapping[str, Any]], metric: str) -> list[dict[str, Any]]:
+    labels = shorten([row["name"] for row in rows], MAX_LABEL)
+    return [
+        {"name": printable(row["name"]), "label": label, "value": row["metrics"][metric]}
+        | {"interval": row["interval"], "verdict": row["verdict"] or "unjudged"}
+        for row, label in zip(rows, labels, strict=True)
     ]
-    room = (max(len(point["label"]) for point in points) + 2) * LETTER_WIDTH
-    return {
-        "frame": {"width": WIDTH, "height": HEIGHT, "left": LEFT, "right": RIGHT},
-        "ticks": [(f"{tick:.6g}", y_of(tick)) for tick in ticks],
-        "points": points,
-        "labelled": points[:: math.ceil(room / step)],
-        "radius": min(max(step / 3, 2), 5.5),
-    }
-
-
-def _tail(name: str) -> str:
-    return "…" + name[1 - MAX_LABEL :]
-
-
-def _ticks(low: float, high: float) -> list[float]:
-    """A few round numbers that span the values."""
-    rough = max(high - low, 1e-4) / 6
-    power = 10 ** math.floor(math.log10(rough))
-    step = next(factor * power for factor in (1, 2, 5, 10) if factor * power >= rough)
-    first = math.floor(low / step)
-    return [count * step for count in range(first, max(math.ceil(high / step), first + 1) + 1)]
 
 
 def _movers(

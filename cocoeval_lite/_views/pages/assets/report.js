@@ -1,6 +1,5 @@
 "use strict";
 
-const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
 const stops = data.stops.map(Number);
 const FIGURES = { precision: "Precision", recall: "Recall", f: "F1" };
@@ -147,7 +146,6 @@ byId("search").addEventListener("input", (event) => {
   const wanted = event.target.value.toLowerCase();
   for (const { row, series } of classes) row.hidden = !series.name.toLowerCase().includes(wanted);
 });
-addEventListener("resize", drawAll);
 showFigures();
 if (chosenClass) choose(chosenClass);
-drawAll();
+drawToFit(drawAll);

@@ -1,1 +1,0 @@
-"""The drawing behind `cocoeval_lite.plots`. matplotlib is imported with the first plot."""
