@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 from cocoeval_lite._base.errors import InputError, InputWarning
@@ -11,7 +12,9 @@ from cocoeval_lite._base.threads import thread_count
 from cocoeval_lite._checks import warnings_about
 from cocoeval_lite._data.columns import GroundTruth, Predictions
 from cocoeval_lite._data.option_kinds import check_choice
-from cocoeval_lite._data.options import PREDICTIONS, TRUTH, Options
+from cocoeval_lite._data.options import PREDICTIONS, RULES, TRUTH, Options
+from cocoeval_lite._data.signatures import takes_options
+from cocoeval_lite._data.wording import Wording
 from cocoeval_lite._engine.protocol import Protocol, make_protocol
 from cocoeval_lite._engine.summary import Evaluation
 from cocoeval_lite._geometry import GEOMETRIES
@@ -20,48 +23,50 @@ from cocoeval_lite._loading.truth import SIZES_REMEDY
 from cocoeval_lite._result import Result
 
 
+@takes_options(TRUTH)
 def load_ground_truth(
-    source: Any,
-    *,
-    iou_type: str = "bbox",
-    threads: int | None = None,
-    **options: Any,
+    source: Any, *, iou_type: str = "bbox", threads: int | None = None, **options: Any
 ) -> GroundTruth:
     """Read, check and index labelled objects once, from a file, a folder or parsed COCO JSON.
 
-    Options: `gt_format`, `gt_box_format`, `image_set`, `names`, `images` and `drop_invalid`.
+    `iou_type` is the kind of shape to hold. `threads` is by default the number of cores that
+    this process may use.
     """
-    check_choice("iou_type", iou_type, list(GEOMETRIES))
-    return as_truth(source, iou_type, Options.parse(options, TRUTH), thread_count(threads))
+    check_choice("iou_type", iou_type, GEOMETRIES)
+    with Wording(source, *options.values()) as wording:
+        truth = as_truth(source, iou_type, Options.parse(options, TRUTH), thread_count(threads))
+    return replace(truth, warnings=wording.warnings(truth.warnings)) if truth.warnings else truth
 
 
+@takes_options(PREDICTIONS)
 def load_predictions(
     source: Any, truth: Any, *, threads: int | None = None, **options: Any
 ) -> Predictions:
     """Read and check predictions, and join them to the images and classes of `truth`.
 
-    `source` is a file, a folder, a glob, a list of paths, a list of dicts or an N x 7 array.
-    Options: `pred_format`, `box_format`, `score_column`, `normalized`, `input_size`, `resize`,
-    `class_shift`, `contiguous_classes`, `coco_classes`, `join_by`, `only_predicted_images`,
-    `names`, `images` and `drop_invalid`.
+    `source` is a file, a folder, a glob, a list of paths, a list of dicts, a data frame or an
+    N x 7 array. `truth` is a `GroundTruth`, or anything that `load_ground_truth` takes.
     """
-    given, workers = Options.parse(options, PREDICTIONS), thread_count(threads)
-    if not isinstance(truth, GroundTruth):
-        truth = as_truth(truth, "bbox", given, workers)
-    return as_predictions(source, truth, given, workers)
+    with Wording(source, truth, *options.values()) as wording:
+        given, workers = Options.parse(options, PREDICTIONS), thread_count(threads)
+        if not isinstance(truth, GroundTruth):
+            truth = as_truth(truth, "bbox", given, workers)
+        found = as_predictions(source, truth, given, workers)
+    return replace(found, warnings=wording.warnings(found.warnings)) if found.warnings else found
 
 
+@takes_options(TRUTH, PREDICTIONS, RULES)
 def evaluate(truth: Any, predictions: Any, *, threads: int | None = None, **options: Any) -> Result:
-    """Score predictions against ground truth. Each is a path, parsed JSON or a loaded object.
+    """Score predictions against ground truth.
 
-    `protocol` is "coco" (the default), "voc07", "voc12", "lvis" or "dota". `iou_type` is "bbox",
-    "segm", "polygon", "obb" or "keypoints". `iou`, `max_dets`, `area_ranges`, `sigmas` and
-    `count_difficult` change the protocol's rules. The options of `load_ground_truth` and
-    `load_predictions` apply too.
+    Each is a loaded object, or anything that `load_ground_truth` or `load_predictions` takes.
+    `threads` is by default the number of cores that this process may use.
 
     Bad input raises `InputError`. Suspicious input is scored as given, with an `InputWarning`.
     """
-    result = quiet_evaluate(truth, predictions, thread_count(threads), Options.parse(options))
+    with Wording(truth, predictions, *options.values()) as wording:
+        result = quiet_evaluate(truth, predictions, thread_count(threads), Options.parse(options))
+    result.warnings = wording.warnings(result.warnings)
     announce(result.warnings)
     return result
 

@@ -14,8 +14,11 @@ class InputError(ValueError):
 class InputWarning(UserWarning):
     """Input that was scored as given but looks wrong.
 
-    `code` is stable between releases, and `count` is the number of things affected.
+    `code` is stable between releases, `message` says what to do, and `count` is the number of
+    things affected.
     """
+
+    _with_flags = ""  # The message as the command line gives it, if Python's differs.
 
     def __init__(self, code: str, message: str, count: SupportsInt = 1) -> None:
         super().__init__(code, message, int(count))
@@ -27,7 +30,8 @@ class InputWarning(UserWarning):
         return f"{self.message} [{self.code}]"
 
     def to_dict(self) -> dict[str, Any]:
-        return {"code": self.code, "message": self.message, "count": self.count}
+        """As the commands' JSON has it, which names flags where `message` names keywords."""
+        return {"code": self.code, "message": self._with_flags or self.message, "count": self.count}
 
 
 _BRIEF = reprlib.Repr()

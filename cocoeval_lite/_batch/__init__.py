@@ -13,11 +13,14 @@ from cocoeval_lite._batch.scoring import make_job
 from cocoeval_lite._batch.sources import named_checkpoints
 from cocoeval_lite._data.columns import GroundTruth
 from cocoeval_lite._data.option_kinds import PathLike
-from cocoeval_lite._data.options import Options
+from cocoeval_lite._data.options import PREDICTIONS, RULES, TRUTH, Options
+from cocoeval_lite._data.signatures import takes_options
+from cocoeval_lite._data.wording import Wording
 
 __all__ = ["Leaderboard", "compare"]
 
 
+@takes_options(TRUTH, PREDICTIONS, RULES)
 def compare(
     truth: Any,
     checkpoints: Any,
@@ -35,23 +38,26 @@ def compare(
     `checkpoints` is a folder, a glob, a list of paths, or a dict from names to anything that
     `evaluate` takes as predictions. `metric` is AP, or mAP, unless it names another. With `out`,
     the results for files are kept in that folder and used again. `client` is a Dask client or a
-    scheduler's address. The options of `evaluate` apply too.
+    scheduler's address.
 
     A checkpoint that cannot be scored is listed as failed, with an `InputWarning`.
     """
     workers = thread_count(threads)
     origin = truth.origin.source if isinstance(truth, GroundTruth) and truth.origin else truth
-    sources = named_checkpoints(
-        checkpoints, [origin, out, *Options.parse(options).paths().values()]
-    )
-    job = make_job(truth, options, metric, resamples, seed, workers)
-    with open_runner(job, out, client, workers) as runner:
-        outcomes = dict(runner.outcomes(sources))
+    with Wording(truth, checkpoints, out, *options.values()) as wording:
+        sources = named_checkpoints(
+            checkpoints, [origin, out, *Options.parse(options).paths().values()]
+        )
+        wording.keep(*sources, *sources.values())
+        job = make_job(truth, options, metric, resamples, seed, workers)
+        with open_runner(job, out, client, workers) as runner:
+            outcomes = dict(runner.outcomes(sources))
     board = Leaderboard(job, {name: outcomes[name] for name in sources})
     failures = [
         InputWarning("checkpoint-failed", f"{row['name']} was not scored: {row['error']}")
         for row in board.checkpoints
         if row["error"]
     ]
-    announce([*failures, *board.warnings])
+    board.warnings = wording.warnings(board.warnings)
+    announce([*wording.warnings(failures), *board.warnings])
     return board

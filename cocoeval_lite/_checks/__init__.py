@@ -30,4 +30,6 @@ def warnings_about(evaluation: Evaluation) -> list[InputWarning]:
         *about_predictions(matches),
     ]
     name = evaluation.protocol.name
-    return [warning for warning in found if name in ONLY_UNDER.get(warning.code, [name])]
+    applicable = [warning for warning in found if name in ONLY_UNDER.get(warning.code, [name])]
+    # Those of loaded objects have been worded for Python.
+    return [InputWarning(**warning.to_dict()) for warning in applicable]

@@ -11,7 +11,7 @@ import click
 from cocoeval_lite._api import quiet_evaluate
 from cocoeval_lite._base.errors import InputError
 from cocoeval_lite._base.threads import thread_count
-from cocoeval_lite._cli.console import progress
+from cocoeval_lite._cli.console import progress, show
 from cocoeval_lite._data.option_kinds import FOLDER, SWITCH
 from cocoeval_lite._data.options import OPTIONS, Option, Options, flag_of
 from cocoeval_lite._result import Result
@@ -31,6 +31,28 @@ def _flag(option: Option[Any]) -> Callable[[Command], Command]:
     return click.option(flag_of(option.name), help=option.help, **settings)
 
 
+def _show_help(context: click.Context, _: click.Parameter, asked: bool) -> None:
+    """As click's own, but with the table's options under their headings."""
+    if not asked or context.resilient_parsing:
+        return
+    sections: dict[str, list[tuple[str, str]]] = {"Options": []}
+    for parameter in context.command.get_params(context):
+        if isinstance(parameter, click.Option) and (record := parameter.get_help_record(context)):
+            option = OPTIONS.get(parameter.name or "")
+            if option and option.kind.choices:  # A long list cannot be wrapped on the left.
+                choices = ", ".join(option.kind.choices())
+                record = f"{parameter.opts[0]} NAME", f"{option.help} One of: {choices}."
+            sections.setdefault(option.group if option else "Options", []).append(record)
+    page = context.make_formatter()
+    context.command.format_usage(context, page)
+    context.command.format_help_text(context, page)
+    for heading, records in sections.items():
+        with page.section(heading):
+            page.write_dl(records)
+    show(page.getvalue().rstrip())
+    context.exit()
+
+
 def scoring_options(command: Command) -> Command:
     """The arguments GT and PRED..., and the shared options. Put it below a command's own."""
     shared: list[Any] = [
@@ -42,6 +64,7 @@ def scoring_options(command: Command) -> Command:
             metavar="N",
         ),
         click.option("--json", "as_json", is_flag=True, help="Print one JSON document."),
+        click.help_option("-h", "--help", callback=_show_help),
     ]
     for decorate in reversed(shared):
         command = decorate(command)

@@ -31,6 +31,10 @@ class Kind(Generic[Value]):
     # For a file whose content may be given in its place: from the path to that content.
     read: Callable[[Any], Any] | None = None
 
+    @property
+    def accepted(self) -> str:
+        return self.annotation + (" | None" if self.default is None else "")
+
 
 def check_choice(name: str, value: object, choices: Collection[str]) -> str:
     if not isinstance(value, str) or value not in choices:

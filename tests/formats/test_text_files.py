@@ -103,7 +103,7 @@ def test_a_confidence_in_the_second_column_is_noticed(tmp_path):
     write_per_image(tmp_path, FOUND, PREDICTIONS["yolo second"][0])
     (warning,) = assert_scores_rightly(predictions=tmp_path).warnings
     assert (warning.code, warning.count) == ("score-column", len(FOUND))
-    assert "--score-column second" in warning.message
+    assert 'score_column="second"' in warning.message
 
 
 @pytest.mark.parametrize("top", [1, 100])

@@ -96,7 +96,7 @@ def test_a_description_is_found_however_it_was_saved(tmp_path, results, encoding
 
 def test_sizes_come_from_an_option_when_no_images_are_beside(tmp_path, results):
     labels = write_yolo_labels(tmp_path / "gt")
-    assert "--images" in refusal(labels, results, names=CLASSES)
+    assert "`images=`" in refusal(labels, results, names=CLASSES)
     assert_scores_rightly(labels, results, names=CLASSES, images=write_images(tmp_path / "x"))
 
 
@@ -164,7 +164,7 @@ def test_each_side_keeps_its_own_order_of_classes(tmp_path):
     write(run / "model.names", "\n".join(CLASSES[::-1]))
     assert_scores_rightly(root, run)
     write(run / "other.names", "cat")
-    assert "--names" in refusal(root, run)
+    assert "`names=`" in refusal(root, run)
     assert_scores_rightly(root, run, names=CLASSES[::-1])
 
 

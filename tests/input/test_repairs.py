@@ -171,7 +171,7 @@ def test_classes_in_another_order(pair):
     ids = sorted(category["id"] for category in truth["categories"])
     for row in found:
         row["category_id"] = ids[-1 - ids.index(row["category_id"])]
-    with pytest.warns(cl.InputWarning, match="--names"):
+    with pytest.warns(cl.InputWarning, match="`names=`"):
         assert cl.evaluate(truth, found).warnings[0].code == "classes-mismatched"
 
 

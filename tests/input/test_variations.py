@@ -177,7 +177,7 @@ CORRUPT = [
 def test_a_corrupt_prediction_is_named_or_dropped(key, value, cause, pair, score, reference):
     truth, found = pair
     found.insert(4, found[4] | {key: value})
-    with pytest.raises(cl.InputError, match=f"record 5: .*{cause}.*--drop-invalid"):
+    with pytest.raises(cl.InputError, match=f"record 5: .*{cause}.*drop_invalid=True"):
         score(truth, found)
     result = score(truth, found, drop_invalid=True)
     assert_identical(result, reference)
