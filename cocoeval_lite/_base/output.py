@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import csv
+import errno
 import io
 import math
 import os
+import stat
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -18,10 +20,27 @@ SCHEMA = 1
 def write_atomically(path: str | os.PathLike[str], content: str | bytes) -> None:
     """Replace the file whole or not at all. A device or pipe is written to directly."""
     data = content.encode("utf-8", "backslashreplace") if isinstance(content, str) else content
-    if Path(path).is_char_device() or Path(path).is_fifo():
-        Path(path).write_bytes(data)
-        return
-    target = Path(path).resolve()
+    try:
+        if is_stream(path):
+            Path(path).write_bytes(data)
+        else:
+            _replace(Path(os.path.realpath(path)), data)
+    except OSError as error:  # It names the draft, or nothing.
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from error
+
+
+def is_stream(path: str | os.PathLike[str]) -> bool:
+    """Whether it is a device or a pipe. A path that no file can have raises OSError."""
+    try:
+        mode = Path(path).stat().st_mode
+    except FileNotFoundError:
+        return False
+    if stat.S_ISDIR(mode):
+        raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), os.fspath(path))
+    return stat.S_ISCHR(mode) or stat.S_ISFIFO(mode)
+
+
+def _replace(target: Path, data: bytes) -> None:
     draft = target.with_name(f".{os.urandom(8).hex()}.tmp")
     try:
         with draft.open("xb") as file:
@@ -29,8 +48,6 @@ def write_atomically(path: str | os.PathLike[str], content: str | bytes) -> None
             file.flush()
             os.fsync(file.fileno())
         draft.replace(target)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, os.fspath(path)) from error
     finally:
         draft.unlink(missing_ok=True)
 

@@ -8,21 +8,28 @@ from __future__ import annotations
 import os
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
+from contextvars import copy_context
 from itertools import pairwise
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
 from cocoeval_lite._base.arrays import Ints
 from cocoeval_lite._base.errors import InputError
 
+if TYPE_CHECKING:
+    from concurrent.futures import Future
+
 Item = TypeVar("Item")
-Outcome = TypeVar("Outcome")
+Value = TypeVar("Value")
 
 # Below this many rows, handing work to another thread costs more than it saves.
 MIN_SHARE = 16_384
 # A share's working arrays should stay in the processor's cache.
 MAX_SHARE = 65_536
+MAX_THREADS = 1024  # More than any machine can use.
+# Windows notices Ctrl-C only between waits, so none may be longer.
+WAIT_SECONDS = 0.1
 
 
 def thread_count(threads: int | None) -> int:
@@ -33,32 +40,40 @@ def thread_count(threads: int | None) -> int:
         return os.cpu_count() or 1
     if not isinstance(threads, int | np.integer) or threads < 1:
         raise InputError(f"threads must be a whole number from 1 up, not {threads!r}.")
-    return int(threads)
+    return min(int(threads), MAX_THREADS)
 
 
 def in_order(
-    work: Callable[[Item], Outcome], items: Sequence[Item], threads: int
-) -> Generator[Outcome]:
+    work: Callable[[Item], Value], items: Sequence[Item], threads: int
+) -> Generator[Value]:
     """Yield work(item) for each item in turn, working only a little ahead of the reader."""
     if threads == 1 or len(items) < 2:
         yield from map(work, items)
         return
-    from concurrent.futures import Future, ThreadPoolExecutor
+    from concurrent.futures import ThreadPoolExecutor
 
     pool = ThreadPoolExecutor(threads)
     try:
-        pending: deque[Future[Outcome]] = deque()
+        pending: deque[Future[Value]] = deque()
         for item in items:
-            pending.append(pool.submit(work, item))
+            pending.append(pool.submit(copy_context().run, work, item))
             if len(pending) > 2 * threads:
-                yield pending.popleft().result()
+                yield _awaited(pending.popleft())
         while pending:
-            yield pending.popleft().result()
+            yield _awaited(pending.popleft())
     finally:
         pool.shutdown(cancel_futures=True)
 
 
-def run_all(work: Callable[[Item], Outcome], items: Sequence[Item], threads: int) -> list[Outcome]:
+def _awaited(future: Future[Value]) -> Value:
+    from concurrent.futures import wait
+
+    while not future.done():
+        wait([future], WAIT_SECONDS)
+    return future.result()
+
+
+def run_all(work: Callable[[Item], Value], items: Sequence[Item], threads: int) -> list[Value]:
     return list(in_order(work, items, threads))
 
 
