@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cocoeval_lite._base.errors import InputError
+from cocoeval_lite._base.inputs import note_input
 from cocoeval_lite._files.source import GZIP_MAGIC, read_bytes
 
 SMALL_FILE = 2**16
@@ -61,6 +62,7 @@ class Folder(NamedTuple):
 
 def contents(path: Path) -> bytes:
     """What `read_bytes` gives for a regular file, in fewer system calls if it is small."""
+    note_input(path)
     try:
         descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
         try:

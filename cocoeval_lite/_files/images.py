@@ -12,6 +12,7 @@ import numpy as np
 
 from cocoeval_lite._base.arrays import Floats2D
 from cocoeval_lite._base.errors import InputError
+from cocoeval_lite._base.inputs import note_input
 from cocoeval_lite._base.threads import even_shares, run_all
 from cocoeval_lite._files.folders import Folder
 
@@ -68,6 +69,7 @@ def measure_images(paths: Sequence[Path | None], threads: int) -> Floats2D:
 
 
 def _size(path: Path) -> tuple[int, int]:
+    note_input(path)
     try:
         with path.open("rb") as file:
             image = _header(file)

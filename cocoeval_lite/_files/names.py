@@ -120,7 +120,7 @@ def dataset_yamls(folder: Folder) -> list[Path]:
         for path in folder.files(*YAML_SUFFIXES)
         if path.is_file()
         and path.stat().st_size <= MAX_YAML
-        and re.search(NAMES_KEY, read_bytes(path).replace(b"\0", b""))
+        and re.search(NAMES_KEY, read_bytes(path, peek=True).replace(b"\0", b""))
     ]
     return [path for path in found if path.stem.lower() == "data"] or found
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import IO
 
 from cocoeval_lite._base.errors import InputError
+from cocoeval_lite._base.inputs import note_input
 
 GZIP_MAGIC = b"\x1f\x8b"
 MAX_FILE = 2**35
@@ -21,8 +22,10 @@ BLOCK_BYTES = 2**22
 
 
 @contextlib.contextmanager
-def opened(path: Path) -> Iterator[IO[bytes]]:
-    """The file's contents, decompressed and seekable."""
+def opened(path: Path, *, peek: bool = False) -> Iterator[IO[bytes]]:
+    """The file's contents, decompressed and seekable. A peek at its kind makes it no input."""
+    if not peek:
+        note_input(path)
     try:
         with path.open("rb") as file:
             if file.peek(2)[:2] == GZIP_MAGIC:
@@ -42,8 +45,8 @@ def whole(path: Path, file: IO[bytes]) -> bytes:
     return file.read()
 
 
-def read_bytes(path: Path) -> bytes:
-    with opened(path) as file:
+def read_bytes(path: Path, *, peek: bool = False) -> bytes:
+    with opened(path, peek=peek) as file:
         return whole(path, file)
 
 

@@ -65,7 +65,7 @@ def without_side_files(paths: Sequence[Path]) -> list[Path]:
 
 def first_line(path: Path) -> str:
     """The first line that is not blank, or its beginning."""
-    with opened(path) as file:
+    with opened(path, peek=True) as file:
         start = file.read(PEEK_BYTES)
     lines = start.decode(json.detect_encoding(start), "replace").strip().splitlines()
     return lines[0].strip() if lines else ""
