@@ -1,11 +1,13 @@
 import json
+import tracemalloc
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from support import save
 from support.reference import reference_counts
-from support.scenes import counts_of, random_scene
+from support.scenes import counts_of, documents, random_scene
 
 
 @pytest.fixture
@@ -93,3 +95,24 @@ def test_report(run_cli, files, example, tmp_path):
     assert run.json["report"] == str(page)
     text = page.read_text("utf-8")
     assert "data:image/jpeg" in text and str(example) not in text
+
+
+@pytest.mark.parametrize("command", ["diagnose", "report"])
+@pytest.mark.parametrize("protocol", ["coco", "voc12"])
+def test_memory_follows_the_boxes_of_an_image_and_not_their_pairs(
+    run_cli, files, tmp_path, monkeypatch, command, protocol
+):
+    count = 4000
+    boxes = (np.random.default_rng(0).random((2, count, 4)) * 9 + [20, 20, 90, 90]).tolist()
+    objects = [(0, 1, box) for box in boxes[0]]
+    predictions = [(0, 1 + row % 2, box, row / count) for row, box in enumerate(boxes[1])]
+    paths = save(tmp_path, *documents(objects, predictions))
+    monkeypatch.chdir(tmp_path)
+    run_cli(command, *files)  # Imports are not to be counted.
+    tracemalloc.start()
+    try:
+        assert run_cli(command, *paths, "--protocol", protocol, "--threads", 1).code == 0
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < count * count  # A pair takes 16 bytes.

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 import cocoeval_lite as cl
+from cocoeval_lite._engine.protocol import PROTOCOLS
+from cocoeval_lite._geometry import GEOMETRIES
 
 from support.scenes import counts_of, documents, random_scene
 
@@ -47,9 +49,11 @@ def check_agreement(result):
 @pytest.mark.parametrize(
     "options",
     [
-        *({"protocol": name} for name in ("coco", "voc07", "voc12", "lvis", "dota")),
-        *({"iou_type": name} for name in ("segm", "polygon", "obb")),
-        {"iou_type": "keypoints", "sigmas": [0.1] * 4},
+        *({"protocol": name} for name in PROTOCOLS),
+        *(
+            {"iou_type": name, "sigmas": [0.1] * 4 if geometry.is_points else None}
+            for name, geometry in GEOMETRIES.items()
+        ),
         {"max_dets": 1},
     ],
     ids=str,

@@ -25,6 +25,15 @@ def test_diagonal_and_margins_are_pycocotools_counts(seed, confidence):
     assert (matrix.sum(axis=1)[:-1] == tp + fn).all()
 
 
+@pytest.mark.parametrize(("rival", "left"), [((8, 10, 40, 40), "cat"), ((7, 10, 40, 40), "fox")])
+def test_a_wrong_name_takes_the_best_free_object_and_of_equals_the_last(rival, left):
+    objects = [(0, 1, NEARLY), (0, 3, rival)]
+    predictions = [(0, 2, HERE, 0.9), (0, 4, HERE, 0.8), (0, 4, HERE, 0.7)]
+    result = scored(objects, predictions, names=["cat", "dog", "fox", "elk"])
+    cells = result.confusion(confidence=0).cells()
+    assert {cell["actual"] for cell in cells if cell["predicted"] == "elk"} == {left, "background"}
+
+
 def test_a_missed_object_goes_to_the_most_confident_wrong_name():
     result = scored(
         [(0, 1, HERE), (1, 1, HERE), (1, 2, THERE)],

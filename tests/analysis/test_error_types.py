@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 import cocoeval_lite as cl
+from cocoeval_lite._analysis.outcomes import outcomes_of
 from cocoeval_lite._engine.protocol import PROTOCOLS
 
 from support.scenes import documents, random_scene, scored
@@ -38,7 +39,7 @@ def one_of_each():
     )
 
 
-def test_each_prediction_and_object_gets_its_verdict(one_of_each):
+def test_each_prediction_and_object_gets_its_outcome(one_of_each):
     errors = one_of_each.errors()
     assert counts(errors) == {"Cls": 1, "Loc": 1, "Both": 1, "Dupe": 1, "Bkg": 2, "Miss": 1}
     predictions, objects = errors.predictions(), errors.objects()
@@ -52,6 +53,12 @@ def test_each_prediction_and_object_gets_its_verdict(one_of_each):
     assert objects["outcome"] == ["TP", "FN", "FN", "FN", "ignored"]
     assert objects["error"] == [None, "Cls", "Loc", "Miss", None]
     assert objects["prediction"].tolist() == [0, 4, 5, -1, -1]
+
+
+def test_an_object_shares_the_overlap_and_score_of_its_match(one_of_each):
+    objects = outcomes_of(one_of_each.errors()).table.objects
+    assert objects.overlap == pytest.approx([1, 1, 1 / 3, np.nan, np.nan], nan_ok=True)
+    assert objects.score == pytest.approx([0.9, 0.6, 0.5, np.nan, np.nan], nan_ok=True)
 
 
 def test_tables_go_straight_into_pandas_and_polars(one_of_each):
@@ -91,9 +98,9 @@ def test_cost_is_the_gain_from_editing_the_files(seed, protocol):
         return next(iter(result.metrics.values()))
 
     errors = scored(objects, guesses, protocol=protocol).errors()
-    verdicts, fates = errors.predictions()["error"], errors.objects()
+    types, fates = errors.predictions()["error"], errors.objects()
     for name in TYPES:
-        kept = [guess for guess, error in zip(guesses, verdicts, strict=True) if error != name]
+        kept = [guess for guess, error in zip(guesses, types, strict=True) if error != name]
         claimed = [row for row, error in enumerate(fates["error"]) if error == name]
         if name == "Miss":
             after = ap([one for row, one in enumerate(objects) if row not in claimed], kept)
