@@ -14,9 +14,12 @@ from cocoeval_lite._geometry.boxes import Boxes
 from cocoeval_lite._loading.pixels import STRIDE, placement
 
 MAX_PAIRS = 2000
+MIN_ESTIMATES, MAX_ESTIMATES = 3, 200  # Each is compared with every other.
 # As logarithms: how far one pair's two estimates may differ, and how far two pairs' may.
 CONSISTENT, ALIKE = 0.25, 0.04
-SHORTEST_SIDE, MAX_SIDE = 64, 8192
+MIN_SIDE, MAX_SIDE = 64, 8192
+# As shares of a side: how far an input may be from square, and a side from a round number.
+SQUARE, ROUNDED = 0.02, 0.012
 USUAL_LIMITS = 1333, 800  # Of DETR, detectron2 and MMDetection.
 
 
@@ -28,26 +31,28 @@ def likely_input_sizes(probe: Probe, boxes: Boxes) -> Iterator[dict[str, Any]]:
     """
     places, objects = probe.pairs(MAX_PAIRS)
     sizes = probe.truth.images.sizes[probe.image[places]]
-    ours = boxes.xywh()[places]
-    theirs = probe.truth.shapes.bounds.take(objects).xywh()
+    predicted = boxes.xywh()[places]
+    labelled = probe.truth.shapes.bounds.take(objects).xywh()
     for resize in ("stretch", "letterbox", "letterbox-corner", "keep-ratio"):
         where = placement(sizes, False, Options().replace(input_size=1, resize=resize))
         assert where is not None
         with np.errstate(all="ignore"):
-            by_centre = np.log(_centres(ours) * where.scale / (_centres(theirs) - where.shift))
-            by_size = np.log(ours[:, 2:] * where.scale / theirs[:, 2:])
+            by_centre = np.log(
+                _centres(predicted) * where.scale / (_centres(labelled) - where.shift)
+            )
+            by_size = np.log(predicted[:, 2:] * where.scale / labelled[:, 2:])
             agreeing = (np.abs(by_centre - by_size) < CONSISTENT).all(axis=1)
         if resize != "stretch":
             agreeing[agreeing] = np.abs(np.diff(by_centre[agreeing])[:, 0]) < 2 * ALIKE
-        estimates = by_centre[agreeing][:200]
-        if len(estimates) < 3:
+        estimates = by_centre[agreeing][:MAX_ESTIMATES]
+        if len(estimates) < MIN_ESTIMATES:
             continue
         alike = (np.abs(estimates[:, None] - estimates) < ALIKE).all(axis=2)
         size = np.exp(np.median(estimates[alike[alike.sum(axis=1).argmax()]], axis=0))
-        if resize != "stretch" or abs(size[0] / size[1] - 1) < 0.02:
+        if resize != "stretch" or abs(size[0] / size[1] - 1) < SQUARE:
             size[:] = size.mean()
         width, height = map(_usual_side, size.tolist())
-        if not SHORTEST_SIDE <= min(width, height) <= max(width, height) <= MAX_SIDE:
+        if not MIN_SIDE <= min(width, height) <= max(width, height) <= MAX_SIDE:
             continue
         if resize == "keep-ratio" and width == USUAL_LIMITS[1]:
             yield {"input_size": USUAL_LIMITS, "resize": resize}
@@ -62,6 +67,6 @@ def _centres(xywh: Floats2D) -> Floats2D:
 
 def _usual_side(side: float) -> int:
     for step in (STRIDE, 100, 10):
-        if abs(round(side / step) * step - side) < 0.012 * side:
+        if abs(round(side / step) * step - side) < ROUNDED * side:
             return round(side / step) * step
     return round(side)

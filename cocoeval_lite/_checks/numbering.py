@@ -15,10 +15,14 @@ from cocoeval_lite._data.columns import GroundTruth, Predictions
 from cocoeval_lite._data.ids import Id
 from cocoeval_lite._data.options import Options
 from cocoeval_lite._data.records import Records
+from cocoeval_lite._files.paths import image_stem
 from cocoeval_lite._loading.classes import join_classes
 
 # Another numbering must fit this many times as well, and better by this many objects.
 IMAGE_FACTOR, CLASS_FACTOR, MARGIN = 3, 1.25, 2
+MIN_AGREEMENT = 0.4  # Of the boxes that lie on objects, the share that it must give their class.
+# One class stands for another if this many boxes, and this share of both classes', say so.
+MIN_SWAPPED, SWAPPED_SHARE = 3, 0.7
 FROM_ONE = {"contiguous_classes": True, "class_shift": -1}
 RENUMBERINGS: list[tuple[str, str, dict[str, Any]]] = [
     ("class-shift", "are right without a shift", {"class_shift": 0}),
@@ -64,14 +68,14 @@ def about_classes(
     if records.label_key == "name" or right.all():
         return None
     # A class that the ground truth lacks is a sign in itself.
-    bar = CLASS_FACTOR * right.sum() + (0 if predictions.unknown_classes else MARGIN)
+    to_beat = CLASS_FACTOR * right.sum() + (0 if predictions.unknown_classes else MARGIN)
     best = None
-    for code, finding, changes in RENUMBERINGS if bar < len(rows) else ():
+    for code, finding, changes in RENUMBERINGS if to_beat < len(rows) else ():
         with contextlib.suppress(InputError):
             joined = join_classes(records, truth, options.replace(**changes))
             agreeing = int((joined.classes[codes] == labels).sum())
-            if agreeing > max(bar, 0.4 * len(rows)):
-                best, bar = Suspicion(code, f"Your class ids {finding}.", changes), agreeing
+            if agreeing > max(to_beat, MIN_AGREEMENT * len(rows)):
+                best, to_beat = Suspicion(code, f"Your class ids {finding}.", changes), agreeing
     if best is not None:
         return best
 
@@ -99,10 +103,10 @@ def _mismatch(
     """A detector confuses classes, but does not put one wholly in the place of another."""
     pairs, counts = np.unique(np.column_stack([codes, labels])[~right], axis=0, return_counts=True)
     totals = np.maximum(np.bincount(codes)[pairs[:, 0]], np.bincount(labels)[pairs[:, 1]])
-    steady = (counts >= 3) & (counts >= 0.7 * totals)
-    if counts[steady].sum() < 6:
+    swapped = (counts >= MIN_SWAPPED) & (counts >= SWAPPED_SHARE * totals)
+    if counts[swapped].sum() < 2 * MIN_SWAPPED:
         return None
-    code, label = pairs[steady][counts[steady].argmax()]
+    code, label = pairs[swapped][counts[swapped].argmax()]
     finding = (
         "The two sides seem to number their classes differently: the predicted class "
         f"{quote(predicted[code])} lands on {quote(truth.class_names[label])}. {remedy}"
@@ -111,5 +115,5 @@ def _mismatch(
 
 
 def _number_in(name: str) -> int | None:
-    stem = name.replace("\\", "/").rpartition("/")[2].partition(".")[0]
+    stem = image_stem(name)
     return int(stem) if stem.isdecimal() and len(stem) < 40 else None

@@ -33,6 +33,7 @@ class Fit(NamedTuple):
     @property
     def quality(self) -> float:
         """Roughly the objects found, averaged over COCO's thresholds."""
+        # An overlap passes one more of the ten for each 0.05 above 0.45.
         return float(((self.overlaps - 0.45) / 0.55).sum())
 
 

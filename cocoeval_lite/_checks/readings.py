@@ -17,12 +17,21 @@ from cocoeval_lite._geometry import GEOMETRIES
 from cocoeval_lite._geometry.boxes import BOX_FORMATS, Boxes
 from cocoeval_lite._loading.pixels import placement
 
-# Another reading must fit this many times as well, and better by this many objects.
-BOX_FACTOR, MARGIN = 1.5, 2
 QUICK_SAMPLE, THOROUGH_SAMPLE = 200, 2000  # Objects.
-PLAINLY_SOUND = 0.25  # Of a perfect fit. Misread boxes seldom come near it.
-ABOVE_CHANCE = 3
+# A fit's quality counts objects found. These are shares of the best quality possible.
+PLAINLY_SOUND = 0.25  # Misread boxes seldom come near it, so no other reading is tried.
+NEXT_TO_NOTHING = 0.02
+ENOUGH_OBJECTS = 20  # With fewer, a weak model may well find none.
+# Another reading must fit this many times as well as the given one, and better by this many
+# objects. It must also fit this many times as well as its boxes do by chance.
+BOX_FACTOR, MARGIN, ABOVE_CHANCE = 1.5, 2, 3
+# An input size is estimated from the sample, and so fits it a little even when wrong. Its quality
+# is discounted by an object and by this factor, and must pass chance by this share of the best.
+ESTIMATE_DISCOUNT, ESTIMATE_FLOOR = 1.1, 0.1
 MAX_FRACTION = 1.5  # Normalised boxes may reach a little past the image.
+MAX_FRACTIONAL_AREA = 4  # Objects that are mostly larger are in pixels.
+MAX_INVERTED = 0.02  # A box format that gives more of the boxes a negative side is not theirs.
+ANY_SIZE = 640  # Fractions of a square input are the same whatever its size.
 FORMAT_NAMES = {
     "xywh": "xywh (a corner and a size)",
     "xyxy": "xyxy (two corners)",
@@ -56,7 +65,8 @@ def suspicions(predictions: Predictions, *, thorough: bool) -> list[Suspicion]:
         found.append(suspicion)
     if not any(found) and records and options.join_by is None:
         found.append(about_images(predictions, records, probe, sample_size))
-    if not any(found) and probe.best_quality >= 20 and fit.quality < 0.02 * probe.best_quality:
+    finds_nothing = fit.quality < NEXT_TO_NOTHING * probe.best_quality
+    if not any(found) and finds_nothing and probe.best_quality >= ENOUGH_OBJECTS:
         finding = (
             "Hardly any prediction lies on an object. Unless the model is untrained, check that "
             "both sides are for the same images, and have their boxes in the formats given."
@@ -77,20 +87,25 @@ def _about_boxes(
     values = records.boxes[probe.rows]
     normalized = records.normalized or options.normalized
     in_fractions = not normalized and bool(np.abs(values).max() <= MAX_FRACTION)
-    bar = BOX_FACTOR * given.quality + (0 if in_fractions else MARGIN)
+    to_beat = BOX_FACTOR * given.quality + (0 if in_fractions else MARGIN)
     best, best_fit = None, given
-    if bar < probe.best_quality:
+    if to_beat < probe.best_quality:
         for changes, boxes in _other_readings(probe, records, options, in_fractions):
             fit = probe.fit(boxes)
-            # A size is fitted to the sample, so it has to earn more.
-            is_fitted = "input_size" in changes
-            earned = (fit.quality - 1) / 1.1 if is_fitted else fit.quality
-            least = (0.1 if is_fitted else 0.02) * probe.best_quality
-            if earned > bar and earned > ABOVE_CHANCE * probe.chance(boxes) + least:
-                best, best_fit, bar = changes, fit, earned
-    if best is None and in_fractions and np.median(probe.truth.shapes.bounds.areas()) > 4:
+            quality, floor = fit.quality, NEXT_TO_NOTHING
+            if "input_size" in changes:
+                quality, floor = (quality - 1) / ESTIMATE_DISCOUNT, ESTIMATE_FLOOR
+            if quality <= to_beat:
+                continue
+            if quality > ABOVE_CHANCE * probe.chance(boxes) + floor * probe.best_quality:
+                best, best_fit, to_beat = changes, fit, quality
+    if (
+        best is None
+        and in_fractions
+        and np.median(probe.truth.shapes.bounds.areas()) > MAX_FRACTIONAL_AREA
+    ):
         best = {"normalized": True}
-    return (_worded(best) if best else None), best_fit
+    return (_as_suspicion(best) if best else None), best_fit
 
 
 def _other_readings(
@@ -102,8 +117,8 @@ def _other_readings(
     if truth.unsized is not None:
         sizes = np.ones_like(sizes)
     for box_format in BOX_FORMATS:
-        written = Boxes.from_format(records.boxes[probe.rows], box_format)
-        if (written.xywh()[:, 2:] < 0).any(axis=1).mean() > 0.02:
+        unscaled = Boxes.from_format(records.boxes[probe.rows], box_format)
+        if (unscaled.xywh()[:, 2:] < 0).any(axis=1).mean() > MAX_INVERTED:
             continue
         is_given = box_format == (options.box_format or records.box_format)
         changes: dict[str, Any] = {} if is_given else {"box_format": box_format}
@@ -112,20 +127,19 @@ def _other_readings(
         normalized = records.normalized or options.normalized or in_fractions
         readings = [changes] if changes else []
         if truth.unsized is None and options.input_size is None:
-            # Fractions of a square input are the same whatever its size.
-            fitted = [
-                {"input_size": 640, "resize": way} for way in ("letterbox", "letterbox-corner")
+            padded = [
+                {"input_size": ANY_SIZE, "resize": way} for way in ("letterbox", "letterbox-corner")
             ]
             readings += [
                 changes | size
-                for size in (fitted if normalized else likely_input_sizes(probe, written))
+                for size in (padded if normalized else likely_input_sizes(probe, unscaled))
             ]
         for reading in readings:
             where = placement(sizes, normalized, options.replace(**reading))
-            yield reading, written if where is None else written.moved(*where)
+            yield reading, unscaled if where is None else unscaled.moved(*where)
 
 
-def _worded(changes: dict[str, Any]) -> Suspicion:
+def _as_suspicion(changes: dict[str, Any]) -> Suspicion:
     findings = {}
     if "box_format" in changes:
         findings["box-format"] = f"look like {FORMAT_NAMES[changes['box_format']]}"
