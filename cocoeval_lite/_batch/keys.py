@@ -16,8 +16,8 @@ from cocoeval_lite._batch.scoring import Job
 from cocoeval_lite._batch.sources import files_of
 from cocoeval_lite._data.columns import GroundTruth
 from cocoeval_lite._data.options import PREDICTIONS
-from cocoeval_lite._files.folders import suffix_of
-from cocoeval_lite._files.names import classes_beside
+from cocoeval_lite._files.class_lists import classes_beside
+from cocoeval_lite._files.paths import suffix_of
 from cocoeval_lite._loading.pixels import with_sizes
 
 # Raise this with any change that gives the same input another number or other draws.

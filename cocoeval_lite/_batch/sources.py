@@ -10,12 +10,11 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from cocoeval_lite._base.errors import InputError, quote, some
-from cocoeval_lite._files.folder_contents import WHOLE_FILES, natural_key
-from cocoeval_lite._files.folders import Folder, stem_of, suffix_of
-from cocoeval_lite._formats.detection import is_one_set
-
-# Whatever else lies in a checkpoint's folder, such as weights and pictures, is never read.
-DATA_SUFFIXES = (*WHOLE_FILES, ".txt")
+from cocoeval_lite._data.options import PREDICTIONS
+from cocoeval_lite._files.folders import Folder
+from cocoeval_lite._files.paths import natural_key, stem_of, suffix_of
+from cocoeval_lite._formats.folders import files_with, is_one_set
+from cocoeval_lite._formats.registry import FILE, FILES, suffixes_of
 
 Stamp: TypeAlias = tuple[tuple[Path, int, int, int], ...]
 
@@ -77,7 +76,7 @@ def find_checkpoints(
 def by_name(paths: Sequence[Path]) -> dict[str, Path]:
     """Name them by as few of their paths' last parts as tell them apart, without suffixes."""
     whole = [_absolute(path) for path in paths]
-    bare = [p.with_name(stem_of(p)) if suffix_of(p) in DATA_SUFFIXES else p for p in whole]
+    bare = [p.with_name(stem_of(p)) if suffix_of(p) in _data_suffixes() else p for p in whole]
     spelled = [path.parts for path in (bare if len(set(bare)) == len(bare) else whole)]
     depth = 1
     while len({parts[-depth:] for parts in spelled}) < len(set(spelled)):
@@ -95,7 +94,7 @@ def files_of(paths: Sequence[Path]) -> Iterator[tuple[str, Path]]:
         top = Folder.at(path)
         linked = [path / name for name in top.folder_names if (path / name).is_symlink()]
         for folder in (folder for root in (top, *map(Folder.at, linked)) for folder in root.walk()):
-            for file in folder.files(*DATA_SUFFIXES, ".gz"):
+            for file in folder.files(*_data_suffixes(), ".gz"):
                 yield file.relative_to(path).as_posix(), file
 
 
@@ -140,5 +139,9 @@ def _may_be_checkpoint(path: Path) -> bool:
 
 
 def _whole_files(folder: Folder) -> list[Path]:
-    paths = (folder.path / name for name in folder.file_names)
-    return [path for path in paths if suffix_of(path) in WHOLE_FILES]
+    return files_with(folder, suffixes_of(PREDICTIONS, FILE))
+
+
+def _data_suffixes() -> tuple[str, ...]:
+    """Whatever else lies in a checkpoint's folder, such as weights and images, is never read."""
+    return suffixes_of(PREDICTIONS, FILE, FILES)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from cocoeval_lite._batch.runner import Outcome, Runner
 from cocoeval_lite._batch.scoring import Failure
 from cocoeval_lite._batch.sources import Stamp, by_name, find_checkpoints, stamp_of
-from cocoeval_lite._files.folder_contents import natural_key
+from cocoeval_lite._files.paths import natural_key
 
 SETTLE_SECONDS = 1.0  # A checkpoint is read once it has been unchanged for so long.
 PATIENCE_SECONDS = 60.0  # For so long, one that cannot be read may be half written.

@@ -87,13 +87,13 @@ class Options:
     gt_format = Option(
         "Files",
         (TRUTH,),
-        one_of(lambda: ("coco", "voc", "yolo", "text", "dota"), None),
+        one_of(lambda: _later("_formats.registry").format_names(TRUTH), None),
         "Format of the ground truth, if its layout does not say.",
     )
     pred_format = Option(
         "Files",
         (PREDICTIONS,),
-        one_of(lambda: ("coco", "jsonl", "csv", "parquet", "voc", "yolo", "text", "dota"), None),
+        one_of(lambda: _later("_formats.registry").format_names(PREDICTIONS), None),
         "Format of the predictions, if their layout does not say.",
     )
     score_column = Option(
@@ -136,7 +136,7 @@ class Options:
         (TRUTH, PREDICTIONS),
         file_or(
             "Sequence[str] | Mapping[int, str]",
-            lambda given: _later("_files.names").read_names(given),
+            lambda given: _later("_files.class_lists").read_names(given),
         ),
         "Class names for classes numbered from 0.",
     )

@@ -1,1 +1,1 @@
-"""Find and open files, whatever format they hold."""
+"""Find and open files, whatever format they hold: paths, folders, image sets and class lists."""

@@ -1,19 +1,28 @@
-"""List and read the many small files of a folder."""
+"""List a folder, and tell its labels or predictions from the notes and lists among them."""
 
 from __future__ import annotations
 
 import os
+import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from cocoeval_lite._base.errors import InputError
-from cocoeval_lite._base.inputs import note_input
-from cocoeval_lite._files.source import GZIP_MAGIC, read_bytes
+from cocoeval_lite._base.errors import InputError, counted, some
+from cocoeval_lite._files.opening import first_lines
+from cocoeval_lite._files.paths import stem_of, suffix_of
 
-SMALL_FILE = 2**16
 # What archivers and editors leave behind, besides names that start with a dot.
 LITTER = ("__MACOSX", "__pycache__")
+TEXT_SUFFIXES = (".txt", ".txt.gz")
+SIDE_FILE = re.compile(
+    r"_?(classes|predefined_classes|labels?|names|train|val|valid|test|trainval)"
+    r"|(readme|licen[cs]e|notes|requirements)\b.*",
+    re.IGNORECASE,
+)
+NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
+DOTA_HEADERS = ("imagesource:", "gsd:")
 
 
 class Folder(NamedTuple):
@@ -41,7 +50,19 @@ class Folder(NamedTuple):
         return Folder(path, sorted(files), sorted(folders))
 
     def files(self, *suffixes: str) -> list[Path]:
-        return [self.path / name for name in self.file_names if name.lower().endswith(suffixes)]
+        return list(self._files(suffixes))
+
+    def has(self, *suffixes: str) -> bool:
+        return any(self._files(suffixes))
+
+    def data_files(self) -> list[Path]:
+        return list(filter(is_data_file, self._files(TEXT_SUFFIXES)))
+
+    def has_data_files(self) -> bool:
+        return any(map(is_data_file, self._files(TEXT_SUFFIXES)))
+
+    def _files(self, suffixes: tuple[str, ...]) -> Iterator[Path]:
+        return (self.path / name for name in self.file_names if name.lower().endswith(suffixes))
 
     def child(self, *names: str) -> Folder | None:
         """The first subfolder there is of these, whatever its case."""
@@ -59,41 +80,36 @@ class Folder(NamedTuple):
             below = (folder.path / name for name in folder.folder_names)
             pending += [Folder.at(path) for path in below if not path.is_symlink()]
 
-
-def contents(path: Path) -> bytes:
-    """What `read_bytes` gives for a regular file, in fewer system calls if it is small."""
-    note_input(path)
-    try:
-        descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
-        try:
-            data = os.read(descriptor, SMALL_FILE)
-            if not os.read(descriptor, 1) and not data.startswith(GZIP_MAGIC):
-                return data
-        finally:
-            os.close(descriptor)
-    except OSError:
-        pass  # The slower way words the error.
-    return read_bytes(path)
+    def inventory(self) -> str:
+        suffixes = Counter(suffix_of(Path(name)) or "other" for name in self.file_names)
+        found = [counted(count, f"{suffix} file") for suffix, count in suffixes.most_common(3)]
+        if self.folder_names:
+            found.append(f"{counted(len(self.folder_names), 'folder')} ({some(self.folder_names)})")
+        return f"it has {', '.join(found)}" if found else "it is empty"
 
 
-def suffix_of(path: Path) -> str:
-    """The suffix that says what a file holds, compressed or not."""
-    _, dot, suffix = path.name.lower().removesuffix(".gz").rpartition(".")
-    return dot and dot + suffix
+def is_data_file(path: Path) -> bool:
+    """An image or a class may be called `train` too, so the contents have the last word."""
+    return not SIDE_FILE.fullmatch(stem_of(path)) or any(map(is_record, first_lines([path])))
 
 
-def stem_of(path: Path) -> str:
-    name = path.name.removesuffix(".gz")
-    return name.rpartition(".")[0] or name
+def is_record(line: str) -> bool:
+    """Whether a line has the numbers of a box, or is the header of a DOTA file."""
+    numbers = sum(bool(NUMBER.fullmatch(word)) for word in line.split())
+    return (numbers >= 4 and line[0] not in "[{") or line.lower().startswith(DOTA_HEADERS)
 
 
 def distinct_stems(paths: Sequence[Path]) -> dict[str, Path]:
     """Files by the name of the image that each stands for."""
     found: dict[str, Path] = {}
     for path in paths:
-        if (other := found.setdefault(stem_of(path), path)) is not path and other != path:
-            raise InputError(
-                f"{other} and {path} have the same stem, which is all that identifies an image. "
-                "Rename or remove one of them."
-            )
+        add_image(found, stem_of(path), path)
     return found
+
+
+def add_image(found: dict[str, Any], stem: str, path: Path | None) -> None:
+    if (other := found.setdefault(stem, path)) is not path and other != path:
+        raise InputError(
+            f"{other or stem} and {path or stem} have the same stem, which is all that identifies "
+            "an image. Rename one of them, or score each folder by itself."
+        )

@@ -15,20 +15,11 @@ from cocoeval_lite._base.errors import InputError
 from cocoeval_lite._base.inputs import note_input
 from cocoeval_lite._base.threads import even_shares, run_all
 from cocoeval_lite._files.folders import Folder
+from cocoeval_lite._files.paths import DECODED_SUFFIXES, image_stem
 
-IMAGE_SUFFIXES = (
-    *(".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".tif", ".tiff", ".webp"),
-    *(".avif", ".gif", ".jp2", ".mpo", ".pgm", ".ppm"),
-)
 DECODERS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "AVIF", "GIF", "JPEG2000", "PPM")
 ORIENTATION, QUARTER_TURNS = 0x0112, (5, 6, 7, 8)
 UNREADABLE = (OSError, SyntaxError, ValueError, TypeError, IndexError, EOFError, struct.error)
-
-
-def image_stem(name: str) -> str:
-    """An image's name without its folders and its suffix. Other dots belong to the name."""
-    name = name.replace("\\", "/").rpartition("/")[2]
-    return name.rpartition(".")[0] if name.lower().endswith(IMAGE_SUFFIXES) else name
 
 
 def find_images(folder: Path, names: Sequence[str]) -> list[Path | None]:
@@ -38,7 +29,7 @@ def find_images(folder: Path, names: Sequence[str]) -> list[Path | None]:
     by_stem: dict[str, list[Path]] = {}
     for below in Folder.at(folder).walk():
         prefix = "".join(f"{part}/" for part in below.path.relative_to(folder).parts)
-        for path in below.files(*IMAGE_SUFFIXES):
+        for path in below.files(*DECODED_SUFFIXES):
             by_path[prefix + path.name] = path
             by_name.setdefault(path.name, []).append(path)
             by_stem.setdefault(path.stem, []).append(path)

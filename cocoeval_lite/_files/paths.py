@@ -13,7 +13,8 @@ DECODED_SUFFIXES = (
     *(".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".tif", ".tiff", ".webp"),
     *(".avif", ".gif", ".jp2", ".mpo", ".pgm", ".ppm"),
 )
-IMAGE_SUFFIXES = (*DECODED_SUFFIXES, ".heic", ".heif", ".dng", ".pfm")
+UNDECODED_SUFFIXES = (".heic", ".heif", ".dng", ".pfm")
+IMAGE_SUFFIXES = DECODED_SUFFIXES + UNDECODED_SUFFIXES
 
 
 def paths_of(source: Any) -> list[Path]:

@@ -1,40 +1,27 @@
-"""Adapters: each reads one format into `Records`. They are imported on first use."""
+"""Readers: each turns one format into `Records`. `registry` lists them, and `detection` chooses."""
 
 from __future__ import annotations
 
-import os
-from pathlib import Path
+import re
 from typing import Any
 
 from cocoeval_lite._data.records import Records
-from cocoeval_lite._formats.request import Request
+from cocoeval_lite._files.paths import paths_of
+from cocoeval_lite._formats.registry import Request, Source
 
-TABLE_LIBRARIES = ("pandas", "polars", "pyarrow")
-
-
-def read(source: Any, request: Request) -> Records:
-    """Read a file, a folder, a glob, a list of these, or a value in memory."""
-    from cocoeval_lite._formats.coco import records as coco
-
-    if isinstance(source, str | os.PathLike):
-        path = Path(source)
-        if path.suffix == ".json" and not stated_format(request) and os.path.isfile(path):  # noqa: PTH113
-            return coco.read_file(path, request)
-        source = [path]
-    if isinstance(source, list | tuple) and source and _are_paths(source):
-        from cocoeval_lite._formats.detection import read_paths
-
-        return read_paths([Path(path) for path in source], request)
-    if any(kind.__module__.split(".")[0] in TABLE_LIBRARIES for kind in type(source).__mro__):
-        from cocoeval_lite._formats.tables.frames import read_frame
-
-        return read_frame(source, request)
-    return coco.read_parsed(source, f"the {request.side}", request)
+# How a COCO dataset begins, or a list or a line of results.
+COCO_START = r'\{\s*"(info|licenses|images|categories|annotations)"|\[?\s*\{[^{]*"image_id"'
 
 
-def stated_format(request: Request) -> str | None:
-    return request.options.gt_format if request.is_truth else request.options.pred_format
+def read(given: Any, request: Request) -> Records:
+    """Read a file, a folder, a pattern, a list of these, or a value in memory."""
+    paths = paths_of(given)
+    if len(paths) == 1 and paths[0].suffix == ".json" and not request.stated_format:
+        source = Source(paths[0], paths)
+        if re.match(COCO_START, source.start or ""):  # The usual case imports no other reader.
+            from cocoeval_lite._formats.coco import records
 
+            return records.read(source, request)
+    from cocoeval_lite._formats import detection
 
-def _are_paths(items: list[Any] | tuple[Any, ...]) -> bool:
-    return all(isinstance(item, str | os.PathLike) for item in items)
+    return detection.read_paths(paths, request) if paths else detection.read_value(given, request)

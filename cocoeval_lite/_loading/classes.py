@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cocoeval_lite._base.arrays import Indexes
-from cocoeval_lite._base.errors import InputError, quote, some
+from cocoeval_lite._base.errors import InputError, InputWarning, quote, some
 from cocoeval_lite._base.faults import Faults
 from cocoeval_lite._data.columns import UNKNOWN, GroundTruth
 from cocoeval_lite._data.ids import Id
@@ -34,6 +34,36 @@ def with_numbered_classes(records: Records) -> Records:
     if not all(str(name).isdecimal() and str(unquoted(name)) == name for name in names):
         return records
     return replace(records, label=records.label.renamed(map(unquoted, names)), label_key="position")
+
+
+def with_chosen_labels(records: Records, truth: ClassList, options: Options) -> Records:
+    """Where predictions have both the id and the name of their class, go by one of them."""
+    if (other := records.other_label) is None:
+        return records
+    renumbered = options.class_shift or options.contiguous_classes or options.coco_classes
+    if records.label_key == "name":  # As in a table. They are the safer, if the truth uses them.
+        if renumbered or set(truth.names).isdisjoint(records.label.values):
+            return replace(records, label=other, label_key="id", other_label=None)
+        return records
+    if renumbered or options.names is not None or records.classes or records.unreadable:
+        return records
+    # Ids stand, as for pycocotools, unless the names show them to be the model's own, as in SAHI.
+    ids, names = records.label, other
+    name_of = {str(id_): name for id_, name in zip(truth.ids, truth.names, strict=True)}
+    code_of = {name: code for code, name in enumerate(names.values)}
+    meant = np.array([code_of.get(name_of.get(str(id_), ""), -1) for id_ in ids.values])
+    known = np.array([name != "" and name in truth.names for name in names.values], bool)
+    if not len(clashes := np.flatnonzero(known[names.codes] & (meant[ids.codes] != names.codes))):
+        return records
+    message = (
+        f"Classes were joined by category_name, since the category_id of "
+        f"{quote(names.at(clashes[0]))} is {quote(ids.at(clashes[0]))}, unlike the ground truth's. "
+        "pycocotools would use the id."
+    )
+    has_ids = ids.values != names.values
+    notes = [InputWarning("classes-by-name", message, len(clashes))] if has_ids else []
+    warnings = [*records.warnings, *notes]
+    return replace(records, label=names, label_key="name", other_label=None, warnings=warnings)
 
 
 def truth_classes(records: Records, options: Options, faults: Faults) -> tuple[ClassList, Indexes]:
@@ -111,7 +141,7 @@ def _implied_classes(records: Records, faults: Faults) -> ClassList:
 
 
 def _given_names(options: Options) -> list[str]:
-    from cocoeval_lite._files.names import read_names
+    from cocoeval_lite._files.class_lists import read_names
 
     return read_names(options.names)
 

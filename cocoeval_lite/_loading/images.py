@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cocoeval_lite._base.arrays import Indexes
-from cocoeval_lite._base.errors import InputError, InputWarning, counted, quote, some
+from cocoeval_lite._base.errors import InputError, InputWarning, quote, some
 from cocoeval_lite._base.faults import Faults
 from cocoeval_lite._data.columns import UNKNOWN, GroundTruth
 from cocoeval_lite._data.ids import IdColumn
@@ -62,16 +62,12 @@ def join_images(
 
 def restricted(truth: GroundTruth, image_set: Path) -> GroundTruth:
     """The ground truth of the images that a file lists."""
-    from cocoeval_lite._formats.voc.dataset import read_image_set
+    from cocoeval_lite._files.image_sets import check_none_absent, read_image_set
 
     listed = IdColumn.of(read_image_set(image_set))
     join = _by_id_or_name(listed, truth, names_first=not truth.ids_are_names)
-    if (join.images < 0).any():
-        missing = [listed.values[row] for row in np.flatnonzero(join.images < 0)]
-        raise InputError(
-            f"{image_set} lists {counted(len(missing), 'image')} that {truth.source} lacks: "
-            f"{some(missing)}. Give the list that belongs to these annotations."
-        )
+    absent = [listed.values[row] for row in np.flatnonzero(join.images < 0)]
+    check_none_absent(image_set, truth.source, absent)
     subset = truth.on_images(np.isin(np.arange(len(truth.images.ids)), join.images))
     return replace(subset, image_set=str(image_set))
 

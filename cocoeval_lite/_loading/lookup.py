@@ -13,14 +13,12 @@ from cocoeval_lite._base.arrays import Indexes
 from cocoeval_lite._data.columns import UNKNOWN
 from cocoeval_lite._data.ids import Id
 from cocoeval_lite._data.records import ImageList
+from cocoeval_lite._files.paths import image_stem, last_part, without_image_suffix
 
 AMBIGUOUS = -2
 _WHOLE_NUMBER = re.compile(r"(-?[0-9]{1,40})(?:\.0+)?")
 # Converters number VOC's 2007_000027 as Python's int() reads it.
 _NUMERIC_STEM = re.compile(r"[0-9]{1,40}(?:_[0-9]{1,40}){0,3}")
-_PICTURE_SUFFIX = re.compile(
-    r"\.(?:jpe?g|jp2|jfif|png|bmp|tiff?|webp|gif|p[pgf]m|heic|avif)$", re.I
-)
 
 
 def unquoted(id_: Id) -> Id:
@@ -69,11 +67,11 @@ def by_file_name(images: ImageList, wanted: Sequence[Id]) -> Indexes:
     sought = [plain(name).replace("\\", "/") for name in wanted]
     for shorten, shorten_sought in (
         (str, str),
-        (_without_suffix, str),  # A stem may itself end like a picture's name.
-        (_without_suffix, _without_suffix),
-        (_last_part, _last_part),
-        (_stem, _last_part),
-        (_stem, _stem),
+        (without_image_suffix, str),  # A stem may itself end like an image's name.
+        (without_image_suffix, without_image_suffix),
+        (last_part, last_part),
+        (image_stem, last_part),
+        (image_stem, image_stem),
         (_stem_as_number, unquoted),
     ):
         missing = np.flatnonzero(rows == UNKNOWN).tolist()
@@ -86,18 +84,6 @@ def by_file_name(images: ImageList, wanted: Sequence[Id]) -> Indexes:
     return rows
 
 
-def _without_suffix(name: str) -> str:
-    return _PICTURE_SUFFIX.sub("", name)
-
-
-def _last_part(name: str) -> str:
-    return name.rpartition("/")[2]
-
-
-def _stem(name: str) -> str:
-    return _without_suffix(_last_part(name))
-
-
 def _stem_as_number(name: str) -> Id:
-    stem = _stem(name)
+    stem = image_stem(name)
     return int(stem) if _NUMERIC_STEM.fullmatch(stem) else stem

@@ -18,7 +18,7 @@ from cocoeval_lite._data.records import ClassList, ImageList
 from cocoeval_lite._engine.matching import match
 from cocoeval_lite._engine.protocol import Protocol
 from cocoeval_lite._formats.coco import listings as coco_listings
-from cocoeval_lite._formats.request import Request
+from cocoeval_lite._formats.registry import Request
 from cocoeval_lite._geometry import GEOMETRIES
 from cocoeval_lite._geometry.boxes import Boxes
 from cocoeval_lite._geometry.outlines import FLAT

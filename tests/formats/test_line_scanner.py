@@ -34,10 +34,10 @@ ODDITIES = [
 
 def agree(texts):
     """Whether the kernel took the texts. If it did, it must have read them rightly."""
-    scanned = lines.scan_batch(texts)
+    scanned = lines.scan_rows(texts)
     if scanned is None:
         return False
-    parsed = lines.parse_batch([Path("a.txt")] * len(texts), texts)
+    parsed = lines.parse_rows([Path("a.txt")] * len(texts), texts)
     assert scanned.heads.values == parsed.heads.values, texts
     for ours, theirs in [
         (scanned.heads.codes, parsed.heads.codes),
@@ -103,7 +103,7 @@ def test_mutated_files_with_bounds_checks():
 @pytest.mark.parametrize("threads", [1, 2])
 def test_scanned_and_declined_batches_make_one_table(tmp_path, monkeypatch, threads):
     monkeypatch.setattr(lines, "MIN_SCAN", 0)
-    monkeypatch.setattr(lines, "BATCH_BYTES", 300)
+    monkeypatch.setattr(lines, "BLOCK_BYTES", 300)
     path = write_per_class(tmp_path) / "comp4_det_val_road_sign.txt"
     assert_scores_rightly(predictions=tmp_path, threads=threads)
     write(path, path.read_text().replace(" 0.", " ."))

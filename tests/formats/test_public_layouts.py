@@ -52,7 +52,7 @@ def test_fractions_are_not_rounded_to_pixels(shared_data):
 
 def test_formats_that_are_not_read_say_so(shared_data):
     assert "CVAT" in refusal(shared_data / "voc100/gt_cvat")
-    assert "Open Images" in refusal(shared_data / "voc100/gt_openimages")
+    assert "formats for ground truth" in refusal(shared_data / "voc100/gt_openimages")
 
 
 def test_cartucho(shared_data):

@@ -3,7 +3,7 @@ import math
 import pytest
 
 import cocoeval_lite as cl
-from cocoeval_lite._formats.voc.dataset import read_image_set
+from cocoeval_lite._files.image_sets import read_image_set
 
 from support import codes
 from support.files import (
@@ -75,7 +75,7 @@ def test_only_the_files_of_a_chosen_set_are_read(year):
 
 def test_faults_of_image_sets(year):
     assert "'my_train', 'val'" in refusal(year, image_set="test")
-    assert "no XML file" in refusal(year, image_set=write(year / "x.txt", "b\nlost\n"))
+    assert "lacks: 'lost'" in refusal(year, image_set=write(year / "x.txt", "b\nlost\n"))
     assert "lists no images" in refusal(year, image_set=write(year / "x.txt", "\n"))
     write_voc(year.parent / "VOC2012/Annotations")
     assert "'VOC2007', 'VOC2012'" in refusal(year.parent)

@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from cocoeval_lite import InputError
-from cocoeval_lite._files.names import read_names
+from cocoeval_lite._files.class_lists import read_names
 
 from support import codes
 from support.files import (

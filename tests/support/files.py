@@ -10,7 +10,7 @@ from PIL import Image
 import cocoeval_lite as cl
 from cocoeval_lite import _formats
 from cocoeval_lite._data.options import Options
-from cocoeval_lite._formats.request import Request
+from cocoeval_lite._formats.registry import Request
 
 from support.reference import pycocotools_run
 

@@ -12,7 +12,7 @@ from cocoeval_lite._base.errors import InputError, quote
 from cocoeval_lite._data.ids import Id
 from cocoeval_lite._data.records import ClassList, Federation, ImageList
 from cocoeval_lite._formats.coco.values import as_id, as_number
-from cocoeval_lite._formats.request import Request
+from cocoeval_lite._formats.registry import Request
 
 
 class Listings(NamedTuple):

@@ -14,12 +14,12 @@ from cocoeval_lite._base import progress
 from cocoeval_lite._base.arrays import as_numpy
 from cocoeval_lite._base.errors import InputError, quote
 from cocoeval_lite._data.records import Records, RowNumbers
-from cocoeval_lite._files.source import opened, whole
+from cocoeval_lite._files.json_text import parse_json
+from cocoeval_lite._files.opening import opened, whole
 from cocoeval_lite._formats.coco import listings as coco_listings
-from cocoeval_lite._formats.coco.parsing import parse_json
-from cocoeval_lite._formats.coco.remarks import by_class_name, remarks
+from cocoeval_lite._formats.coco.remarks import remarks
 from cocoeval_lite._formats.coco.values import Columns, columns_of_array, columns_of_dicts
-from cocoeval_lite._formats.request import Request
+from cocoeval_lite._formats.registry import SWAPPED, Request, Source
 from cocoeval_lite._geometry import GEOMETRIES
 from cocoeval_lite._geometry.outlines import ABSENT, Outlines
 from cocoeval_lite._scanner.chunks import Chunk, Declined, Window
@@ -38,10 +38,19 @@ _OBJECT = {
 }
 # A result with no box is scored by the bounds of one of these.
 _BOX_SUBSTITUTES = ("segmentation", "keypoints")
-SWAPPED = "Check the order of the arguments: the ground truth comes first"
 
 
-def read_file(path: Path, request: Request) -> Records:
+def claims(source: Source, request: Request) -> bool:
+    return source.may_be_json if source.files else not hasattr(source.value, "columns")
+
+
+def read(source: Source, request: Request) -> Records:
+    if source.files:
+        return _read_file(source.path, request)
+    return _read_parsed(source.value, f"the {request.noun}", request)
+
+
+def _read_file(path: Path, request: Request) -> Records:
     task = f"Reading {path.name}"
     with opened(path) as file:
         for lines in (False,) if request.is_truth else (False, True):
@@ -49,10 +58,10 @@ def read_file(path: Path, request: Request) -> Records:
                 return _scanned(file, str(path), request, task, lines)
         progress.listener.working(task)
         document = parse_json(path, whole(path, file), lines_allowed=not request.is_truth)
-    return read_parsed(document, str(path), request)
+    return _read_parsed(document, str(path), request)
 
 
-def read_parsed(document: Any, source: str, request: Request) -> Records:
+def _read_parsed(document: Any, source: str, request: Request) -> Records:
     if hasattr(document, "createIndex"):  # A COCO object of pycocotools.
         document = document.dataset
     rows, rest = document, None
@@ -146,7 +155,7 @@ def _records(
     if request.is_truth and not listings.classes and readable:
         oddities.append('no "categories"')
     difficult = numbers.pop("difficult", None)
-    records = Records(
+    return Records(
         source,
         "coco",
         RowNumbers(source, "record" if rest is None else "annotation"),
@@ -157,16 +166,12 @@ def _records(
         numbers=numbers,
         annotation_ids=labels.get("id"),
         file_name=labels.get("file_name"),
+        other_label=labels.get("category_name"),
         images=listings.images,
         classes=listings.classes,
         federation=listings.federation,
         unreadable=columns.unreadable,
         warnings=list(remarks(source, oddities, difficult)),
-    )
-    return (
-        records
-        if request.is_truth
-        else by_class_name(records, labels.get("category_name"), request)
     )
 
 
@@ -176,10 +181,10 @@ def _check_side(
     if request.is_truth and rest is None:
         raise InputError(
             f"{source} is a bare list, which looks like a results file: COCO ground truth has "
-            f'"images", "annotations" and "categories". {SWAPPED}.'
+            f'"images", "annotations" and "categories". {SWAPPED}'
         )
     if not request.is_truth and count and not scored:
-        hint = "" if rest is None else f" It looks like ground truth. {SWAPPED}."
+        hint = "" if rest is None else f" It looks like ground truth. {SWAPPED}"
         raise InputError(
             f'{source}: no record has a "score". Save each prediction\'s confidence under that '
             f"key, since AP ranks by it.{hint}"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import io
+import re
 from array import array
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -14,8 +15,8 @@ import numpy as np
 
 from cocoeval_lite._base.errors import InputError, counted, quote
 from cocoeval_lite._data.records import Records, RowNumbers
-from cocoeval_lite._files.source import read_text
-from cocoeval_lite._formats.request import Request
+from cocoeval_lite._files.opening import read_text
+from cocoeval_lite._formats.registry import Request, Source
 from cocoeval_lite._formats.tables.headers import Header, looks_like_header, read_header
 from cocoeval_lite._formats.tables.rows import Block, read_blocks
 
@@ -24,7 +25,14 @@ LINES_BEFORE_HEADER = 20
 BLOCK_ROWS = 2**9  # Few enough to be freed before the garbage collector takes them for old.
 
 
-def read_csv(path: Path, request: Request) -> Records:
+def claims(source: Source, request: Request) -> bool:
+    """Excel saves a sheet as Unicode text, with tabs, under the suffix .txt."""
+    lines = source.lines if source.is_text else []
+    return any(looks_like_header(re.split(f"[{DELIMITERS}]", line)) for line in lines)
+
+
+def read(source: Source, request: Request) -> Records:
+    path = source.path
     stream = io.StringIO(read_text(path), newline="")
     names, delimiter, header_line = _find_header(path, stream)
     header = read_header(str(path), names, request)
@@ -51,7 +59,7 @@ def read_csv(path: Path, request: Request) -> Records:
             if len(some_rows) < BLOCK_ROWS:
                 return
 
-    records = read_blocks(str(path), "csv", str, header, blocks(rows()), request)
+    records = read_blocks(str(path), "csv", str, header, blocks(rows()))
     return replace(records, locate=RowNumbers(str(path), "line", np.array(lines, np.int64)))
 
 
@@ -81,7 +89,7 @@ def _block(
         if len(row) != width:
             if len(row) < needed or any(row[width:]):
                 cause = f"it has {counted(len(row), 'field')} where the header has {needed}"
-                faults[at] = cause, "Mend the row, and put quotes around fields with commas"
+                faults[at] = cause, "Fix the row, and put quotes around fields with commas"
             rows[at] = (row + [""] * width)[:width]
     columns: list[Sequence[str]] = list(zip(*rows, strict=True)) or [()] * width
     if decimal_commas:

@@ -11,28 +11,29 @@ import numpy as np
 from cocoeval_lite._base.arrays import Array
 from cocoeval_lite._base.errors import InputError
 from cocoeval_lite._data.records import Records, RowNumbers
-from cocoeval_lite._files.source import (
-    EXPANSION_ALLOWANCE,
-    MAX_EXPANSION,
-    MAX_IN_MEMORY,
-    opened,
-)
-from cocoeval_lite._formats.request import Request
+from cocoeval_lite._files.opening import EXPANSION_ALLOWANCE, MAX_EXPANSION, MAX_IN_MEMORY, opened
+from cocoeval_lite._formats.registry import Request, Source
 from cocoeval_lite._formats.tables.headers import read_header
 from cocoeval_lite._formats.tables.rows import Block, read_blocks
 
 BLOCK_ROWS = 2**16
+LIBRARIES = ("pandas", "polars", "pyarrow")
 
 
-def read_frame(frame: Any, request: Request) -> Records:
-    source = f"the {request.side}"
+def claims(source: Source, request: Request) -> bool:
+    return any(base.__module__.split(".")[0] in LIBRARIES for base in type(source.value).__mro__)
+
+
+def read(given: Source, request: Request) -> Records:
+    frame, source = given.value, f"the {request.noun}"
     names = list(getattr(frame, "column_names", getattr(frame, "columns", [])))
     header = read_header(source, names, request)
     block = Block(lambda at: _cells(frame[names[at]]), {})
-    return read_blocks(source, "table", RowNumbers(source, "row"), header, [block], request)
+    return read_blocks(source, "table", RowNumbers(source, "row"), header, [block])
 
 
-def read_parquet(path: Path, request: Request) -> Records:
+def read_parquet(source: Source, request: Request) -> Records:
+    path = source.path
     try:
         import pyarrow
         from pyarrow.parquet import ParquetFile
@@ -53,7 +54,7 @@ def read_parquet(path: Path, request: Request) -> Records:
             table = ParquetFile(file, metadata=table.metadata, read_dictionary=flat)
             blocks = _blocks(table, names, used)
             locate = RowNumbers(str(path), "row")
-            return read_blocks(str(path), "parquet", locate, header, blocks, request)
+            return read_blocks(str(path), "parquet", locate, header, blocks)
         except (pyarrow.ArrowException, OSError, UnicodeDecodeError) as error:
             raise InputError(
                 f"{path} is a damaged or cut-off Parquet file ({' '.join(str(error).split())}). "

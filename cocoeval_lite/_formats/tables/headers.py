@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from cocoeval_lite._base.errors import InputError, some
-from cocoeval_lite._formats.request import Request
+from cocoeval_lite._formats.registry import Request
 from cocoeval_lite._geometry import GEOMETRIES
 
 # Names are compared in lower case, and with letters and digits only.
@@ -85,13 +85,6 @@ def _check_is_scored_here(source: str, keys: Sequence[str], request: Request) ->
         raise InputError(
             f"{source} is an Open Images table, which is not read: its groups and its class "
             "hierarchy need a protocol of their own. Convert it to COCO JSON."
-        )
-    if request.is_truth:
-        scored = set(keys) & set(SYNONYMS["score"].split())
-        remedy = "Are the arguments swapped? The ground truth comes first."
-        raise InputError(
-            f"{source} is a table, and tables are read only as predictions. "
-            f"{remedy if scored else 'Give the ground truth as COCO JSON, VOC XML or text labels.'}"
         )
     if not GEOMETRIES[request.iou_type].is_box:
         raise InputError(

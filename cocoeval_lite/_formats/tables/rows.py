@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import PurePath
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,6 @@ from cocoeval_lite._base.arrays import Array, Floats, Floats2D
 from cocoeval_lite._base.errors import quote
 from cocoeval_lite._data.ids import Id, IdColumn
 from cocoeval_lite._data.records import Records, Unreadable
-from cocoeval_lite._formats.request import Request
 from cocoeval_lite._formats.tables.headers import Header
 
 WHOLE_NUMBER = re.compile(r"(0|-?[1-9][0-9]{0,30})(\.0*)?")
@@ -32,7 +31,6 @@ def read_blocks(
     locate: Callable[[int], str],
     header: Header,
     blocks: Iterable[Block],
-    request: Request,
 ) -> Records:
     labels: dict[str, list[IdColumn]] = {role: [] for role in header.labels}
     scores, boxes = [], []
@@ -46,8 +44,10 @@ def read_blocks(
         unreadable += [Unreadable(count + row, *block.faults[row]) for row in sorted(block.faults)]
         count += len(scores[-1])
     columns = {role: IdColumn.concatenate(parts) for role, parts in labels.items()}
-    image, image_key, file_name = _images(columns)
-    label, label_key = _classes(columns, request)
+    image_ids, file_names = _ids_and_names(columns, "image")
+    class_ids, class_names = _ids_and_names(columns, "class")
+    image, label = image_ids or file_names, class_names or class_ids
+    assert image is not None and label is not None
     return Records(
         source,
         format_name,
@@ -56,10 +56,11 @@ def read_blocks(
         label,
         np.concatenate(boxes),
         numbers={"score": np.concatenate(scores)},
-        file_name=file_name,
+        file_name=image_ids and file_names,
+        other_label=class_names and class_ids,
         box_format=header.box_format,
-        image_key=image_key,
-        label_key=label_key,
+        image_key="id" if image_ids else "name",
+        label_key="name" if class_names else "id",
         unreadable=unreadable,
     )
 
@@ -69,38 +70,17 @@ def _as_ids(column: IdColumn) -> IdColumn:
     return column.renamed(int(match[1]) if match else value for value, match in matches)
 
 
-def _as_names(column: IdColumn) -> IdColumn:
-    return column.renamed(map(str, column.values))
-
-
-def _are_ids(column: IdColumn) -> bool:
-    return all(WHOLE_NUMBER.fullmatch(str(value)) for value in column.values if value != "")
-
-
-def _images(
-    columns: dict[str, IdColumn],
-) -> tuple[IdColumn, Literal["id", "name"], IdColumn | None]:
-    ids, names, either = (columns.get(role) for role in ("image_id", "image_name", "image"))
+def _ids_and_names(
+    columns: dict[str, IdColumn], noun: str
+) -> tuple[IdColumn | None, IdColumn | None]:
+    """Of the images or the classes. A column headed only "image" or "class" may be either."""
+    ids, names, either = (columns.get(role) for role in (f"{noun}_id", f"{noun}_name", noun))
     if either is not None:
-        ids, names = (ids or either, names) if _are_ids(either) else (ids, names or either)
-    if ids is not None:
-        return _as_ids(ids), "id", names and _as_names(names)
-    assert names is not None
-    return _as_names(names), "name", None
-
-
-def _classes(
-    columns: dict[str, IdColumn], request: Request
-) -> tuple[IdColumn, Literal["id", "name"]]:
-    """Where there are both, names are the safer, provided that the ground truth uses them."""
-    ids, names, either = (columns.get(role) for role in ("class_id", "class_name", "class"))
-    if either is not None:
-        ids, names = (ids or either, names) if _are_ids(either) else (ids, either)
-    listed = set(request.truth_classes.names if request.truth_classes else [])
-    if names is not None and (ids is None or not listed.isdisjoint(_as_names(names).values)):
-        return _as_names(names), "name"
-    assert ids is not None
-    return _as_ids(ids), "id"
+        if all(WHOLE_NUMBER.fullmatch(str(value)) for value in either.values if value != ""):
+            ids = ids or either
+        elif noun == "class" or names is None:  # Beside a class, "name" is often something else.
+            names = either
+    return ids and _as_ids(ids), names and names.renamed(map(str, names.values))
 
 
 def _labels(block: Block, at: int, role: str) -> IdColumn:

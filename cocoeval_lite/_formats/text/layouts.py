@@ -8,16 +8,16 @@ import numpy as np
 
 from cocoeval_lite._base.arrays import Flags, Floats, Floats2D, Ints
 from cocoeval_lite._base.errors import InputError, InputWarning
-from cocoeval_lite._formats.request import Request
+from cocoeval_lite._formats.registry import SWAPPED, Request
 from cocoeval_lite._formats.text.lines import Lines, trimmed
 from cocoeval_lite._geometry.boxes import Boxes
 
 # How far past the image, as a fraction of it, rounding and loose clipping take a box.
 MARGIN = 0.02
 # Fewer boxes than this can leave the image by chance.
-MIN_WITNESSES = 3
+MIN_IMPLAUSIBLE = 3
 VISIBLE = 2  # The flag of a keypoint that is in view.
-HIGHEST_SCORE = 100
+MAX_SCORE = 100
 SAMPLE_ROWS = 20_000
 
 
@@ -77,7 +77,7 @@ def _are_counts(column: Floats) -> bool:
     return bool(((column >= 1) & (column == np.floor(column))).all())
 
 
-def check_side(lines: Lines, kind: str, request: Request) -> None:
+def check_side(lines: Lines, in_fractions: bool, request: Request) -> None:
     """Refuse predictions without scores, and ground truth with them."""
     lengths = lines.numbers.lengths
     if request.is_truth:
@@ -85,40 +85,39 @@ def check_side(lines: Lines, kind: str, request: Request) -> None:
         if not mostly(scored):
             return
         first, last = _ends(lines, scored)
-        if kind == "yolo" or mostly(_is_fraction(first)) or mostly(_is_fraction(last)):
+        if in_fractions or mostly(_is_fraction(first)) or mostly(_is_fraction(last)):
             raise InputError(
                 f"{lines.first(scored)} has a score, as do most lines, so these are predictions. "
-                "Are the arguments swapped? The ground truth comes first."
+                f"{SWAPPED}"
             )
     elif mostly(unscored := (lengths >= 4) & (lengths % 2 == 0)):
         remedy = (
             "Predict again with save_conf=True (--save-conf)"
-            if kind == "yolo"
+            if in_fractions
             else "Write each line as `class score x1 y1 x2 y2`"
         )
         raise InputError(
             f"{lines.first(unscored)} has no confidence score, or has a column too many, as do "
-            f"most lines. AP ranks predictions by their scores. {remedy}. If these are labels, "
-            "the arguments are swapped: the ground truth comes first."
+            f"most lines. AP ranks predictions by their scores. {remedy}. {SWAPPED}"
         )
 
 
 def score_is_second(
-    source: Path, lines: Lines, kind: str, request: Request
+    source: Path, lines: Lines, in_fractions: bool, request: Request
 ) -> tuple[bool, list[InputWarning]]:
     """Whether the score follows the class, or ends the line."""
     if request.options.score_column is not None:
         return request.options.score_column == "second", []
     lengths = lines.numbers.lengths
-    in_pixels = kind == "text" and not are_fractions(lines)
+    in_pixels = not in_fractions and not are_fractions(lines)
     if in_pixels:
         first, last = (mostly((end >= 0) & (end <= 1)) for end in _ends(lines, lengths > 4))
         if first != last:
             return first, []
-    width = max(lines.usual_width(), 5) if kind == "text" else 5
+    width = 5 if in_fractions else max(lines.usual_width(), 5)
     rows = np.flatnonzero(lengths == width)
     table = lines.numbers.take(rows[_sample(len(rows))]).values.reshape(-1, width)
-    box_format = request.options.box_format or ("xyxy" if kind == "text" else "cxcywh")
+    box_format = request.options.box_format or ("cxcywh" if in_fractions else "xyxy")
     faults = {
         "second": _count_implausible(table[:, 0], table[:, 1:], box_format, in_pixels),
         "last": _count_implausible(table[:, -1], table[:, :-1], box_format, in_pixels),
@@ -127,12 +126,12 @@ def score_is_second(
     def is_worse(one: str, another: str) -> bool:
         return faults[one] > 2 * faults[another] and 10 * faults[one] >= len(table)
 
-    taken, other = ("second", "last") if kind == "text" else ("last", "second")
+    taken, other = ("last", "second") if in_fractions else ("second", "last")
     # YOLO has one convention, which stands until it is contradicted. Other text has two.
     if not is_worse(taken, other):
-        if kind == "yolo" or not len(table) or is_worse(other, taken):
+        if in_fractions or not len(table) or is_worse(other, taken):
             return taken == "second", []
-    elif faults[taken] >= MIN_WITNESSES:
+    elif faults[taken] >= MIN_IMPLAUSIBLE:
         taken, other = other, taken
     message = (
         f"The confidence in {source} was taken from the {taken} column. With it last, "
@@ -144,7 +143,7 @@ def score_is_second(
 
 
 def _count_implausible(scores: Floats, points: Floats2D, box_format: str, in_pixels: bool) -> int:
-    faults = (np.abs(scores) > HIGHEST_SCORE) & in_pixels
+    faults = (np.abs(scores) > MAX_SCORE) & in_pixels
     if points.shape[1] == 4:
         with np.errstate(all="ignore"):
             points = Boxes.from_format(points, box_format).xyxy()

@@ -15,17 +15,19 @@ from cocoeval_lite._base.errors import quote
 from cocoeval_lite._base.threads import run_all
 from cocoeval_lite._data.ids import IdColumn
 from cocoeval_lite._data.records import Unreadable
-from cocoeval_lite._files.folders import contents
+from cocoeval_lite._files.opening import contents, decoded
 from cocoeval_lite._files.places import Places
-from cocoeval_lite._files.source import decoded
+from cocoeval_lite._geometry import GEOMETRIES
+from cocoeval_lite._geometry.boxes import Boxes
+from cocoeval_lite._geometry.outlines import Outlines
 
 # Less than this is read sooner in Python than a kernel is loaded.
 MIN_SCAN = 2**18
-BATCH_BYTES = 2**22
+BLOCK_BYTES = 2**22
 DIFFICULT = "difficult"
 
 
-class Batch(NamedTuple):
+class Rows(NamedTuple):
     """The rows of some files, one for each line that is not blank."""
 
     heads: IdColumn
@@ -97,7 +99,7 @@ class Lines(NamedTuple):
 def remedy_for(line: str) -> str:
     if "," in line or ";" in line:
         return "Put spaces between the fields, and a point before decimals"
-    return "Mend the line"
+    return "Fix the line"
 
 
 def trimmed(rows: Ragged, front: Array | int, back: Array | int) -> Ragged:
@@ -105,6 +107,17 @@ def trimmed(rows: Ragged, front: Array | int, back: Array | int) -> Ragged:
     lengths = np.maximum(rows.lengths - front - back, 0)
     positions = expand_ranges(rows.offsets[:-1] + front, lengths)
     return Ragged(rows.values[positions], offsets_of(lengths))
+
+
+def shape_columns(points: Ragged, iou_type: str) -> tuple[Floats2D | None, Outlines | None]:
+    """The `boxes` and `outlines` of records, from x y x y ...: their bounds if boxes are scored."""
+    if GEOMETRIES[iou_type].is_box:
+        return Boxes.around(points).values, None
+    return None, Outlines.flat(points)
+
+
+def quadrilaterals(corners: Array) -> Ragged:
+    return Ragged(corners.ravel(), np.arange(0, corners.size + 1, 8))
 
 
 def number_of(word: str) -> float | None:
@@ -130,14 +143,14 @@ def split_line(line: str) -> tuple[str, list[float], bool]:
 def read_lines(paths: Sequence[Path], threads: int) -> Lines:
     texts = [contents(path) for path in paths]
     starts = offsets_of([len(text) for text in texts])
-    cuts = [0, *(np.flatnonzero(np.diff(starts[:-1] // BATCH_BYTES)) + 1).tolist(), len(texts)]
+    cuts = [0, *(np.flatnonzero(np.diff(starts[:-1] // BLOCK_BYTES)) + 1).tolist(), len(texts)]
 
-    def read(batch: slice) -> Batch:
-        scanned = scan_batch(texts[batch]) if starts[-1] >= MIN_SCAN else None
-        return scanned or parse_batch(paths[batch], texts[batch])
+    def read(block: slice) -> Rows:
+        scanned = scan_rows(texts[block]) if starts[-1] >= MIN_SCAN else None
+        return scanned or parse_rows(paths[block], texts[block])
 
-    batches = run_all(read, list(map(slice, cuts, cuts[1:])), threads)
-    heads, numbers, lines, counts, difficult = zip(*batches, strict=True)
+    blocks = run_all(read, list(map(slice, cuts, cuts[1:])), threads)
+    heads, numbers, lines, counts, difficult = zip(*blocks, strict=True)
     places = Places(paths, offsets_of(np.concatenate(counts)), "line", np.concatenate(lines))
     return Lines(
         IdColumn.concatenate(heads),
@@ -148,7 +161,7 @@ def read_lines(paths: Sequence[Path], threads: int) -> Lines:
     )
 
 
-def parse_batch(paths: Sequence[Path], texts: Sequence[bytes]) -> Batch:
+def parse_rows(paths: Sequence[Path], texts: Sequence[bytes]) -> Rows:
     heads: list[str] = []
     values: list[float] = []
     lengths, lines, counts, flags = [], [], [], []
@@ -163,7 +176,7 @@ def parse_batch(paths: Sequence[Path], texts: Sequence[bytes]) -> Batch:
                 lines.append(number)
                 flags.append(difficult)
         counts.append(len(heads) - first)
-    return Batch(
+    return Rows(
         IdColumn.of(heads),
         Ragged(np.array(values, np.float64), offsets_of(lengths)),
         np.array(lines, np.int64),
@@ -172,8 +185,8 @@ def parse_batch(paths: Sequence[Path], texts: Sequence[bytes]) -> Batch:
     )
 
 
-def scan_batch(texts: Sequence[bytes]) -> Batch | None:
-    """What `parse_batch` gives, or None."""
+def scan_rows(texts: Sequence[bytes]) -> Rows | None:
+    """What `parse_rows` gives, or None."""
     from cocoeval_lite._scanner.lines import scan
 
     scanned = scan([text.removeprefix(codecs.BOM_UTF8) for text in texts])
@@ -187,4 +200,4 @@ def scan_batch(texts: Sequence[bytes]) -> Batch | None:
         return None
     column = IdColumn(scanned.codes, list(heads))
     difficult = np.zeros(len(scanned.codes), bool)
-    return Batch(column, scanned.numbers, scanned.lines, scanned.counts, difficult)
+    return Rows(column, scanned.numbers, scanned.lines, scanned.counts, difficult)

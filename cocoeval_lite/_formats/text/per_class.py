@@ -12,12 +12,10 @@ import numpy as np
 from cocoeval_lite._base.errors import InputError, InputWarning, counted, some
 from cocoeval_lite._data.ids import Id, IdColumn
 from cocoeval_lite._data.records import Records
-from cocoeval_lite._files.folders import stem_of
-from cocoeval_lite._files.images import image_stem
-from cocoeval_lite._files.text_files import first_lines
-from cocoeval_lite._formats.request import Request
-from cocoeval_lite._formats.text.lines import read_lines
-from cocoeval_lite._formats.text.polygons import quadrilateral_columns
+from cocoeval_lite._files.opening import first_lines
+from cocoeval_lite._files.paths import image_stem, stem_of
+from cocoeval_lite._formats.registry import Request, Source
+from cocoeval_lite._formats.text.lines import quadrilaterals, read_lines, shape_columns
 
 VOC_NAME = re.compile(r"(?P<run>(comp\d+[_-](.*?[_-])??)?det_)(?P<rest>.+_.+)")
 DOTA_NAME = re.compile(r"(?P<run>Task[12]_)(?P<rest>.+)", re.IGNORECASE)
@@ -28,9 +26,9 @@ def named_as_results(paths: Sequence[Path]) -> list[Path]:
     return [path for path in paths if _devkit_name(path)]
 
 
-def are_of_classes(paths: Sequence[Path], request: Request) -> bool:
+def claims(source: Source, request: Request) -> bool:
     """Whether the files' names are those of classes, and not of images."""
-    classes = _class_names(request)
+    paths, classes = source.files if source.is_text else [], _class_names(request)
     of_classes = sum(stem_of(path) in classes for path in paths)
     if not of_classes and not named_as_results(paths):
         return False
@@ -39,8 +37,10 @@ def are_of_classes(paths: Sequence[Path], request: Request) -> bool:
     return max(of_classes, len(named_as_results(paths))) > of_images
 
 
-def read_files(source: Path, paths: Sequence[Path], request: Request) -> Records:
-    image_set, classes = _one_run(source, named_as_results(paths) or paths, request)
+def read(source: Source, request: Request) -> Records:
+    image_set, classes = _one_run(
+        source.path, named_as_results(source.files) or source.files, request
+    )
     lines = read_lines(list(classes), request.threads)
     is_dota = request.options.pred_format == "dota" or lines.usual_width() >= 8
     width = 9 if is_dota else 5
@@ -57,9 +57,11 @@ def read_files(source: Path, paths: Sequence[Path], request: Request) -> Records
     if request.options.score_column == "last":
         table = np.roll(table, 1, axis=1)
     corners = np.ascontiguousarray(table[:, 1:])
-    boxes, outlines = quadrilateral_columns(corners, request) if is_dota else (corners, None)
+    boxes, outlines = (
+        shape_columns(quadrilaterals(corners), request.iou_type) if is_dota else (corners, None)
+    )
     return Records(
-        str(source),
+        str(source.path),
         "dota" if is_dota else "voc",
         lines.places,
         lines.heads,
@@ -72,7 +74,7 @@ def read_files(source: Path, paths: Sequence[Path], request: Request) -> Records
         label_key="name",
         image_set=image_set,
         unreadable=lines.unreadable(misshapen, LAYOUTS[width]),
-        warnings=[] if is_dota else _absent(source, set(classes.values()), request),
+        warnings=[] if is_dota else _absent(source.path, set(classes.values()), request),
     )
 
 
@@ -96,7 +98,7 @@ def _devkit_name(path: Path) -> re.Match[str] | None:
 
 def _class_names(request: Request) -> dict[str, str]:
     """The ground truth's classes, by each way in which a file's name may spell them."""
-    names = request.truth_classes.names if request.truth_classes else []
+    names = request.class_names
     return {name.replace(" ", "_"): name for name in names} | {name: name for name in names}
 
 

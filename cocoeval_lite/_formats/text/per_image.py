@@ -13,27 +13,18 @@ import numpy as np
 from cocoeval_lite._base.arrays import Flags, Floats, Floats2D, Ragged, expand_ranges, offsets_of
 from cocoeval_lite._base.errors import InputError, InputWarning, quote
 from cocoeval_lite._data.ids import IdColumn
-from cocoeval_lite._data.records import ImageList, Records
+from cocoeval_lite._data.records import ImageList, Records, Unreadable
+from cocoeval_lite._files.class_lists import MAX_CLASSES, by_position, nearest_list
 from cocoeval_lite._files.folders import distinct_stems
-from cocoeval_lite._files.names import MAX_CLASSES, by_position, nearest_list
-from cocoeval_lite._formats.request import Request
-from cocoeval_lite._formats.text.layouts import (
-    are_fractions,
-    are_poses,
-    check_are_not_track_ids,
-    check_side,
-    mostly,
-    score_is_second,
-    without_track_ids,
-)
-from cocoeval_lite._formats.text.lines import Lines, number_of, read_lines, trimmed
-from cocoeval_lite._formats.text.polygons import outline_columns
+from cocoeval_lite._formats.registry import Request, Source
+from cocoeval_lite._formats.text import layouts
+from cocoeval_lite._formats.text.layouts import mostly
+from cocoeval_lite._formats.text.lines import Lines, number_of, read_lines, shape_columns, trimmed
 from cocoeval_lite._geometry import GEOMETRIES
 from cocoeval_lite._geometry.boxes import Boxes
 from cocoeval_lite._geometry.outlines import Outlines
 
-# In pixels, six numbers are more often a box with extra columns than a triangle.
-MIN_IN_OUTLINE = {"yolo": 6, "text": 8}
+# By the format's name, and whether the lines are ground truth.
 LAYOUTS = {
     ("yolo", True): "class cx cy w h",
     ("yolo", False): "class cx cy w h confidence",
@@ -42,10 +33,18 @@ LAYOUTS = {
 }
 
 
+def claims(source: Source, request: Request) -> bool:
+    return source.is_text
+
+
+def read(source: Source, request: Request) -> Records:
+    return read_files(source.path, source.files, request)
+
+
 def read_files(
-    source: Path, paths: Sequence[Path], request: Request, kind: str | None = None
+    source: Path, paths: Sequence[Path], request: Request, *, has_keypoints: bool = False
 ) -> Records:
-    """`kind` is "yolo", "pose" (YOLO with keypoints) or "text". If it is None, the lines decide."""
+    """Unless the format is stated, the numbers say whether they are fractions or pixels."""
     if GEOMETRIES[request.iou_type].is_points:
         raise InputError(
             f"{source} holds text files, and keypoints are read only from COCO JSON. "
@@ -54,27 +53,31 @@ def read_files(
     stems = list(distinct_stems(paths))
     lines = read_lines(paths, request.threads)
     if not request.is_truth:
-        lines = without_track_ids(lines)
-    if kind is None:
+        lines = layouts.without_track_ids(lines)
+    in_fractions = request.stated_format == "yolo"
+    if request.stated_format is None:
         numbered = mostly(_each_row(lines.heads, lambda head: _is_number(head.split()[0])))
-        kind = "yolo" if numbered and are_fractions(lines) else "text"
-    if kind == "text":
+        in_fractions = numbered and layouts.are_fractions(lines)
+    if not in_fractions:
         lines = _with_whole_names(lines, request)
-    elif kind == "pose" or are_poses(lines):
-        lines, kind = _without_keypoints(lines, stated=kind == "pose"), "yolo"
-    check_side(lines, kind, request)
-    numbers, warnings, points = _split_numbers(source, lines, kind, request)
+    elif has_keypoints or layouts.are_poses(lines):
+        lines = _without_keypoints(lines, stated=has_keypoints)
+    layouts.check_side(lines, in_fractions, request)
+    numbers, warnings, points = _split_numbers(source, lines, in_fractions, request)
     lengths = points.lengths
-    is_outline = (lengths >= MIN_IN_OUTLINE[kind]) & (lengths % 2 == 0)
+    # In pixels, six numbers are more often a box with extra columns than a triangle.
+    is_outline = (lengths >= (6 if in_fractions else 8)) & (lengths % 2 == 0)
     misshapen = ~(is_outline | (lengths == 4)) | (lines.difficult & (not request.is_truth))
-    label, label_key, bad_class = _classes(lines.heads, misshapen, kind, request)
+    label, label_key, bad_class = _classes(lines.heads, misshapen, in_fractions, request)
     misshapen |= bad_class
     if misshapen.any():
         points = _with_placeholders(points, misshapen)
-    boxes, outlines, box_format = _shapes(points, kind, request)
+    boxes, outlines, box_format = _shapes(points, in_fractions, request)
+    name = "yolo" if in_fractions else "text"
+    unreadable = lines.unreadable(misshapen, LAYOUTS[name, request.is_truth])
     records = Records(
         str(source),
-        kind,
+        name,
         lines.places,
         IdColumn(lines.places.files(), list(stems)),
         label,
@@ -82,11 +85,11 @@ def read_files(
         outlines,
         numbers,
         box_format=box_format,
-        normalized=kind == "yolo",
+        normalized=in_fractions,
         image_key="name",
         label_key=label_key,
         images=ImageList.named(stems) if request.is_truth else None,
-        unreadable=lines.unreadable(misshapen, LAYOUTS[kind, request.is_truth]),
+        unreadable=[_naming_the_limit(fault, lines.heads) for fault in unreadable],
         warnings=warnings,
     )
     if label_key == "position" and paths:
@@ -125,6 +128,13 @@ def _index(head: str) -> int | None:
     return int(number or 0) if is_index else None
 
 
+def _naming_the_limit(fault: Unreadable, heads: IdColumn) -> Unreadable:
+    if not (number_of(head := str(heads.at(fault.row))) or 0) >= MAX_CLASSES:
+        return fault
+    cause = f"the class index {quote(head)} is not under the limit of {MAX_CLASSES:,}"
+    return Unreadable(fault.row, cause, "Number the classes from 0")
+
+
 def _is_number(word: str) -> bool:
     return number_of(word) is not None
 
@@ -135,14 +145,14 @@ def _each_row(heads: IdColumn, test: Callable[[str], bool]) -> Flags:
 
 
 def _classes(
-    heads: IdColumn, misshapen: Flags, kind: str, request: Request
+    heads: IdColumn, misshapen: Flags, in_fractions: bool, request: Request
 ) -> tuple[IdColumn, Literal["name", "position"], Flags]:
     """The classes, what they are, and the rows that lack an index where the others have one."""
     named = ~_each_row(heads, _is_number)[~misshapen]
-    listed = set(request.truth_classes.names if request.truth_classes else [])
+    listed = set(request.class_names)
     # Classes may be called 30 and 50, as speed limits are.
     is_listed = bool(listed) and request.options.names is None and listed >= set(heads.values)
-    if mostly(named) or (kind == "text" and (is_listed or named.any())):
+    if mostly(named) or (not in_fractions and (is_listed or named.any())):
         return heads, "name", misshapen
     indexes = heads.renamed(_index(str(head)) or 0 for head in heads.values)
     return indexes, "position", _each_row(heads, lambda head: _index(head) is None)
@@ -160,7 +170,7 @@ def _without_keypoints(lines: Lines, *, stated: bool) -> Lines:
 def _with_whole_names(lines: Lines, request: Request) -> Lines:
     """The lines without the numbers that are no part of a shape or a score."""
     if not request.is_truth:
-        listed = set(request.truth_classes.names if request.truth_classes else [])
+        listed = set(request.class_names)
         numbered = any(name[-1:].isdigit() and " " in name for name in listed)
         return lines.with_numbered_heads(5, listed.__contains__) if numbered else lines
     # A fifth number is the difficult flag if it always can be. Else a name ends with a number.
@@ -169,7 +179,7 @@ def _with_whole_names(lines: Lines, request: Request) -> Lines:
     if np.isin(lasts[longer], (0, 1)).all():
         numbers = trimmed(lines.numbers, 0, longer)
         return lines._replace(numbers=numbers, difficult=lines.difficult | (longer & (lasts == 1)))
-    check_side(lines, "text", request)
+    layouts.check_side(lines, False, request)
     return lines.with_numbered_heads(4, _is_numbered_name)
 
 
@@ -179,18 +189,18 @@ def _is_numbered_name(head: str) -> bool:
 
 
 def _split_numbers(
-    source: Path, lines: Lines, kind: str, request: Request
+    source: Path, lines: Lines, in_fractions: bool, request: Request
 ) -> tuple[dict[str, Floats], list[InputWarning], Ragged]:
     """Each line's flag or score, what is to be said about it, and the line's coordinates."""
     if request.is_truth:
         flags = {"difficult": lines.difficult.astype(np.float64)} if lines.difficult.any() else {}
         return flags, [], lines.numbers
-    second, warnings = score_is_second(source, lines, kind, request)
+    second, warnings = layouts.score_is_second(source, lines, in_fractions, request)
     offsets, filled = lines.numbers.offsets, lines.numbers.lengths > 0
     scores = np.zeros(len(filled))
     scores[filled] = lines.numbers.values[(offsets[:-1] if second else offsets[1:] - 1)[filled]]
-    if kind == "yolo" and request.options.score_column is None:
-        check_are_not_track_ids(lines, scores)
+    if in_fractions and request.options.score_column is None:
+        layouts.check_are_not_track_ids(lines, scores)
     return {"score": scores}, warnings, trimmed(lines.numbers, int(second), int(not second))
 
 
@@ -205,14 +215,14 @@ def _with_placeholders(points: Ragged, misshapen: Flags) -> Ragged:
 
 
 def _shapes(
-    points: Ragged, kind: str, request: Request
+    points: Ragged, in_fractions: bool, request: Request
 ) -> tuple[Floats2D | None, Outlines | None, str]:
     """Four numbers are a box, and more are an outline. One set of labels may hold both."""
-    own_format = "cxcywh" if kind == "yolo" else "xyxy"
+    own_format = "cxcywh" if in_fractions else "xyxy"
     is_box = points.lengths == 4
     if is_box.all():
         return points.values.reshape(-1, 4), None, own_format
-    bounds, outlines = outline_columns(trimmed(points, 4 * is_box, 0), request)
+    bounds, outlines = shape_columns(trimmed(points, 4 * is_box, 0), request.iou_type)
     if not is_box.any():
         return bounds, outlines, "xyxy"
     boxes = np.full((len(is_box), 4), np.nan) if bounds is None else bounds

@@ -6,7 +6,8 @@ import codecs
 import math
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -16,16 +17,19 @@ from lxml import etree
 from cocoeval_lite._base import progress
 from cocoeval_lite._base.arrays import offsets_of
 from cocoeval_lite._base.errors import InputError, quote
+from cocoeval_lite._data.attributes import Attributes, Columns, columns_of_members
 from cocoeval_lite._data.ids import IdColumn
 from cocoeval_lite._data.records import ImageList, Records, Unreadable
-from cocoeval_lite._files.folders import contents
-from cocoeval_lite._files.images import image_stem
+from cocoeval_lite._files.opening import contents
+from cocoeval_lite._files.paths import image_stem
 from cocoeval_lite._files.places import Places
 
 Element: TypeAlias = etree._Element
 
 MAX_XML = 2**26
+MAX_NODES = 2_000_000  # Elements and attributes. Each takes over 100 bytes, however short.
 CORNERS = ("xmin", "ymin", "xmax", "ymax")
+OF_AN_OBJECT = ("name", "bndbox", "difficult", "part")  # Its other elements are attributes.
 FLAGS = {"0": 0.0, "1": 1.0, "": 0.0, "unspecified": 0.0, "false": 0.0, "true": 1.0}
 PLACEHOLDER = (0.0,) * 5
 ENTITIES = "{} uses XML entities, which are not expanded. Write their text out in the file."
@@ -37,21 +41,16 @@ class _BadObject(Exception):
 
 def read_annotations(source: str, files: Mapping[str, Path]) -> Records:
     """`files` has the XML file of each image, by the image's stem."""
-    parser = etree.XMLParser(
-        resolve_entities=False,
-        no_network=True,
-        remove_blank_text=True,
-        remove_comments=True,
-        remove_pis=True,
-    )
+    parser = _parser()
     labels: list[str] = []
     numbers: list[float] = []
     counts: list[int] = []
-    unreadable, names, sizes = [], [], []
+    unreadable, names, sizes, texts = [], [], [], []
     for stem, path in files.items():
         if len(counts) % 1024 == 0:
             progress.listener.working("Reading the XML files", len(counts), len(files))
-        root = _parsed(path, parser)
+        texts.append(contents(path))
+        root = _parsed(path, texts[-1], parser)
         first, name, size = len(labels), stem, (math.nan, math.nan)
         for element in root.iterchildren("object", "filename", "size"):
             tag = element.tag
@@ -73,6 +72,7 @@ def read_annotations(source: str, files: Mapping[str, Path]) -> Records:
         names.append(name)
         sizes.append(size)
     table = np.array(numbers).reshape(-1, 5)
+    of_images = Attributes(partial(_attributes, texts, ".", ("object", "filename", "size")))
     return Records(
         source,
         "voc",
@@ -84,17 +84,51 @@ def read_annotations(source: str, files: Mapping[str, Path]) -> Records:
         box_format="xyxy",
         image_key="name",
         label_key="name",
-        images=ImageList(list(files), names, np.array(sizes).reshape(-1, 2)),
+        images=ImageList(list(files), names, np.array(sizes).reshape(-1, 2), of_images),
         unreadable=unreadable,
+        attributes=Attributes(partial(_attributes, texts, "object", OF_AN_OBJECT)),
     )
 
 
-def _parsed(path: Path, parser: etree.XMLParser) -> Element:
-    data = contents(path)
-    if len(data) > MAX_XML:
+def _parser() -> etree.XMLParser:
+    return etree.XMLParser(
+        resolve_entities=False,
+        no_network=True,
+        remove_blank_text=True,
+        remove_comments=True,
+        remove_pis=True,
+    )
+
+
+def _attributes(texts: Sequence[bytes], owner: str, taken: Sequence[str]) -> Columns:
+    """The other elements of each `owner`, such as an object's <pose> and <truncated>."""
+    parser = _parser()
+    roots = (etree.fromstring(text.lstrip(), parser) for text in texts)
+    return columns_of_members([_members(at, taken) for root in roots for at in root.findall(owner)])
+
+
+def _members(element: Element, taken: Sequence[str] = ()) -> dict[str, Any]:
+    members: dict[str, Any] = {}
+    for child in element:
+        name, text = str(child.tag), child.text
+        if name == "attribute" and len(child):  # As CVAT writes them.
+            name, text = child.findtext("name", ""), child.findtext("value")
+        elif len(child) and name not in taken:
+            members[name] = _members(child)
+        if name not in taken and name not in members and (text := (text or "").strip()):
+            value = {"true": 1.0, "false": 0.0}.get(text.lower(), _number(text))
+            members[name] = text if value is None or "_" in text else value
+    return members
+
+
+def _parsed(path: Path, data: bytes, parser: etree.XMLParser) -> Element:
+    if len(data) > MAX_XML or (
+        len(data) > MAX_NODES
+        and data.count(b"<") - data.count(b"</") + data.count(b"=") > MAX_NODES
+    ):
         raise InputError(
-            f"{path} is past the limit of {MAX_XML >> 20} MiB for one image's XML. "
-            "Convert the annotations to COCO JSON."
+            f"{path} is past the limit of {MAX_XML >> 20} MiB, or of {MAX_NODES:,} elements and "
+            "attributes, for one image's XML. Convert the annotations to COCO JSON."
         )
     try:
         root = etree.fromstring(data.lstrip(), parser)
@@ -134,7 +168,7 @@ def _syntax_fault(path: Path, data: bytes, error: etree.XMLSyntaxError) -> str:
         return f"{path} is empty. For an image with no objects, write <annotation/> in it."
     if b"<!ENTITY" in data:
         return ENTITIES.format(path)
-    remedy = "Mend the file or, if it was cut short, export it again"
+    remedy = "Fix the file or, if it was cut short, export it again"
     if "encoding" in said.lower() or "UTF-8" in said:
         remedy = "Save the file as UTF-8, or name its encoding in the XML declaration"
     elif "depth" in said:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from cocoeval_lite._base.errors import InputError, quote
-from cocoeval_lite._files.source import decoded
+from cocoeval_lite._files.opening import decoded
 
 # A hook is Python code, so it lets Ctrl-C through during a long parse.
 _DECODER = json.JSONDecoder(object_hook=lambda members: members)
@@ -61,7 +61,7 @@ def _invalid(path: Path, error: json.JSONDecodeError) -> InputError:
     before = error.doc[max(error.pos - 200, 0) : error.pos].rstrip()
     after = error.doc[error.pos : error.pos + 200].strip(" \t\r\n\0")
     cause = f"{error.msg.removesuffix(' at').lower()} at {quote(after[:20])}"
-    remedy = "Mend it there, or write it with json.dump"
+    remedy = "Fix it there, or write it with json.dump"
     stranger = next((name for start, name in _NOT_JSON.items() if after.startswith(start)), None)
     # What follows a cut is at most the rest of one number or word.
     ends_here = bool(before) and _FRAGMENT.fullmatch(after) and error.msg != "Extra data"

@@ -11,14 +11,15 @@ from typing import Any
 from cocoeval_lite._base.errors import InputError, quote, some
 from cocoeval_lite._data.option_kinds import PathLike
 from cocoeval_lite._data.records import ClassList
-from cocoeval_lite._files.folders import Folder, suffix_of
-from cocoeval_lite._files.source import decoded, read_bytes, read_text
-from cocoeval_lite._formats.coco.parsing import parse_json
+from cocoeval_lite._files.folders import Folder
+from cocoeval_lite._files.json_text import parse_json
+from cocoeval_lite._files.opening import decoded, read_bytes, read_text
+from cocoeval_lite._files.paths import suffix_of
 
 YAML_SUFFIXES = (".yaml", ".yml")
 NAMES_KEY = rb"(^|[\r\n])[^ -~\t\r\n]{0,3}[\"']?names[\"']? *:"  # Perhaps after a byte order mark.
 MAX_YAML = 2**22
-MAX_ALIASES = 50
+MAX_VALUES, MAX_DEPTH, MAX_ALIASES = 200_000, 100, 50  # In a YAML file.
 MAX_CLASSES = 10**6
 MAX_UNNAMED = 1000  # Each index that a list skips becomes a class.
 
@@ -87,30 +88,36 @@ def read_yaml(path: Path) -> Any:
     """A YAML document with every scalar left as text, so that `no` and `1.0` remain names."""
     import yaml
 
+    def check(count: int, limit: int, unit: str) -> None:
+        if count > limit:
+            raise InputError(
+                f"{path} is past the limit of {limit:,} {unit} for YAML. Give the folder of "
+                "labels, and with --names a text file that has one class name a line."
+            )
+
     data = read_bytes(path)
-    if len(data) > MAX_YAML:
-        raise InputError(
-            f"{path} is past the limit of {MAX_YAML >> 20} MiB for YAML. "
-            "Give the class names in a text file, one a line."
-        )
-    text = decoded(path, data)
+    check(-(-len(data) >> 20), MAX_YAML >> 20, "MiB")
+    text, loader = decoded(path, data), getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+    values = depth = aliases = 0
     try:
-        document = yaml.load(text, yaml.BaseLoader)
-        events = yaml.parse(text, yaml.BaseLoader) if "*" in text else ()
-        aliases = sum(isinstance(event, yaml.AliasEvent) for event in events)
-    except RecursionError:
-        raise InputError(f"{path} is nested too deeply to be a data set's description.") from None
+        for event in yaml.parse(text, loader):  # This can stop early, and loading cannot.
+            values += isinstance(event, yaml.NodeEvent)
+            aliases += isinstance(event, yaml.AliasEvent)
+            depth += isinstance(event, yaml.CollectionStartEvent)
+            depth -= isinstance(event, yaml.CollectionEndEvent)
+            check(values, MAX_VALUES, "values")
+            check(aliases, MAX_ALIASES, "aliases")
+            check(depth, MAX_DEPTH, "nested levels")
+        return yaml.load(text, loader)
     except yaml.YAMLError as error:
         mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", None)
+        if "nesting" in str(problem):  # The parser looks ahead, and may have a limit of its own.
+            check(MAX_DEPTH + 1, MAX_DEPTH, "nested levels")
+        line = mark and min(mark.line + 1, len(text.splitlines()))
         raise InputError(
-            f"{path}{f', line {mark.line + 1}' if mark else ''}: not valid YAML "
-            f"({problem or 'it holds a control character'}). Mend the file."
+            f"{path}{f', line {line}' if line else ''}: not valid YAML "
+            f"({problem or 'it holds a control character'}). Fix the file."
         ) from None
-    if aliases > MAX_ALIASES:
-        raise InputError(
-            f"{path} is past the limit of {MAX_ALIASES} YAML aliases. Write the values out."
-        )
-    return document
 
 
 def dataset_yamls(folder: Folder) -> list[Path]:

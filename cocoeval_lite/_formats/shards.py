@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from cocoeval_lite._base.errors import InputError, InputWarning, counted, quote, some
-from cocoeval_lite._data.ids import Id
+from cocoeval_lite._data.ids import Id, IdColumn
 from cocoeval_lite._data.records import ClassList, ImageList, Records
 
 
@@ -17,14 +17,21 @@ def joined(source: str, parts: Sequence[Records], names: Sequence[str]) -> Recor
     """`names` says where each part came from."""
     if len(parts) == 1:
         return parts[0]
+    if any(part.other_label for part in parts):  # It is blank in the parts that lack it.
+        parts = [replace(part, other_label=part.other_label or _blank(part)) for part in parts]
     whole = Records.concatenate(source, parts)
     return replace(
         whole,
         annotation_ids=None,
+        consulted=frozenset().union(*(part.consulted for part in parts)),
         images=_all_images(parts, names),
         classes=_all_classes(parts, names),
         warnings=[*whole.warnings, *_repeats(parts, names), *_gaps(source, parts, names)],
     )
+
+
+def _blank(part: Records) -> IdColumn:
+    return IdColumn(np.zeros(len(part), np.int32), [""])
 
 
 def _gaps(source: str, parts: Sequence[Records], names: Sequence[str]) -> list[InputWarning]:

@@ -5,8 +5,10 @@ from __future__ import annotations
 import contextlib
 import io
 import json
+import os
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import IO
 
@@ -18,7 +20,8 @@ MAX_FILE = 2**35
 MAX_IN_MEMORY = 2**32  # What is decompressed, piped, or parsed whole.
 # Annotations compress about 10 to 1. Far more than that is no real file, and shows early.
 EXPANSION_ALLOWANCE, MAX_EXPANSION = 2**26, 200
-BLOCK_BYTES = 2**22
+BLOCK_BYTES, SMALL_FILE, PEEK_BYTES = 2**22, 2**16, 2**12
+FILES_PEEKED = 16
 
 
 @contextlib.contextmanager
@@ -48,6 +51,38 @@ def whole(path: Path, file: IO[bytes]) -> bytes:
 def read_bytes(path: Path, *, peek: bool = False) -> bytes:
     with opened(path, peek=peek) as file:
         return whole(path, file)
+
+
+def contents(path: Path) -> bytes:
+    """What `read_bytes` gives for a regular file, in fewer system calls if it is small."""
+    with contextlib.suppress(OSError):  # The slower way words the error.
+        descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
+        try:
+            data = os.read(descriptor, SMALL_FILE)
+            if not os.read(descriptor, 1) and not data.startswith(GZIP_MAGIC):
+                note_input(path)
+                return data
+        finally:
+            os.close(descriptor)
+    return read_bytes(path)
+
+
+def first_text(path: Path) -> str:
+    """How a regular file begins, without leading white space."""
+    try:
+        with path.open("rb") as file:
+            start = file.read(PEEK_BYTES)
+        if start.startswith(GZIP_MAGIC):
+            start = zlib.decompressobj(16 + zlib.MAX_WBITS).decompress(start, PEEK_BYTES)
+    except (OSError, zlib.error):
+        start = read_bytes(path, peek=True)[:PEEK_BYTES]  # That words the error.
+    return start.decode(json.detect_encoding(start), "replace").lstrip()
+
+
+def first_lines(paths: Sequence[Path]) -> list[str]:
+    """Those of the first few files that are not blank."""
+    texts = islice(filter(None, map(first_text, paths)), FILES_PEEKED)
+    return [text.splitlines()[0].strip() for text in texts]
 
 
 def decoded(path: Path, data: bytes) -> str:
