@@ -2,11 +2,15 @@
 
 import json
 
+import numpy as np
 import pytest
+from PIL import Image
 
 import cocoeval_lite as cl
 
-from support.files import refusal
+from support.files import refusal, xywh
+from support.reference import pycocotools_run
+from support.scenes import documents
 
 TRUTHS = ["Annotations", "gt_coco_v1", "gt_coco_v2/instances_v2.json", "gt_yolo"]
 PREDICTIONS = {
@@ -44,10 +48,32 @@ def test_voc100(shared_data, truth, predictions):
     assert metrics(count_difficult=True)["AP"] == pytest.approx(coco["AP"], abs=tolerance)
 
 
+def as_coco(folder):
+    """The YOLO labels and VOC results, converted with no rounding."""
+    names = (folder / "gt_yolo/obj.names").read_text().split()
+    files = sorted((folder / "gt_yolo/obj_train_data").glob("*.txt"))
+    stems = [file.stem for file in files]
+    objects, found = [], []
+    for image, file in enumerate(files):
+        with Image.open(folder / "JPEGImages" / f"{file.stem}.jpg") as photo:
+            size = np.tile(photo.size, 2)
+        for label, *fractions in map(str.split, file.read_text().splitlines()):
+            x, y, width, height = (np.array(fractions, float) * size).tolist()
+            objects.append((image, int(label) + 1, [x - width / 2, y - height / 2, width, height]))
+    for label, name in enumerate(names, 1):
+        text = (folder / "results" / f"comp4_det_val_{name}.txt").read_text()
+        for stem, score, *corners in map(str.split, text.splitlines()):
+            found.append((stems.index(stem), label, xywh([*map(float, corners)]), float(score)))
+    return documents(objects, found, names, len(files))
+
+
 def test_fractions_are_not_rounded_to_pixels(shared_data):
     folder = shared_data / "voc100"
     result = cl.evaluate(folder / "gt_yolo", folder / "results", images=folder / "JPEGImages")
-    assert result.metrics["AP"] == pytest.approx(0.346926, abs=5e-7)
+    due = pycocotools_run(*as_coco(folder)).stats[0]
+    rounded = expected(folder)["coco"]["corners_as_is__difficult_ordinary"]["stats"]["AP"]
+    assert abs(due - rounded) > 1e-6
+    assert result.metrics["AP"] == pytest.approx(due, abs=1e-12)
 
 
 def test_formats_that_are_not_read_say_so(shared_data):

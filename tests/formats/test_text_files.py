@@ -118,7 +118,9 @@ def test_a_score_is_found_where_its_range_does_not_show_it(tmp_path, spell, opti
         return [CLASSES[label], *numbers]
 
     result = assert_scores_rightly(predictions=write_per_image(tmp_path, FOUND, fields), **options)
-    assert codes(result) in ([[]] if second else [[], ["score-column"]])
+    # Text has its score second by default. Only a fraction beside pixels overrules that silently.
+    is_evident = second or (spell is xywh and top == 1)
+    assert codes(result) == ([] if is_evident else ["score-column"])
 
 
 def test_a_score_that_fits_either_column_draws_a_warning(tmp_path):

@@ -1,4 +1,8 @@
-"""Small inputs of the kinds that people report. Each case.json holds the right outcome."""
+"""Small inputs of the kinds that people report. Each case.json holds the right outcome.
+
+`refuses` lists what the error must say. `warns` maps every code that is due to what its message
+must say.
+"""
 
 import json
 from pathlib import Path
@@ -6,13 +10,10 @@ from pathlib import Path
 import pytest
 
 CASES = sorted((Path(__file__).parent / "cases").iterdir())
-# Cases that are scored as clean input is, but that have something worth saying.
-REMARKS = {
-    "annotation-id-zero": {"annotation-ids"},
-    "annotation-ids-all-zero": {"annotation-ids"},
-    "roboflow-style": {"annotation-ids"},
-    "empty-predictions": {"no-predictions"},
-}
+
+
+def lacking(phrases, message):
+    return [phrase for phrase in phrases if phrase not in message.lower()]
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
@@ -25,14 +26,12 @@ def test_case(case, run_cli, monkeypatch):
 
     if "refuses" in expect:
         assert (run.code, run.out) == (2, "")
-        assert any(word in run.err.lower() for word in expect["refuses"]), run.err
+        assert not lacking(expect["refuses"], run.err), run.err
         return
     assert run.code == 0, run.err
     for name, value in expect.get("metrics", {}).items():
         assert run.json["metrics"][name] == pytest.approx(value, abs=1e-9)
-    warnings = run.json["warnings"]
-    if "warns" in expect:
-        said = " ".join(warning["message"] for warning in warnings).lower()
-        assert any(word in said for word in expect["warns"]), said
-    else:
-        assert {warning["code"] for warning in warnings} == REMARKS.get(case.name, set())
+    due = expect.get("warns", {})
+    assert sorted(warning["code"] for warning in run.json["warnings"]) == sorted(due)
+    for warning in run.json["warnings"]:
+        assert not lacking(due[warning["code"]], warning["message"]), warning["message"]
