@@ -9,8 +9,13 @@ from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+from cocoeval_lite._data.options import RESIZES
+
+from support import ROOT
+
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+WARNINGS = ROOT / "docs" / "warnings.md"
+ROW = re.compile(r"^\| `([a-z0-9-]+)` \|", re.MULTILINE)
 BLOCK = re.compile(r"(<!-- not run -->\n)?```(python|sh)\n(.*?)```", re.DOTALL)
 
 
@@ -23,6 +28,8 @@ def test_examples_run(page, tmp_path):
     blocks = BLOCK.findall(page.read_text(encoding="utf-8"))
     for language, command in (("python", [sys.executable]), ("sh", ["bash", "-e"])):
         code = "\n".join(text for skip, kind, text in blocks if kind == language and not skip)
+        if not code:
+            continue
         run = subprocess.run(
             [*command, "-c", code],
             cwd=tmp_path,
@@ -44,9 +51,18 @@ def test_links(page):
             assert anchor in slugs
 
 
-def test_every_warning_code_is_explained():
-    source = "".join(path.read_text("utf-8") for path in (ROOT / "cocoeval_lite").rglob("*.py"))
-    codes = set(re.findall(r'(?:InputWarning|Suspicion)\(\s*"([a-z0-9-]+)"', source)) - {"combined"}
-    manual = (ROOT / "docs" / "troubleshooting.md").read_text("utf-8")
-    assert len(codes) > 20
-    assert {code for code in codes if f"`{code}`" not in manual} == set()
+def codes_in(source):
+    """Codes given outright, and hyphenated names in a file that passes codes in variables."""
+    makers = r"\b(?:InputWarning|Suspicion|_?warn)\(\s*"
+    codes = set(re.findall(makers + r'"([a-z0-9-]+)"', source))
+    if re.search(makers + r"(?:code\b|\[)", source):
+        codes |= set(re.findall(r'"([a-z]+(?:-[a-z0-9]+)+)"', source))
+    return codes - {"combined", "utf-8", *RESIZES}
+
+
+def test_the_table_of_warnings_has_the_codes_of_the_source():
+    sources = [path.read_text("utf-8") for path in (ROOT / "cocoeval_lite").rglob("*.py")]
+    tabled = ROW.findall(WARNINGS.read_text("utf-8"))
+    assert len(tabled) == len(set(tabled)) > 40
+    assert set().union(*map(codes_in, sources)) - set(tabled) == set()
+    assert [code for code in tabled if not any(f'"{code}"' in text for text in sources)] == []

@@ -1,0 +1,36 @@
+site_name: cocoeval-lite
+site_dir: build/site
+# Pages link to each other as files, so the site also opens without a server.
+use_directory_urls: false
+
+theme:
+  name: readthedocs
+  highlightjs: false  # It would be fetched from another site.
+extra_css: [site.css]
+
+validation:
+  omitted_files: warn
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
+
+nav:
+  - index.md
+  - Guides:
+      - usage.md
+      - analysis.md
+      - checkpoints.md
+      - training.md
+      - migration.md
+      - troubleshooting.md
+  - Reference:
+      - formats.md
+      - protocols.md
+      - geometries.md
+      - metrics.md
+      - options.md
+      - api.md
+      - warnings.md
+  - About:
+      - performance.md
+      - architecture.md
