@@ -21,6 +21,7 @@ from cocoeval_lite._analysis.operating_points import (
 )
 from cocoeval_lite._analysis.outcomes import Outcomes
 from cocoeval_lite._base.errors import InputWarning, some
+from cocoeval_lite._base.inputs import guarding
 from cocoeval_lite._base.output import csv_text, document, fraction, write_atomically
 from cocoeval_lite._base.text import text_table
 
@@ -57,11 +58,13 @@ class Thresholds:
         if Path(path).suffix.lower() == ".csv":
             rows = [{"id": None, "name": "(all classes)", **self.overall}, *self.per_class]
             rows = [{**row, "iou": self.iou, "beta": self.beta} for row in rows]
-            write_atomically(path, csv_text(list(rows[0]), rows))
-            return
-        rules = self._outcomes.protocol
-        content = document(rules.name, rules.iou_type, self.warnings, **self._fields())
-        write_atomically(path, json.dumps(content, indent=2, ensure_ascii=False) + "\n")
+            text = csv_text(list(rows[0]), rows)
+        else:
+            rules = self._outcomes.protocol
+            content = document(rules.name, rules.iou_type, self.warnings, **self._fields())
+            text = json.dumps(content, indent=2, ensure_ascii=False) + "\n"
+        with guarding([path], self._outcomes.predictions._input_files()):
+            write_atomically(path, text)
 
     def _fields(self) -> dict[str, Any]:
         names = ("overall", "class_average", "per_class", "per_class_pooled")

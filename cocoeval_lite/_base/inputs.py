@@ -31,17 +31,17 @@ class InputFiles:
     """The files that something was loaded from."""
 
     def __init__(self) -> None:
-        self._paths: dict[Path, list[Path]] = {}  # By the working directory that they start from.
+        self._paths: dict[Path, set[Path]] = {}  # By the working directory that they start from.
 
     def recording(self) -> contextlib.AbstractContextManager[None]:
         try:
             folder = Path.cwd()
         except OSError:  # It was deleted, so only absolute paths can be read.
             folder = Path()
-        return _observing(self._paths.setdefault(folder, []).append)
+        return _observing(self._paths.setdefault(folder, set()).add)
 
     def __iter__(self) -> Iterator[Path]:
-        return (folder / path for folder, paths in self._paths.items() for path in paths)
+        return (folder / path for folder, paths in self._paths.items() for path in list(paths))
 
 
 @contextlib.contextmanager

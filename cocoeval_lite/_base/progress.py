@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
+from collections.abc import Iterator
+
 
 class Listener:
     def compiling(self) -> None:
@@ -12,3 +15,13 @@ class Listener:
 
 
 listener = Listener()
+
+
+@contextlib.contextmanager
+def listening(new: Listener) -> Iterator[None]:
+    global listener
+    previous, listener = listener, new
+    try:
+        yield
+    finally:
+        listener = previous

@@ -10,7 +10,7 @@ from cocoeval_lite._base.threads import thread_count
 from cocoeval_lite._batch.leaderboard import Leaderboard
 from cocoeval_lite._batch.runner import open_runner
 from cocoeval_lite._batch.scoring import make_job
-from cocoeval_lite._batch.sources import named_checkpoints
+from cocoeval_lite._batch.sources import named_checkpoints, side_files
 from cocoeval_lite._data.columns import GroundTruth
 from cocoeval_lite._data.option_kinds import PathLike
 from cocoeval_lite._data.options import PREDICTIONS, RULES, TRUTH, Options
@@ -45,14 +45,12 @@ def compare(
     workers = thread_count(threads)
     origin = truth.origin.source if isinstance(truth, GroundTruth) and truth.origin else truth
     with Wording(truth, checkpoints, out, *options.values()) as wording:
-        sources = named_checkpoints(
-            checkpoints, [origin, out, *Options.parse(options).paths().values()]
-        )
+        sources = named_checkpoints(checkpoints, [origin, out, *side_files(Options.parse(options))])
         wording.keep(*sources, *sources.values())
         job = make_job(truth, options, metric, resamples, seed, workers)
         with open_runner(job, out, client, workers) as runner:
-            outcomes = dict(runner.outcomes(sources))
-    board = Leaderboard(job, {name: outcomes[name] for name in sources})
+            attempts = dict(runner.attempts(sources))
+    board = Leaderboard(job, {name: attempts[name] for name in sources})
     failures = [
         InputWarning("checkpoint-failed", f"{row['name']} was not scored: {row['error']}")
         for row in board.checkpoints

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import pickle
 import re
+import threading
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -13,6 +14,7 @@ from typing import Any
 
 from cocoeval_lite import __version__
 from cocoeval_lite._base.errors import InputError, quote
+from cocoeval_lite._base.threads import WAIT_SECONDS
 from cocoeval_lite._batch.scoring import Failure, Job, Score, score_checkpoint
 
 INSTALL = "Install the same version of cocoeval-lite on the scheduler and on every worker"
@@ -31,6 +33,7 @@ class Cluster:
 
         self._client = client
         self._tasks: set[Any] = set()
+        self._closed = threading.Event()
         packed = cloudpickle.dumps(_portable(job))
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
@@ -43,7 +46,10 @@ class Cluster:
         try:
             task = self._client.submit(score_paths, self._job, absolute, __version__, pure=False)
             self._tasks.add(task)
-            outcome: Score | Failure = task.result()
+            while not task.done():
+                if self._closed.wait(WAIT_SECONDS):
+                    return Failure("The run was stopped.")
+            result: Score | Failure = task.result()
         except InputError as error:
             return Failure(str(error))
         except Exception as error:
@@ -53,15 +59,17 @@ class Cluster:
         finally:
             self._tasks.discard(task)
         for whole, path in zip(absolute, paths, strict=True):
-            if isinstance(outcome, Score):
-                outcome = outcome.reworded(whole, str(path))
+            if isinstance(result, Score):
+                result = result.reworded(whole, str(path))
             else:
-                outcome = Failure(outcome.cause.replace(whole, str(path)))
-        return outcome
+                result = Failure(result.cause.replace(whole, str(path)))
+        return result
 
     def close(self) -> None:
+        tasks = self._tasks.copy()
+        self._closed.set()
         if self._client.status == "running":
-            self._client.cancel([self._job, *self._tasks.copy()])
+            self._client.cancel([self._job, *tasks])
 
 
 @contextlib.contextmanager
@@ -115,6 +123,6 @@ def _client_of(address: str) -> Any:
 def _portable(job: Job) -> Job:
     """The job without the truth's parsed JSON, and with no path relative to this process."""
     truth, options = job.truth, job.options.portable()
-    origin = truth.origin and truth.origin._replace(source=None)
+    origin = truth.origin and truth.origin._replace(source=None, files=None)
     image_sets = {name: path.absolute() for name, path in truth.image_sets.items()}
     return replace(job, truth=replace(truth, origin=origin, image_sets=image_sets), options=options)

@@ -2,33 +2,49 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 import re
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from cocoeval_lite._base.errors import InputWarning, counted
 from cocoeval_lite._base.output import csv_text, document, printable
 from cocoeval_lite._base.text import GAP, WIDTH, html_table, text_table, wrapped
 from cocoeval_lite._batch.ranking import comparable, merged_warnings, ranked_rows
-from cocoeval_lite._batch.runner import Outcome
+from cocoeval_lite._batch.runner import Attempt
 from cocoeval_lite._batch.scoring import Job, Score
 from cocoeval_lite._batch.statistics import CONFIDENCE
 
 _MARKUP = re.compile(r"[\\`*\[\]<>|&~$!]|(?<![^\W_])_|_(?![^\W_])")
+# How the CSV, the Markdown and the page begin. A spreadsheet may have saved the first again.
+_BEGINNING = re.compile(
+    rb'(\xef\xbb\xbf)?"?name"?([,;\t]"?verdict\b|\r\n$)|Protocol .*: [\d,]+ checkpoint|\s*<!doctype'
+)
+
+
+def is_leaderboard(path: Path) -> bool:
+    """Whether a file is an earlier run's output, and so no checkpoint."""
+    with contextlib.suppress(OSError), path.open("rb") as file:
+        return bool(_BEGINNING.match(file.read(256)))
+    return False
 
 
 class Leaderboard:
     """Checkpoints, best first. Make one with `compare`.
 
     Each of `checkpoints` is a dict of `name`, `metrics`, `interval`, `delta`, `delta_interval`,
-    `verdict`, `error` and `warnings`. `best` is the first one's name, or None if all failed.
+    `verdict`, `error`, `warnings` and `provisional`. `best` is the first one's name, or None if
+    all failed.
     """
 
-    def __init__(self, job: Job, outcomes: Mapping[str, Outcome]) -> None:
-        results = comparable(outcomes, job.metric)
+    def __init__(self, job: Job, attempts: Mapping[str, Attempt]) -> None:
+        results = comparable(attempts, job.metric)
         self.checkpoints: list[dict[str, Any]] = ranked_rows(job, results)
-        self.warnings: list[InputWarning] = list(merged_warnings(job, outcomes))
+        for row in self.checkpoints:
+            row["provisional"] = attempts[row["name"]].provisional
+        self.warnings: list[InputWarning] = list(merged_warnings(job, attempts))
         self.metric: str = job.metric
         self.protocol: str = job.protocol.name
         self.iou_type: str = job.protocol.iou_type
@@ -62,6 +78,7 @@ class Leaderboard:
                 {"name": row["name"], "verdict": row["verdict"], **row["metrics"]}
                 | {"low": low, "high": high, "delta": row["delta"]}
                 | {"delta_low": delta_low, "delta_high": delta_high, "error": row["error"]}
+                | {"provisional": row["provisional"]}
             )
         return csv_text(list(rows[0]) if rows else ["name"], rows)
 
@@ -124,7 +141,7 @@ class Leaderboard:
                     _span(row["interval"], ".3f"),
                     f"{row['delta']:+.4f}" if has_gap else "-",
                     _span(row["delta_interval"] if has_gap else None, "+.3f"),
-                    row["verdict"] or "-",
+                    (row["verdict"] or "-") + (" (provisional)" if row["provisional"] else ""),
                 ]
             )
         if not self.resamples:
@@ -141,9 +158,7 @@ class Leaderboard:
         if tied := [row for row in self.checkpoints if row["verdict"] == "tied"]:
             doubt = f"{lead}, but these images cannot tell it from {counted(len(tied), 'other')}."
             if any(row["delta_interval"] and row["delta_interval"][1] < 0 for row in tied):
-                doubt += (
-                    " A verdict is stricter than one gap's interval, as it allows for them all."
-                )
+                doubt += " Verdicts are corrected for multiple comparisons, and intervals are not."
             return doubt
         return f"{lead}, by more than the choice of images can explain."
 

@@ -1,4 +1,4 @@
-"""From each checkpoint's outcome to the rows and warnings of a leaderboard."""
+"""From the attempts at each checkpoint to the rows and warnings of a leaderboard."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from cocoeval_lite._base.errors import InputWarning, counted
-from cocoeval_lite._batch.runner import Outcome
+from cocoeval_lite._batch.runner import Attempt
 from cocoeval_lite._batch.scoring import Failure, Job, Score
 from cocoeval_lite._batch.statistics import judge
 from cocoeval_lite._engine.metrics import metrics_of
@@ -18,9 +18,9 @@ from cocoeval_lite._engine.metrics import metrics_of
 FEW_IMAGES = 30
 
 
-def comparable(outcomes: Mapping[str, Outcome], metric: str) -> dict[str, Score | Failure]:
+def comparable(attempts: Mapping[str, Attempt], metric: str) -> dict[str, Score | Failure]:
     """Fail those that were scored on other images than most were, or have no value to rank."""
-    results = {name: outcome.result for name, outcome in outcomes.items()}
+    results = {name: attempt.result for name, attempt in attempts.items()}
     scores = {name: result for name, result in results.items() if isinstance(result, Score)}
     votes = Counter(score.image_digest for score in scores.values())
     for name, score in scores.items():
@@ -61,12 +61,12 @@ def ranked_rows(job: Job, results: Mapping[str, Score | Failure]) -> list[dict[s
     return [rows[name] for name in names] + [rows[name] for name in rows if name not in scores]
 
 
-def merged_warnings(job: Job, outcomes: Mapping[str, Outcome]) -> Iterator[InputWarning]:
+def merged_warnings(job: Job, attempts: Mapping[str, Attempt]) -> Iterator[InputWarning]:
     """One for each code. Unless every checkpoint has the same, it names those that have it."""
     by_code: dict[str, list[tuple[str, InputWarning]]] = {}
-    scores = {name: o.result for name, o in outcomes.items() if isinstance(o.result, Score)}
-    for name, outcome in outcomes.items():
-        for warning in (*(scores[name].warnings if name in scores else ()), *outcome.warnings):
+    scores = {name: o.result for name, o in attempts.items() if isinstance(o.result, Score)}
+    for name, attempt in attempts.items():
+        for warning in (*(scores[name].warnings if name in scores else ()), *attempt.warnings):
             by_code.setdefault(warning.code, []).append((name, warning))
     for code, found in by_code.items():
         name, first = found[0]

@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Generator, Hashable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
+from contextvars import copy_context
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from cocoeval_lite._base.errors import InputError, InputWarning
+from cocoeval_lite._base.threads import WAIT_SECONDS
 from cocoeval_lite._batch.keys import job_digest, result_key
 from cocoeval_lite._batch.scoring import Failure, Job, Score, score_checkpoint
-from cocoeval_lite._batch.sources import paths_of, stamp_of
+from cocoeval_lite._batch.sources import stamp_of
 from cocoeval_lite._batch.store import Store
 from cocoeval_lite._data.option_kinds import PathLike
+from cocoeval_lite._files.paths import paths_of
 
 if TYPE_CHECKING:
     from cocoeval_lite._batch.cluster import Cluster
@@ -25,10 +28,13 @@ AT_ONCE_HERE = 2
 AT_ONCE_ON_CLUSTER = 256
 
 
-class Outcome(NamedTuple):
+class Attempt(NamedTuple):
+    """What came of trying to score one checkpoint."""
+
     result: Score | Failure
     stored: bool = False  # Whether it was read from the store.
     warnings: tuple[InputWarning, ...] = ()  # About the store.
+    provisional: bool = False  # Whether its files may still be growing.
 
 
 class Runner:
@@ -39,7 +45,7 @@ class Runner:
         self._store, self._cluster, self._threads = store, cluster, threads
         self._job_digest = job_digest(job, threads) if store else ""
 
-    def outcomes(self, sources: Mapping[Name, Any]) -> Generator[tuple[Name, Outcome]]:
+    def attempts(self, sources: Mapping[Name, Any]) -> Generator[tuple[Name, Attempt]]:
         """Each checkpoint's, as it finishes."""
         at_once = max(min(AT_ONCE_HERE, self._threads, len(sources)), 1)
         threads = -(-self._threads // at_once)
@@ -48,16 +54,18 @@ class Runner:
         pool = ThreadPoolExecutor(at_once)
         try:
             names = {
-                pool.submit(self._outcome, source, threads): name
+                pool.submit(copy_context().run, self._attempt, source, threads): name
                 for name, source in sources.items()
             }
-            for future in as_completed(names):
-                yield names[future], future.result()
+            while names:
+                done = wait(names, WAIT_SECONDS, FIRST_COMPLETED).done
+                for future in [future for future in names if future in done]:
+                    yield names.pop(future), future.result()
         finally:
             # Tasks on a cluster end only when it is closed, which comes later.
             pool.shutdown(wait=self._cluster is None, cancel_futures=True)
 
-    def _outcome(self, source: Any, threads: int) -> Outcome:
+    def _attempt(self, source: Any, threads: int) -> Attempt:
         paths = paths_of(source)
         stamp = stamp_of(paths) if paths else None
         key = None
@@ -68,7 +76,7 @@ class Runner:
             self._store.load(key, str(paths[0])) if self._store and key else (None, [])
         )
         if found:
-            return Outcome(_unless_pooled(found), stored=True)
+            return Attempt(_unless_pooled(found), stored=True)
 
         if self._cluster and paths:
             result = self._cluster.score(paths)
@@ -76,14 +84,14 @@ class Runner:
             result = score_checkpoint(self.job, source, threads)
         if stamp is not None and stamp != stamp_of(paths):
             cause = f"{paths[0]} changed while it was being read. Run again, or use --watch."
-            return Outcome(Failure(cause))
+            return Attempt(Failure(cause))
         warnings = [_unusable(path) for path in unusable]
         if self._store and key and isinstance(result, Score):
             try:
                 self._store.save(key, str(paths[0]), result)
             except OSError as error:
                 warnings.append(_not_stored(self._store.folder, error))
-        return Outcome(_unless_pooled(result), warnings=tuple(warnings))
+        return Attempt(_unless_pooled(result), warnings=tuple(warnings))
 
 
 @contextlib.contextmanager

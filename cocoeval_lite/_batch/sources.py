@@ -3,20 +3,27 @@
 from __future__ import annotations
 
 import contextlib
-import glob
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from cocoeval_lite._base.errors import InputError, quote, some
-from cocoeval_lite._data.options import PREDICTIONS
+from cocoeval_lite._base.inputs import file_identity
+from cocoeval_lite._data.options import PREDICTIONS, Options
 from cocoeval_lite._files.folders import Folder
-from cocoeval_lite._files.paths import natural_key, stem_of, suffix_of
+from cocoeval_lite._files.paths import (
+    expanded,
+    file_stamp,
+    natural_key,
+    paths_of,
+    stem_of,
+    suffix_of,
+)
 from cocoeval_lite._formats.folders import files_with, is_one_set
 from cocoeval_lite._formats.registry import FILE, FILES, suffixes_of
 
-Stamp: TypeAlias = tuple[tuple[Path, int, int, int], ...]
+Stamp: TypeAlias = dict[Path, Any]
 
 
 def named_checkpoints(given: Any, others: Iterable[Any] = ()) -> dict[str, Any]:
@@ -47,12 +54,9 @@ def named_checkpoints(given: Any, others: Iterable[Any] = ()) -> dict[str, Any]:
     return found
 
 
-def paths_of(source: Any) -> list[Path]:
-    """Empty for predictions that are in memory."""
-    items = source if isinstance(source, list | tuple) else [source]
-    if all(isinstance(item, str | os.PathLike) for item in items):
-        return [Path(item) for item in items]
-    return []
+def side_files(options: Options) -> list[Path]:
+    """The files that options name, which may lie among the checkpoints."""
+    return [path for path in options.paths().values() if file_identity(path)]
 
 
 def find_checkpoints(
@@ -64,30 +68,30 @@ def find_checkpoints(
     """
     skipped = {os.path.realpath(path) for other in others for path in paths_of(other)}
     found: dict[Path, Path] = {}
-    for path in _expanded(given):
+    for path in expanded(given):
         if os.path.realpath(path) in skipped:
             continue
         for checkpoint in _checkpoints_at(path) or ([path] if keep_named and path in given else []):
             if os.path.realpath(checkpoint) not in skipped:
                 found.setdefault(_absolute(checkpoint), checkpoint)
-    return [found[path] for path in sorted(found, key=lambda path: natural_key(str(path)))]
+    return [found[path] for path in sorted(found, key=natural_key)]
 
 
 def by_name(paths: Sequence[Path]) -> dict[str, Path]:
     """Name them by as few of their paths' last parts as tell them apart, without suffixes."""
     whole = [_absolute(path) for path in paths]
     bare = [p.with_name(stem_of(p)) if suffix_of(p) in _data_suffixes() else p for p in whole]
-    spelled = [path.parts for path in (bare if len(set(bare)) == len(bare) else whole)]
+    split = [path.parts for path in (bare if len(set(bare)) == len(bare) else whole)]
     depth = 1
-    while len({parts[-depth:] for parts in spelled}) < len(set(spelled)):
+    while len({parts[-depth:] for parts in split}) < len(set(split)):
         depth += 1
-    names = [Path(*parts[-depth:]).as_posix() for parts in spelled]
+    names = [Path(*parts[-depth:]).as_posix() for parts in split]
     return dict(zip(names, paths, strict=True))
 
 
 def files_of(paths: Sequence[Path]) -> Iterator[tuple[str, Path]]:
     """The files that a checkpoint may be read from, each with its name within the checkpoint."""
-    for path in _expanded(paths):
+    for path in expanded(paths):
         if not path.is_dir():
             yield path.name, path
             continue
@@ -101,22 +105,15 @@ def files_of(paths: Sequence[Path]) -> Iterator[tuple[str, Path]]:
 def stamp_of(paths: Sequence[Path]) -> Stamp | None:
     """A value that changes when the files do. None if they are not there, or are pipes."""
     with contextlib.suppress(OSError, InputError):
-        if all(path.is_file() or path.is_dir() for path in _expanded(paths)):
-            stats = [(file, file.stat()) for _, file in files_of(paths)]
-            return tuple((file, s.st_ino, s.st_size, s.st_mtime_ns) for file, s in stats)
+        if all(path.is_file() or path.is_dir() for path in expanded(paths)):
+            stamps: Stamp = {file: file_stamp(file) for _, file in files_of(paths)}
+            return stamps if all(stamps.values()) else None
     return None
 
 
 def _absolute(path: Path) -> Path:
     """Links keep their own names, as `best.json` should."""
     return Path(os.path.normpath(path.absolute()))
-
-
-def _expanded(patterns: Sequence[Path]) -> Iterator[Path]:
-    for pattern in patterns:
-        is_glob = not os.path.lexists(pattern) and any(sign in str(pattern) for sign in "*?[")
-        matches = glob.glob(str(pattern), recursive=True) if is_glob else []  # noqa: PTH207
-        yield from map(Path, sorted(matches, key=natural_key) or [str(pattern)])
 
 
 def _checkpoints_at(path: Path) -> list[Path]:

@@ -11,7 +11,7 @@ import numpy as np
 from cocoeval_lite._base.arrays import Flags, Floats, Floats2D, Indexes
 
 CONFIDENCE = 0.95
-NORMAL_REACH = NormalDist().inv_cdf((1 + CONFIDENCE) / 2)
+NORMAL_QUANTILE = NormalDist().inv_cdf((1 + CONFIDENCE) / 2)
 ROUNDING = 1e-12  # A gap or a spread below this is no more than floating point's.
 # The share of a class's variance that draws show, on average, if it is in 1, 2, 3 or more images.
 # In one image, for instance, a class scores the same in every draw that has it.
@@ -40,9 +40,9 @@ class Allowance(NamedTuple):
             math.fsum(by_image) ** 2 / math.fsum(by_image**2),  # Satterthwaite's.
         )
 
-    def reach(self, errors: float) -> float:
-        """So many true standard errors, in measured ones. This is Student's t to first order."""
-        return self.widening * errors * (1 + (errors**2 + 1) / (4 * self.freedom))
+    def critical_value(self, z: float) -> float:
+        """From the normal distribution's, to Student's t to first order, widened."""
+        return self.widening * z * (1 + (z**2 + 1) / (4 * self.freedom))
 
 
 class Judgement(NamedTuple):
@@ -58,25 +58,25 @@ def judge(values: Floats, draws: Floats2D, allowance: Allowance) -> Judgement | 
     draws = draws[:, ~np.isnan(draws).any(axis=0)]
     if draws.shape[1] < 2:
         return None
-    best, reach = int(np.argmax(values)), allowance.reach(NORMAL_REACH)
+    best, critical = int(np.argmax(values)), allowance.critical_value(NORMAL_QUANTILE)
     gaps, gap_errors = values[best] - values, (draws - draws[best]).std(axis=1, ddof=1)
     return Judgement(
-        _around(values, reach * draws.std(axis=1, ddof=1)).clip(0, 1),
-        _around(values - values[best], reach * gap_errors).clip(-1, 1),
+        _around(values, critical * draws.std(axis=1, ddof=1)).clip(0, 1),
+        _around(values - values[best], critical * gap_errors).clip(-1, 1),
         _worse(gaps, gap_errors, draws - draws.mean(axis=1, keepdims=True), allowance),
     )
 
 
-def _around(values: Floats, reach: Floats) -> Floats2D:
+def _around(values: Floats, margin: Floats) -> Floats2D:
     """Resampling biases AP upwards, so the draws give an interval its width and not its place."""
-    return np.column_stack([values - reach, values + reach])
+    return np.column_stack([values - margin, values + margin])
 
 
 def _worse(gaps: Floats, gap_errors: Floats, noise: Floats2D, allowance: Allowance) -> Flags:
     """Drop those whose gap is beyond what chance puts between any two of the rest, and repeat."""
     worse = np.zeros(len(gaps), bool)
     while True:
-        bar = allowance.reach(_widest_by_chance(noise[~worse]))
+        bar = allowance.critical_value(_widest_by_chance(noise[~worse]))
         beyond = gaps > bar * gap_errors + ROUNDING
         if not (beyond & ~worse).any():
             return worse
@@ -91,4 +91,4 @@ def _widest_by_chance(noise: Floats2D) -> float:
         errors = np.maximum(gaps.std(axis=1, ddof=1, keepdims=True), ROUNDING)
         widest = np.maximum(widest, (np.abs(gaps) / errors).max(axis=0))
     # So a checkpoint is never worse while the interval of its gap holds 0.
-    return max(float(np.quantile(widest, CONFIDENCE)), NORMAL_REACH)
+    return max(float(np.quantile(widest, CONFIDENCE)), NORMAL_QUANTILE)

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from cocoeval_lite._base.errors import InputError, InputWarning
+from cocoeval_lite._base.inputs import note_input
 from cocoeval_lite._base.output import jsonable, write_atomically
 from cocoeval_lite._batch.keys import digest
 from cocoeval_lite._batch.scoring import Score
@@ -72,6 +73,7 @@ class Store:
 
 def read_entry(path: Path, key: str, source: str) -> Score | None:
     """None unless it is whole, of a known version, and the entry for this key."""
+    note_input(path)
     try:
         if not path.is_file() or path.stat().st_size > MAX_ENTRY:
             return None

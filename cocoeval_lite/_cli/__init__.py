@@ -6,6 +6,7 @@ import atexit
 import contextlib
 import gc
 import importlib
+import io
 import os
 import signal
 import sys
@@ -18,6 +19,7 @@ import click
 from cocoeval_lite import __version__
 from cocoeval_lite._base.errors import InputError
 from cocoeval_lite._cli.console import complain
+from cocoeval_lite._cli.guard import guarded
 
 DONE, CHECK_FAILED, BAD_INPUT = 0, 1, 2
 INTERRUPTED, PIPE_CLOSED = 130, 141  # As a shell reports those signals.
@@ -42,8 +44,7 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = importlib.import_module(f"{__name__}.{COMMANDS[cmd_name]}").command
-        return command
+        return guarded(importlib.import_module(f"{__name__}.{COMMANDS[cmd_name]}").command)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -60,11 +61,11 @@ def run(arguments: Sequence[str]) -> int:
     try:
         with _program.make_context("cocoeval-lite", list(arguments)) as context:
             status: int | None = _program.invoke(context)
-        sys.stdout.flush()
     except click.exceptions.Exit as request:
         return request.exit_code
     except click.ClickException as error:
-        error.show()
+        with contextlib.suppress(OSError):
+            error.show()
         return BAD_INPUT
     except KeyboardInterrupt:
         return INTERRUPTED
@@ -74,7 +75,7 @@ def run(arguments: Sequence[str]) -> int:
         complain(str(error))
         return BAD_INPUT
     except OSError as error:
-        complain(f"{error.filename or 'Standard output'}: {error.strerror or error}.")
+        complain(f"{error.filename}: {error.strerror}." if error.filename else f"{error}.")
         return BAD_INPUT
     except MemoryError:
         complain("Out of memory. Score fewer images, classes or thresholds at a time.")
@@ -92,6 +93,11 @@ def _interrupt(*_: object) -> NoReturn:
 
 def main() -> NoReturn:
     if sys.argv[1:2] != ["run"]:
+        # Python has no stream for one that was closed when it started.
+        sys.stderr = sys.stderr or io.StringIO()
+        if not sys.stdout:
+            complain(f"Standard output is closed. To discard it, send it to {os.devnull}.")
+            _exit(BAD_INPUT)
         # We multiply no large matrices, and starting BLAS's threads slows numpy's import.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         gc.set_threshold(YOUNG_OBJECTS)
@@ -101,10 +107,13 @@ def main() -> NoReturn:
         for stream in (sys.stdout, sys.stderr):
             if hasattr(stream, "reconfigure"):
                 stream.reconfigure(errors="backslashreplace")
-    status = run(sys.argv[1:])
-    try:
-        sys.stdout.flush()
-    except OSError:  # It is reported already, and Python would try again on its way out.
-        with contextlib.suppress(OSError):
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    _exit(run(sys.argv[1:]))
+
+
+def _exit(status: int) -> NoReturn:
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        try:
+            stream.flush()
+        except OSError:  # Python would try again on its way out, and change the status.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
     sys.exit(status)

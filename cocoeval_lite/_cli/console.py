@@ -11,9 +11,9 @@ from typing import Any
 
 import click
 
-from cocoeval_lite._base import progress as _progress
 from cocoeval_lite._base.errors import InputWarning
 from cocoeval_lite._base.output import printable
+from cocoeval_lite._base.progress import Listener, listening
 from cocoeval_lite._base.text import wrapped
 
 QUIET_SECONDS = 0.7  # Work that ends sooner shows no progress.
@@ -21,7 +21,10 @@ LOGGED_EVERY_SECONDS = 10.0
 
 
 def show(text: str = "") -> None:
-    sys.stdout.write(text + "\n")
+    try:
+        print(text, flush=True)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, "Standard output") from None
 
 
 def show_json(document: Mapping[str, Any]) -> None:
@@ -30,7 +33,8 @@ def show_json(document: Mapping[str, Any]) -> None:
 
 def note(text: str) -> None:
     # A progress bar stands in for sys.stderr to keep lines apart from itself. click goes round it.
-    sys.stderr.write(printable(text) + "\n")
+    with contextlib.suppress(OSError):  # Results must not be lost for want of a log.
+        sys.stderr.write(printable(text) + "\n")
 
 
 def complain(message: str) -> None:
@@ -52,18 +56,13 @@ def _labelled(label: str, colour: str, message: str) -> None:
 
 
 @contextlib.contextmanager
-def progress() -> Iterator[None]:
+def progress() -> Iterator[Listener]:
     """Show what the library is doing while the block runs."""
-    display, previous = _Display(), _progress.listener
-    _progress.listener = display
-    try:
-        yield
-    finally:
-        _progress.listener = previous
-        display.close()
+    with contextlib.closing(_Display()) as display, listening(display):
+        yield display
 
 
-class _Display(_progress.Listener):
+class _Display(Listener):
     """A bar on a terminal, and an occasional line in a log."""
 
     _told_of_compiling = False  # A command may show several in turn.
@@ -100,10 +99,12 @@ class _Display(_progress.Listener):
                 redirect_stdout=False,
             )
             self._bar.add_task("", total=None)
-            self._bar.start()
+            with contextlib.suppress(OSError):
+                self._bar.start()
         (shown,) = self._bar.tasks
         shown.description, shown.completed, shown.total = printable(task), done, total or None
 
     def close(self) -> None:
         if self._bar is not None:
-            self._bar.stop()
+            with contextlib.suppress(OSError):
+                self._bar.stop()

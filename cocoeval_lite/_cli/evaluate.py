@@ -13,7 +13,8 @@ from cocoeval_lite._base.output import csv_text, write_atomically
 from cocoeval_lite._base.text import text_table
 from cocoeval_lite._cli import CHECK_FAILED, DONE
 from cocoeval_lite._cli.console import note, show, show_json, show_warnings
-from cocoeval_lite._cli.options import check_not_input, scored, scoring_options
+from cocoeval_lite._cli.guard import OutputFile
+from cocoeval_lite._cli.options import scored, scoring_options
 from cocoeval_lite._views.summary import classes_table
 
 
@@ -32,7 +33,7 @@ def _gates(text: str) -> list[tuple[str, float]]:
 
 
 @click.command("eval")
-@click.option("--csv", metavar="FILE", help="Write the per-class table to this file.")
+@click.option("--csv", type=OutputFile(), help="Write the per-class table to this file.")
 @click.option(
     "--min",
     "gates",
@@ -54,8 +55,6 @@ def command(
 
     Several PRED files are the parts of one set of predictions, such as one for each rank.
     """
-    if csv is not None:
-        check_not_input(csv, [gt, *pred])
     result = scored(gt, pred, options)
     required = [gate for group in gates for gate in group]
     for name, _ in required:

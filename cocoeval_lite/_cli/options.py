@@ -9,9 +9,9 @@ from typing import Any, TypeVar
 import click
 
 from cocoeval_lite._api import quiet_evaluate
-from cocoeval_lite._base.errors import InputError
 from cocoeval_lite._base.threads import thread_count
 from cocoeval_lite._cli.console import progress, show
+from cocoeval_lite._cli.guard import InputPath
 from cocoeval_lite._data.option_kinds import FOLDER, SWITCH
 from cocoeval_lite._data.options import OPTIONS, Option, Options, flag_of
 from cocoeval_lite._result import Result
@@ -27,7 +27,9 @@ def _flag(option: Option[Any]) -> Callable[[Command], Command]:
     elif kind.choices:
         settings = {"type": click.Choice(list(kind.choices()))}
     elif kind is FOLDER:
-        settings["type"] = click.Path(exists=True, file_okay=False)
+        settings["type"] = InputPath(exists=True, file_okay=False)
+    elif kind.is_path:
+        settings["type"] = InputPath(readable=False)  # The reader says what is wrong with it.
     return click.option(flag_of(option.name), help=option.help, **settings)
 
 
@@ -76,12 +78,6 @@ def library_options(options: Mapping[str, Any]) -> tuple[dict[str, Any], int]:
     """The keywords that were given, and the number of threads."""
     given = {name: value for name, value in options.items() if value is not None}
     return given, thread_count(given.pop("threads", None))
-
-
-def check_not_input(output: str, inputs: Sequence[str]) -> None:
-    target = Path(output)
-    if target.is_file() and any(Path(path).exists() and target.samefile(path) for path in inputs):
-        raise InputError(f"{output} is one of the inputs. Write to another file.")
 
 
 def scored(gt: str, pred: Sequence[str], options: Mapping[str, Any]) -> Result:

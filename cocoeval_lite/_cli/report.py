@@ -9,7 +9,8 @@ import click
 
 from cocoeval_lite._base.output import printable
 from cocoeval_lite._cli.console import progress, show, show_json, show_warnings
-from cocoeval_lite._cli.options import check_not_input, scored, scoring_options
+from cocoeval_lite._cli.guard import OutputFile
+from cocoeval_lite._cli.options import scored, scoring_options
 
 
 @click.command("report")
@@ -17,19 +18,17 @@ from cocoeval_lite._cli.options import check_not_input, scored, scoring_options
     "-o",
     "--output",
     default="report.html",
-    type=click.Path(dir_okay=False),
-    metavar="FILE",
+    type=OutputFile(),
     help="Where to write the page. Default: report.html.",
 )
 @scoring_options
 def command(gt: str, pred: Sequence[str], output: str, as_json: bool, **options: Any) -> None:
     """Write one HTML page to share, which works offline.
 
-    With --images, it shows the worst false positives and misses on their pictures.
+    With --images, it shows the worst false positives and misses on their images.
     """
     from cocoeval_lite._views.pages.report import write_report
 
-    check_not_input(output, [gt, *pred])
     result = scored(gt, pred, options)
     with progress():
         result.warnings += write_report(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -27,5 +28,12 @@ def command(script: str, args: tuple[str, ...]) -> int:
     search_path = os.pathsep.join(filter(None, [str(STARTUP), os.environ.get("PYTHONPATH")]))
     environment = {**os.environ, "PYTHONPATH": search_path}
     if os.name == "nt":  # Windows cannot replace a process.
-        return subprocess.call(line, env=environment)
+        return _wait_for(line, environment)
     os.execve(sys.executable, line, environment)
+
+
+def _wait_for(line: list[str], environment: dict[str, str]) -> int:
+    """The script gets Ctrl-C from the console too, and may take its time to save a checkpoint."""
+    for number in (signal.SIGINT, getattr(signal, "SIGBREAK", signal.SIGINT)):
+        signal.signal(number, lambda *_: None)  # The script would inherit SIG_IGN.
+    return subprocess.call(line, env=environment)

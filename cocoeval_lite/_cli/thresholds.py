@@ -11,7 +11,8 @@ from cocoeval_lite._analysis.operating_points import make_goal
 from cocoeval_lite._analysis.thresholds import Thresholds
 from cocoeval_lite._base.errors import InputError
 from cocoeval_lite._cli.console import show, show_json, show_warnings
-from cocoeval_lite._cli.options import check_not_input, scored, scoring_options
+from cocoeval_lite._cli.guard import OutputFile
+from cocoeval_lite._cli.options import scored, scoring_options
 from cocoeval_lite._views.summary import heading
 
 
@@ -31,7 +32,9 @@ from cocoeval_lite._views.summary import heading
 )
 @click.option("--at", type=float, metavar="SCORE", help="Measure at this confidence.")
 @click.option(
-    "--export", metavar="FILE", help="Write the thresholds as JSON, or as a table if FILE is .csv."
+    "--export",
+    type=OutputFile(),
+    help="Write the thresholds as JSON, or as a table if FILE is .csv.",
 )
 @scoring_options
 def command(
@@ -53,8 +56,6 @@ def command(
     goal = make_goal(beta, at, min_precision, min_recall)
     if len(options["iou"] or ()) > 1:
         raise InputError("A threshold is chosen at one IoU. Give --iou one value, such as 0.5.")
-    if export is not None:
-        check_not_input(export, [gt, *pred])
     result = scored(gt, pred, options)
     thresholds = Thresholds(result._outcomes(), goal)
     result.warnings += thresholds.warnings

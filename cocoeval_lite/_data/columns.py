@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,6 +11,7 @@ import numpy as np
 
 from cocoeval_lite._base.arrays import Array, Flags, Floats, Indexes
 from cocoeval_lite._base.errors import InputWarning
+from cocoeval_lite._base.inputs import InputFiles
 from cocoeval_lite._data.attributes import NO_ATTRIBUTES, Attributes
 from cocoeval_lite._data.ids import Id
 from cocoeval_lite._data.options import Options
@@ -29,6 +30,7 @@ class Origin(NamedTuple):
     stamp: object = None  # Changes when the file does.
     records: Records | None = None
     consulted: frozenset[str] = frozenset()
+    files: InputFiles | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -147,6 +149,11 @@ class Predictions:
 
     def __repr__(self) -> str:
         return f"<Predictions: {len(self):,} for {len(self.truth.images.ids):,} images>"
+
+    def _input_files(self) -> Iterator[Path]:
+        """Those of both sides, which no output may replace."""
+        for origin in filter(None, (self.origin, self.truth.origin)):
+            yield from (*(origin.files or ()), *origin.options.paths().values())
 
     def take(self, rows: Array) -> Predictions:
         return replace(self, **taken_columns(self, rows))

@@ -56,7 +56,7 @@ def test_the_allowance_for_rare_classes():
     twenty = np.arange(20, dtype=np.int32)
     common = Allowance.of(np.tile(twenty, 3), np.zeros(60, np.int32))
     assert common == pytest.approx((1, 20))
-    assert common.reach(1.96) == pytest.approx(2.086, abs=0.01)  # Student's t for 20.
+    assert common.critical_value(1.96) == pytest.approx(2.086, abs=0.01)  # Student's t for 20.
     assert Allowance.of(twenty, twenty) == pytest.approx((0.58**-0.5, 20))
 
 

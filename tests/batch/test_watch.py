@@ -34,11 +34,11 @@ def test_a_half_written_file_is_waited_out(watching):
         (live / "a.json").write_text(text[:length])
         assert tried(watcher, now) == []
     assert (tried(watcher, 40), tried(watcher, 41)) == (["a"], [])
-    assert watcher.outcomes(41) == {}
-    assert isinstance(watcher.outcomes(31 + PATIENCE_SECONDS)["a"].result, Failure)
+    assert watcher.attempts(41) == {}
+    assert isinstance(watcher.attempts(31 + PATIENCE_SECONDS)["a"].result, Failure)
     (live / "a.json").write_text(text)
     assert (tried(watcher, 100), tried(watcher, 110)) == ([], ["a"])
-    assert watcher.outcomes(110)["a"].result.metrics["AP"] > 0
+    assert watcher.attempts(110)["a"].result.metrics["AP"] > 0
 
 
 def test_changed_checkpoints_are_scored_again_and_deleted_ones_stay(watching):
@@ -50,9 +50,9 @@ def test_changed_checkpoints_are_scored_again_and_deleted_ones_stay(watching):
         (live / name).unlink()
     (live / "epoch_2.json").write_text("[]")
     assert (tried(watcher, 20), tried(watcher, 30)) == ([], ["epoch_2"])
-    outcomes = watcher.outcomes(math.inf)
-    assert list(outcomes) == ["epoch_1", "epoch_2", "epoch_10"]
-    assert outcomes["epoch_2"].result.metrics["AP"] == 0
+    attempts = watcher.attempts(math.inf)
+    assert list(attempts) == ["epoch_1", "epoch_2", "epoch_10"]
+    assert attempts["epoch_2"].result.metrics["AP"] == 0
 
 
 def test_watching_ends_when_idle(tmp_path, run_cli):
@@ -91,4 +91,4 @@ def test_a_folder_that_held_only_a_note_is_no_checkpoint_later(watching):
     tried(watcher, 0), tried(watcher, 10)
     (folder / "epoch_1.json").rename(live / "epoch_1.json")
     tried(watcher, 20), tried(watcher, 30)
-    assert list(watcher.outcomes(math.inf)) == ["epoch_1"]
+    assert list(watcher.attempts(math.inf)) == ["epoch_1"]
