@@ -68,13 +68,14 @@ def _truth_facts(truth: GroundTruth) -> list[Any]:
     for row in range(len(truth)) if truth.iou_type != "bbox" else ():
         shapes.update(digest(truth.shapes.coco_members(row)).encode())
     return [
-        [truth.images.ids, truth.images.names, *truth.classes],
+        [truth.images.ids, truth.images.names, *truth.classes[:3]],
         [_numbers(column) for column in (*columns, truth.shapes.bounds.values)],
         [truth.shapes.bounds.corners, shapes.hexdigest()],
         [truth.format, truth.positional, truth.unsized is None, truth.misleading_ids],
         [list(listing.items()) for listing in truth.federation or ()],
         {name: _file_digest(path) for name, path in truth.image_sets.items()},
         [[warning.code, warning.count] for warning in truth.warnings],
+        *([_numbers(truth.marked_difficult)] if truth.marked_difficult.any() else []),
     ]
 
 

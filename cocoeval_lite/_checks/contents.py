@@ -47,6 +47,16 @@ def about_truth(matches: Matches) -> Iterator[InputWarning]:
             f'{protocol.name} protocol. Set "iscrowd" to have an object ignored.',
             marked,
         )
+    # In COCO JSON, nobody expects the flag to count.
+    marked = np.count_nonzero(truth.marked_difficult & matches.countable[0])
+    if marked and not (truth.from_coco_json or protocol.count_difficult):
+        yield InputWarning(
+            "difficult-flag",
+            f'The "difficult" flag on {counted(marked, "object")} has no effect under the '
+            f'{protocol.name} protocol, as in COCO JSON. Set "iscrowd" to have an object ignored, '
+            "or score under voc07 or voc12.",
+            marked,
+        )
     if not geometry.is_points and (copies := _repeated_rows(truth)):
         yield InputWarning(
             "objects-repeated",

@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from cocoeval_lite._base.arrays import Array, as_numpy
+from cocoeval_lite._base.arrays import Array
 from cocoeval_lite._base.errors import InputError
 
 Columns: TypeAlias = Mapping[str, Array]
 MAX_ATTRIBUTES = 1000
-_PLAIN = {int, float, bool, str, list, type(None)}
 
 
 class Attributes(Mapping[str, Array]):
@@ -32,7 +32,7 @@ class Attributes(Mapping[str, Array]):
     @staticmethod
     def of_dicts(rows: Sequence[Any], taken: Collection[str] = ()) -> Attributes:
         """The members of each row, but for those that are `taken` as something else."""
-        return Attributes(partial(columns_of_members, list(rows), taken))
+        return Attributes(_Members(list(rows), taken))
 
     @staticmethod
     def concatenate(parts: Sequence[Attributes], counts: Sequence[int]) -> Attributes:
@@ -61,10 +61,22 @@ class Attributes(Mapping[str, Array]):
 NO_ATTRIBUTES = Attributes({})
 
 
+@dataclass(frozen=True, eq=False)
+class _Members:
+    rows: Sequence[Any]
+    taken: Collection[str]
+
+    def __call__(self) -> Columns:
+        return columns_of_members(self.rows, self.taken)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle holds the columns, since the rows may hold large shapes too."""
+        return dict, (self(),)
+
+
 def column_of(values: Sequence[Any]) -> Array:
     """A column of attributes from Python values, in which None and NaN are missing."""
-    if set(map(type, values)) - _PLAIN:
-        values = [value if type(value) in _PLAIN else as_numpy(value).tolist() for value in values]
+    values = [value.tolist() if hasattr(value, "tolist") else value for value in values]
     kinds = set(map(type, values))
     if kinds <= {int, float, bool, type(None)} and not (
         int in kinds and any(type(value) is int and abs(value) > 2**53 for value in values)

@@ -42,6 +42,13 @@ class ClassList(NamedTuple):
     names: list[str]  # Empty where unknown.
     # Whether the ids are the file's own, and not just the names numbered alphabetically.
     numbered: bool = True
+    attributes: Attributes = NO_ATTRIBUTES
+
+    def take(self, rows: Sequence[int]) -> ClassList:
+        ids, names = [self.ids[row] for row in rows], [self.names[row] for row in rows]
+        return ClassList(
+            ids, names, self.numbered, self.attributes.take(np.asarray(rows, np.int64))
+        )
 
 
 class Federation(NamedTuple):

@@ -78,6 +78,19 @@ class Samples:
             parts.append(part)
         return np.concatenate(parts, dtype=np.float64)
 
+    def image_size(self, image: int, for_boxes: bool) -> list[float]:
+        """Boxes need no size, so beside them "width" and "height" may be anything else."""
+        keys = "width", "height"
+        try:
+            sides = [self.array(image, key) for key in keys]
+        except InputError:
+            if not for_boxes:
+                raise
+            return [np.nan] * 2
+        if for_boxes and not all(side.ndim == 0 and 0 < side < np.inf for side in sides):
+            return [np.nan] * 2
+        return [side.max(initial=0) for side in sides]
+
     def misshapen(self, image: int, key: str, found: list[int], due: list[Any]) -> InputError:
         return InputError(
             f'{self.place(image)}: "{key}" has the shape {found}. With '

@@ -75,10 +75,7 @@ def truth_classes(records: Records, options: Options, faults: Faults) -> tuple[C
             classes = ClassList(list(range(len(names))), names)
         else:
             classes = classes._replace(names=[_at(names, id_) or "" for id_ in classes.ids])
-    order = sorted_rows(classes.ids)
-    classes = classes._replace(
-        ids=[classes.ids[row] for row in order], names=[classes.names[row] for row in order]
-    )
+    classes = classes.take(sorted_rows(classes.ids))
     if records.label_key == "name":
         index = index_of(enumerate(map(plain, classes.names)))
         found = np.array([index.get(plain(name), UNKNOWN) for name in labels.values], np.int32)

@@ -17,7 +17,7 @@ from cocoeval_lite._geometry.outlines import Outlines
 from cocoeval_lite._loading.lookup import by_file_name
 
 STRIDE = 32  # Most networks take sides that are a multiple of this.
-CHECKED_PICTURES = 100
+CHECKED_IMAGES = 100
 
 
 class Placement(NamedTuple):
@@ -67,7 +67,7 @@ def placed(
 def with_sizes(
     images: ImageList, other_side: ImageList | None, options: Options, threads: int
 ) -> ImageList:
-    """Fill in unknown sizes from the other side's metadata, and then from the pictures."""
+    """Fill in unknown sizes from the other side's metadata, and then from the image files."""
     sizes = images.sizes.copy()
     unknown = np.flatnonzero(np.isnan(sizes).any(axis=1))
     if len(unknown) and other_side is not None:
@@ -92,10 +92,10 @@ def first_unsized(images: ImageList, image: Indexes) -> str | None:
 
 
 def stale_sizes(images: ImageList, options: Options, threads: int) -> list[InputWarning]:
-    """Compare some stated sizes with the pictures' shapes. Resized copies are no fault."""
+    """Compare some stated sizes with the image files' shapes. Resized copies are no fault."""
     if options.images is None:
         return []
-    some_images = images.take(range(0, len(images.ids), len(images.ids) // CHECKED_PICTURES + 1))
+    some_images = images.take(range(0, len(images.ids), len(images.ids) // CHECKED_IMAGES + 1))
     blank = some_images._replace(sizes=np.full_like(some_images.sizes, np.nan))
     ratios = with_sizes(blank, None, options, threads).sizes / some_images.sizes
     stale = np.flatnonzero(np.abs(ratios[:, 0] / ratios[:, 1] - 1) > 0.02)
@@ -103,7 +103,7 @@ def stale_sizes(images: ImageList, options: Options, threads: int) -> list[Input
         return []
     message = (
         f"Boxes were scaled by the ground truth's image sizes, but {len(stale):,} of the "
-        f"{len(ratios):,} pictures checked have another shape, such as "
-        f"{quote(some_images.names[stale[0]])}. EXIF rotation is the usual cause. Mend the sizes."
+        f"{len(ratios):,} image files checked have another shape, such as "
+        f"{quote(some_images.names[stale[0]])}. EXIF rotation is the usual cause. Fix the sizes."
     )
     return [InputWarning("image-size-mismatch", message, len(stale))]

@@ -6,14 +6,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from cocoeval_lite._base.arrays import Floats, Indexes
+from cocoeval_lite._base.arrays import Indexes
 from cocoeval_lite._base.errors import InputError, InputWarning, quote, some
-from cocoeval_lite._base.faults import Faults
 from cocoeval_lite._data.columns import UNKNOWN, GroundTruth, Predictions
 from cocoeval_lite._data.options import Options
 from cocoeval_lite._data.records import Records
 from cocoeval_lite._geometry import GEOMETRIES
 from cocoeval_lite._geometry.shapes import RawShapes
+from cocoeval_lite._loading.building import checked_predictions
 from cocoeval_lite._loading.classes import ClassJoin, join_classes
 from cocoeval_lite._loading.images import ImageJoin, join_images, restricted
 from cocoeval_lite._loading.lookup import sorted_rows, unquoted
@@ -36,7 +36,6 @@ def build_predictions(
         image = np.maximum(np.cumsum(mentioned, dtype=np.int32) - 1, 0).take(image)
         mentioned = mentioned[mentioned]
     classes = join_classes(records, truth, options)
-    score = _scores(records, faults)
 
     sizes = truth.images.sizes if truth.in_pixels else np.ones_like(truth.images.sizes)
     where = placement(sizes, normalized, options)
@@ -50,25 +49,19 @@ def build_predictions(
                 f"{name} is unknown. {SIZES_REMEDY}."
             )
     boxes, outlines = placed(records, truth.iou_type, options.box_format, image, where)
-    raw = RawShapes(boxes, outlines, image, sizes, faults, False, threads)
-    built = GEOMETRIES[truth.iou_type].build(raw)
-    predictions = Predictions(
+    predictions = checked_predictions(
         records.source,
         truth,
-        image,
         classes.classes.take(records.label.codes),
-        score,
-        built.shapes,
-        built.areas,
-        records.attributes,
+        RawShapes(boxes, outlines, image, sizes, faults, False, threads),
+        records.numbers,
+        notes,
+        attributes=records.attributes,
         tie_order=_tie_order(truth, join),
         mentioned=mentioned,
         records=records,
         given_truth=given_truth,
-        warnings=(*notes, *faults.warnings(), *built.warnings),
     )
-    if faults.dropped is not None:
-        predictions = predictions.take(np.flatnonzero(~faults.dropped))
     if not (classes.classes == UNKNOWN).any():
         return predictions
     codes = (predictions.records or records).label.codes[predictions.label == UNKNOWN]
@@ -78,18 +71,6 @@ def build_predictions(
             classes.shown[code] for code in np.flatnonzero(np.bincount(codes)).tolist()
         ],
     )
-
-
-def _scores(records: Records, faults: Faults) -> Floats:
-    score = (
-        records.numbers["score"] if "score" in records.numbers else np.full(len(records), np.nan)
-    )
-    faults.add(
-        ~np.isfinite(score),
-        lambda row: f"the score is {'absent or NaN' if np.isnan(score[row]) else 'infinite'}",
-        "Give each prediction a finite confidence",
-    )
-    return np.ascontiguousarray(score)
 
 
 def _respelled(records: Records, truth: GroundTruth, join: ClassJoin) -> list[InputWarning]:

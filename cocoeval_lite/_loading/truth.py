@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 
-from cocoeval_lite._base.arrays import Flags, Floats
 from cocoeval_lite._base.errors import InputError, quote
 from cocoeval_lite._base.faults import Faults
 from cocoeval_lite._data.columns import GroundTruth
@@ -16,12 +15,13 @@ from cocoeval_lite._data.options import Options
 from cocoeval_lite._data.records import ImageList, Records
 from cocoeval_lite._geometry import GEOMETRIES
 from cocoeval_lite._geometry.shapes import RawShapes
+from cocoeval_lite._loading.building import checked_truth
 from cocoeval_lite._loading.classes import truth_classes, with_numbered_classes
 from cocoeval_lite._loading.images import restricted
 from cocoeval_lite._loading.lookup import by_id, sorted_rows, unquoted
 from cocoeval_lite._loading.pixels import first_unsized, placed, placement, with_sizes
 
-SIZES_REMEDY = "Point --images at the folder of pictures"
+SIZES_REMEDY = "Point --images at the folder of images"
 
 
 def build_truth(records: Records, iou_type: str, options: Options, threads: int) -> GroundTruth:
@@ -46,27 +46,15 @@ def build_truth(records: Records, iou_type: str, options: Options, threads: int)
     sizes = np.ones_like(images.sizes) if unsized else images.sizes
     where = placement(sizes, records.normalized, Options())
     boxes, outlines = placed(records, iou_type, options.gt_box_format, image, where)
-    built = GEOMETRIES[iou_type].build(
-        RawShapes(boxes, outlines, image, sizes, faults, True, threads, records.numbers.get("area"))
-    )
-    unscorable = np.zeros(len(records), bool) if built.unscorable is None else built.unscorable
-    if "num_keypoints" in records.numbers:
-        stated = records.numbers["num_keypoints"]
-        unscorable = np.where(np.isnan(stated), unscorable, stated == 0)
-    truth = GroundTruth(
+    truth = checked_truth(
         records.source,
         iou_type,
         images,
         classes,
-        image,
         label,
-        built.shapes,
-        _areas(records, built.areas, faults),
-        _flags(records, "iscrowd", faults),
-        _flags(records, "difficult", faults),
-        _flags(records, "ignore", faults),
-        unscorable,
-        _flags(records, "marked_difficult", faults),
+        RawShapes(boxes, outlines, image, sizes, faults, True, threads),
+        records.numbers,
+        records.warnings,
         attributes=records.attributes,
         format=records.format,
         positional=records.label_key == "position",
@@ -75,13 +63,11 @@ def build_truth(records: Records, iou_type: str, options: Options, threads: int)
         unsized=records if unsized else None,
         image_sets=records.image_sets,
     )
-    if faults.dropped is not None:
-        truth = truth.take(np.flatnonzero(~faults.dropped))
     if chosen := options.image_set:
         if records.image_set is None:
             truth = restricted(truth, Path(chosen))
         truth = replace(truth, image_set=str(chosen))
-    return replace(truth, warnings=(*records.warnings, *faults.warnings(), *built.warnings))
+    return truth
 
 
 def faults_of(records: Records, options: Options) -> Faults:
@@ -91,32 +77,6 @@ def faults_of(records: Records, options: Options) -> Faults:
         rows = np.unique([fault.row for fault in records.unreadable])
         faults.add(rows, first.cause, first.remedy)
     return faults
-
-
-def _areas(records: Records, computed: Floats, faults: Faults) -> Floats:
-    stated = records.numbers.get("area")
-    if stated is None:
-        return computed
-    faults.add(
-        (stated < 0) | (stated == np.inf),
-        lambda row: f"the area is {stated[row]:g}, which is negative or not finite",
-        "Mend it or remove it",
-    )
-    return np.where(np.isnan(stated), computed, stated)
-
-
-def _flags(records: Records, name: str, faults: Faults) -> Flags:
-    values = records.numbers.get(name)
-    if values is None:
-        return np.zeros(len(records), bool)
-    if name == "iscrowd":  # pycocotools would take 0.5 as a crowd in one step and not the next.
-        faults.add(
-            (values < 0) | (values > 255) | (values > np.floor(values)),
-            lambda row: f"iscrowd is {values[row]:g}",
-            "Write 0 or 1",
-        )
-    flags: Flags = np.abs(values) > 0
-    return flags
 
 
 def _misleading_ids(ids: IdColumn | None) -> int:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import gc
 from collections.abc import Iterator
-from typing import Any
 
 
 @contextlib.contextmanager
@@ -18,12 +17,3 @@ def in_bulk() -> Iterator[None]:
     finally:
         if collecting:
             gc.enable()
-
-
-def copy_coordinates(annotations: Any, memo: dict[int, Any]) -> None:
-    """Put whole polygons in the memo of `deepcopy`, which would take them number by number."""
-    for annotation in annotations.values() if type(annotations) is dict else ():
-        polygon = annotation.get("segmentation") if type(annotation) is dict else None
-        for part in polygon if type(polygon) is list else ():
-            if type(part) is list and set(map(type, part)) <= {int, float}:
-                memo.setdefault(id(part), part.copy())

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from cocoeval_lite._scanner.chunks import Declined
-from cocoeval_lite.compat._bulk import copy_coordinates, in_bulk
+from cocoeval_lite.compat._bulk import in_bulk
 from cocoeval_lite.compat._files import (
     INDEXES,
     SavedFile,
@@ -54,7 +54,6 @@ class COCO(ReferenceCOCO):  # type: ignore[misc]
     def __deepcopy__(self, memo: dict[int, Any]) -> COCO:
         twin = memo[id(self)] = object.__new__(type(self))
         with in_bulk():
-            copy_coordinates(vars(self).get("anns"), memo)
             twin.__dict__.update(copy.deepcopy(vars(self), memo))
         return twin
 

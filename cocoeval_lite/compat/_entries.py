@@ -17,8 +17,10 @@ import numpy as np
 
 from cocoeval_lite._base.arrays import Array, Ints
 from cocoeval_lite._base.errors import InputError
+from cocoeval_lite._data.records import ImageList
+from cocoeval_lite._data.rows import joined_columns
 from cocoeval_lite.compat._cells import Cells
-from cocoeval_lite.compat._scene import Scene, unnamed_images
+from cocoeval_lite.compat._scene import Scene
 
 _FILLING = threading.Lock()
 _DICT_METHODS = """
@@ -124,25 +126,17 @@ def merged_scene(entries: Any, image_ids: Sequence[Any], shape: tuple[int, int, 
 def _joined(scenes: list[Scene], destinations: list[Array], image_ids: Sequence[Any]) -> Scene:
     """`destinations` has the new place of each scene's images, or -1 for those left out."""
 
-    def join(sides: list[Any], ids: list[Ints], names: Sequence[str]) -> tuple[Any, Ints]:
+    def join(sides: list[Any], ids: list[Ints]) -> tuple[Any, Ints]:
         image = np.concatenate(
             [places[side.image] for side, places in zip(sides, destinations, strict=True)]
         )
-        columns = {name: np.concatenate([getattr(side, name) for side in sides]) for name in names}
-        shapes = type(sides[0].shapes).concatenate([side.shapes for side in sides])
-        whole = replace(sides[0], image=image, shapes=shapes, **columns)
+        whole = replace(sides[0], **joined_columns(sides) | {"image": image})
         kept = np.flatnonzero(image >= 0)
         return whole if len(kept) == len(image) else whole.take(kept), np.concatenate(ids)[kept]
 
-    truth, object_ids = join(
-        [scene.truth for scene in scenes],
-        [scene.object_ids for scene in scenes],
-        ("label", "area", "crowd", "difficult", "marked_ignore", "marked_difficult", "unscorable"),
-    )
+    truth, object_ids = join([each.truth for each in scenes], [each.object_ids for each in scenes])
     predictions, prediction_ids = join(
-        [scene.predictions for scene in scenes],
-        [scene.prediction_ids for scene in scenes],
-        ("label", "area", "score"),
+        [each.predictions for each in scenes], [each.prediction_ids for each in scenes]
     )
-    predictions = replace(predictions, truth=replace(truth, images=unnamed_images(image_ids)))
+    predictions = replace(predictions, truth=replace(truth, images=ImageList.unnamed(image_ids)))
     return Scene(predictions, scenes[0].protocol, object_ids, prediction_ids)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import copy
+import io
 import json
 import os
 import re
@@ -16,7 +17,7 @@ from typing import Any
 
 import numpy as np
 
-from cocoeval_lite._base.arrays import Bytes, Ints
+from cocoeval_lite._base.arrays import Ints
 from cocoeval_lite._base.threads import thread_count
 from cocoeval_lite._geometry import GEOMETRIES
 from cocoeval_lite._geometry.outlines import COMPRESSED, FLAT, Outlines
@@ -26,7 +27,6 @@ from cocoeval_lite._scanner.records import BOX, FLAG, LABEL, NUMBER, SPAN
 from cocoeval_lite.compat._bulk import in_bulk
 from cocoeval_lite.compat._inherited import ReferenceCOCO
 from cocoeval_lite.compat._log import silenced
-from cocoeval_lite.compat._snapshot import as_file, copy_of
 from cocoeval_lite.compat._tables import Table, needs_boxes, number_keys
 
 INDEXES = ("dataset", "anns", "cats", "imgs", "imgToAnns", "catToImgs")
@@ -36,7 +36,7 @@ _OPENING = threading.RLock()
 
 
 class SavedFile(ABC):
-    def __init__(self, text: Bytes, listing: dict[str, Any]) -> None:
+    def __init__(self, text: bytes, listing: dict[str, Any]) -> None:
         self.text = text
         self.listing = listing  # The dataset, but for its annotations.
         self.images = {image["id"]: image for image in listing["images"]}
@@ -48,9 +48,9 @@ class SavedFile(ABC):
         with _OPENING:
             if self.indexes is None:
                 with silenced(), in_bulk():
-                    parsed = self._indexed(json.loads(self.text.tobytes()))
+                    parsed = self._indexed(json.loads(self.text))
                 self.indexes = {name: getattr(parsed, name) for name in INDEXES}
-                self.text, self.tables = np.empty(0, np.uint8), {}
+                self.text, self.tables = b"", {}
             return self.indexes
 
     def table(self, iou_type: str) -> Table | None:
@@ -79,7 +79,7 @@ class SavedTruth(SavedFile):
     @staticmethod
     def load(path: Path) -> SavedTruth:
         """Raises Declined for a file that is best left to pycocotools."""
-        text = copy_of(path)
+        text = path.read_bytes()
         scan = _scan_objects(text, "bbox")
         if scan.rest is None or not all(_has_ids(scan.rest, k) for k in ("images", "categories")):
             raise Declined
@@ -105,7 +105,7 @@ class SavedResults(SavedFile):
     @staticmethod
     def load(path: Path, truth: Any) -> SavedResults:
         """Raises Declined for a file that is best left to pycocotools."""
-        text = copy_of(path)
+        text = path.read_bytes()
         first = _first_record(text)
         shapes = [kind for kind in ("segm", "keypoints") if GEOMETRIES[kind].coco_keys[0] in first]
         sized_by = ["bbox"] if first.get("bbox") else shapes
@@ -147,7 +147,7 @@ def results_listing(truth: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _scan(text: Bytes, fields: dict[str, int], iou_type: str) -> Scan:
+def _scan(text: bytes, fields: dict[str, int], iou_type: str) -> Scan:
     fields = {"image_id": LABEL, "category_id": LABEL, **fields}
     read_shapes = None
     for key in GEOMETRIES[iou_type].coco_keys:
@@ -155,13 +155,15 @@ def _scan(text: Bytes, fields: dict[str, int], iou_type: str) -> Scan:
 
         read_shapes = partial(scan_outlines, field=len(fields))
         fields[key] = SPAN
-    scan = scan_document(as_file(text), fields, read_extra=read_shapes, threads=thread_count(None))
+    scan = scan_document(
+        io.BytesIO(text), fields, read_extra=read_shapes, threads=thread_count(None)
+    )
     if any(kind == LABEL and key not in scan.labels for key, kind in fields.items()):
         raise Declined
     return scan if read_shapes else scan._replace(extras=[])
 
 
-def _scan_objects(text: Bytes, iou_type: str) -> Scan:
+def _scan_objects(text: bytes, iou_type: str) -> Scan:
     fields = {"id": LABEL, **dict.fromkeys(number_keys(iou_type, True), NUMBER), "iscrowd": FLAG}
     return _scan(text, fields | ({"bbox": BOX} if needs_boxes(iou_type, True) else {}), iou_type)
 
@@ -195,8 +197,8 @@ def _has_ids(dataset: dict[str, Any], member: str) -> bool:
     )
 
 
-def _first_record(text: Bytes) -> dict[str, Any]:
-    head = text[:FIRST_RECORD_BYTES].tobytes().decode(errors="replace")
+def _first_record(text: bytes) -> dict[str, Any]:
+    head = text[:FIRST_RECORD_BYTES].decode(errors="replace")
     if opening := _LIST_OPENING.match(head):
         with contextlib.suppress(ValueError, RecursionError):
             record = json.JSONDecoder().raw_decode(head, opening.end())[0]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ import numpy as np
 from cocoeval_lite._base.arrays import Indexes, Ints
 from cocoeval_lite._base.errors import InputError
 from cocoeval_lite._base.faults import Faults
+from cocoeval_lite._data.attributes import Attributes, Columns, columns_of_members
 from cocoeval_lite._data.columns import UNKNOWN, GroundTruth, Predictions
 from cocoeval_lite._data.ids import IdColumn
 from cocoeval_lite._data.options import Options
@@ -18,11 +20,12 @@ from cocoeval_lite._data.records import ClassList, ImageList
 from cocoeval_lite._engine.matching import match
 from cocoeval_lite._engine.protocol import Protocol
 from cocoeval_lite._formats.coco import listings as coco_listings
+from cocoeval_lite._formats.coco.values import taken_members
 from cocoeval_lite._formats.registry import Request
-from cocoeval_lite._geometry import GEOMETRIES
 from cocoeval_lite._geometry.boxes import Boxes
 from cocoeval_lite._geometry.outlines import FLAT
-from cocoeval_lite._geometry.shapes import BuiltShapes, RawShapes
+from cocoeval_lite._geometry.shapes import RawShapes
+from cocoeval_lite._loading.building import checked_predictions, checked_truth
 from cocoeval_lite.compat._coco import listings, unopened_file
 from cocoeval_lite.compat._files import SavedTruth
 from cocoeval_lite.compat._ids import LOOKUPS, Lookup
@@ -30,7 +33,7 @@ from cocoeval_lite.compat._inherited import overridden
 from cocoeval_lite.compat._settings import class_axis, protocol_of
 from cocoeval_lite.compat._tables import Table, table_of_dicts
 
-# With any other warning, a geometry has mended something that pycocotools takes as it is.
+# With any other warning, a geometry has fixed something that pycocotools takes as it is.
 _HARMLESS_WARNINGS = {"boxes-as-shapes"}
 
 
@@ -70,21 +73,21 @@ class Scene:
         return bool(objects[partners].any() or predicted[rows[matches.order[positions]]].any())
 
     def named(self, coco: Any) -> Predictions:
-        """The predictions, with the plain ids, names and sizes that a Result shows."""
-        known = listings(coco)
+        """The predictions, with the plain ids, names, sizes and attributes that a Result shows."""
+        known, truth = listings(coco), self.truth
         categories = {entry["id"]: entry for entry in known.dataset.get("categories", ())}
-        image_ids, class_ids = self.truth.images.ids, self.truth.classes.ids
-        images, classes = _described(known.imgs, image_ids, categories, class_ids)
-        images = images._replace(ids=np.asarray(image_ids).tolist())
-        classes = classes._replace(ids=np.asarray(class_ids).tolist())
-        return replace(self.predictions, truth=replace(self.truth, images=images, classes=classes))
+        images, classes = _described(known.imgs, truth.images.ids, categories, truth.classes.ids)
+        images = images._replace(ids=np.asarray(truth.images.ids).tolist())
+        classes = classes._replace(ids=np.asarray(truth.classes.ids).tolist())
+        members = Attributes(partial(_members, coco, images.ids, truth.image, self.object_ids))
+        truth = replace(truth, images=images, classes=classes, attributes=members)
+        return replace(self.predictions, truth=truth)
 
 
 class _Side(NamedTuple):
     table: Table
-    image: Indexes
     label: Indexes
-    built: BuiltShapes
+    raw: RawShapes
     shadowed: int
 
 
@@ -96,35 +99,19 @@ def scene_of(truth: Any, results: Any, params: Any, threads: int) -> Scene:
     found = _side(results, False, params, places, threads)
     if objects.table.single_precision_areas or found.table.single_precision_areas:
         _check_ranges_survive_rounding(protocol)
-    if protocol.iou_type == "segm":
-        _check_one_size_to_an_image([objects, found], len(places))
 
-    numbers, nothing = objects.table.numbers, np.zeros(len(objects.image), bool)
-    classes = class_axis(params)
-    ground_truth = GroundTruth(
-        "cocoGt",
-        protocol.iou_type,
-        unnamed_images(params.imgIds),
-        ClassList(classes, [""] * len(classes)),
-        objects.image,
-        objects.label,
-        objects.built.shapes,
-        numbers["area"],
-        crowd=numbers["iscrowd"] == 1,
-        difficult=nothing,
-        marked_ignore=nothing,
-        marked_difficult=nothing,
-        unscorable=numbers["num_keypoints"] == 0 if "num_keypoints" in numbers else nothing,
-    )
-    predictions = Predictions(
-        "cocoDt",
-        ground_truth,
-        found.image,
-        found.label,
-        found.table.numbers["score"],
-        found.built.shapes,
-        found.table.numbers.get("area", found.built.areas),
-    )
+    images, class_ids = ImageList.unnamed(params.imgIds), class_axis(params)
+    listed = protocol.iou_type, images, ClassList(class_ids, [""] * len(class_ids))
+    labelled = checked_truth("cocoGt", *listed, objects.label, objects.raw, objects.table.numbers)
+    predicted = checked_predictions("cocoDt", labelled, found.label, found.raw, found.table.numbers)
+    for warning in (*labelled.warnings, *predicted.warnings):
+        if warning.code not in _HARMLESS_WARNINGS:
+            raise InputError(warning.message)
+    if protocol.iou_type == "segm":
+        _check_one_size_to_an_image([labelled, predicted], len(places))
+    # `loadRes` has sized the predictions, and the client may have done so since.
+    area = found.table.numbers.get("area", predicted.area)
+    predictions = replace(predicted, truth=replace(labelled, warnings=()), area=area, warnings=())
     return Scene(
         predictions,
         protocol,
@@ -134,10 +121,6 @@ def scene_of(truth: Any, results: Any, params: Any, threads: int) -> Scene:
         params.maxDets[-1],
         objects.shadowed + found.shadowed,
     )
-
-
-def unnamed_images(ids: Sequence[Any]) -> ImageList:
-    return ImageList(list(ids), [""] * len(ids), np.full((len(ids), 2), np.nan))
 
 
 def _side(coco: Any, is_truth: bool, params: Any, places: Mapping[Any, int], threads: int) -> _Side:
@@ -162,7 +145,7 @@ def _side(coco: Any, is_truth: bool, params: Any, places: Mapping[Any, int], thr
         table, image, label = table.take(rows), image[rows], label[rows]
 
     _check_values(table, params.iouType)
-    images = unnamed_images(params.imgIds)
+    images = ImageList.unnamed(params.imgIds)
     if params.iouType == "segm":
         images = _described(listings(coco).imgs, params.imgIds, {}, [])[0]
     noun = f"The annotation of {'cocoGt' if is_truth else 'cocoDt'}"
@@ -171,13 +154,8 @@ def _side(coco: Any, is_truth: bool, params: Any, places: Mapping[Any, int], thr
     outlines = table.outlines
     if outlines is not None and params.iouType == "keypoints":
         outlines = outlines.as_keypoints()
-    areas = table.numbers["area"] if is_truth else None
-    raw = RawShapes(boxes, outlines, image, images.sizes, faults, is_truth, threads, areas)
-    built = GEOMETRIES[params.iouType].build(raw)
-    for warning in built.warnings:
-        if warning.code not in _HARMLESS_WARNINGS:
-            raise InputError(warning.message)
-    return _Side(table, image, label, built, shadowed)
+    raw = RawShapes(boxes, outlines, image, images.sizes, faults, is_truth, threads)
+    return _Side(table, label, raw, shadowed)
 
 
 def _places(column: IdColumn, places: Mapping[Any, int]) -> Indexes:
@@ -195,6 +173,7 @@ def _shadowed(ids: Ints, rows: Ints) -> int:
 
 
 def _check_values(table: Table, iou_type: str) -> None:
+    """Refuse what the native API fills in or accepts, and pycocotools takes in another way."""
     for name, column in table.numbers.items():
         if not np.isfinite(column).all():
             raise InputError(f"An annotation's {name} is not finite.")
@@ -205,8 +184,6 @@ def _check_values(table: Table, iou_type: str) -> None:
             raise InputError("An annotation's keypoints are not one list of triples.")
         if table.boxes is not None and np.isnan(table.boxes).any():
             raise InputError("An annotation's bbox is not finite.")
-        if (table.numbers.get("area", np.zeros(0)) < 0).any():
-            raise InputError("An annotation's area is negative.")
 
 
 def _check_ranges_survive_rounding(protocol: Protocol) -> None:
@@ -218,11 +195,21 @@ def _check_ranges_survive_rounding(protocol: Protocol) -> None:
 
 def _check_one_size_to_an_image(sides: Sequence[Any], images: int) -> None:
     image = np.concatenate([side.image for side in sides])
-    sizes = np.concatenate([side.built.shapes.sizes for side in sides])
+    sizes = np.concatenate([side.shapes.sizes for side in sides])
     by_image = np.empty((images, 2), sizes.dtype)
     by_image[image] = sizes
     if (by_image.take(image, 0) != sizes).any():
         raise InputError("The masks of one image differ in size.")
+
+
+def _members(coco: Any, image_ids: Sequence[Any], image: Indexes, ids: Ints) -> Columns:
+    """The other members of the annotations that have these images and ids."""
+    annotations = [each for id_ in image_ids for each in coco.imgToAnns.get(id_, ())]
+    known = {(each["image_id"], each["id"]): each for each in annotations}
+    if len(known) < len(annotations):
+        raise InputError("cocoGt repeats annotation ids within an image. Give each its own id.")
+    keys = zip([image_ids[at] for at in image.tolist()], ids.tolist(), strict=True)
+    return columns_of_members([known.get(key) for key in keys], {*taken_members(), "_ignore"})
 
 
 def _described(
@@ -240,4 +227,4 @@ def _described(
         )
     }
     read = coco_listings.read("cocoGt", dataset, Request(True, "bbox", Options(), 1))
-    return read.images or unnamed_images([]), read.classes or ClassList([], [])
+    return read.images or ImageList.unnamed([]), read.classes or ClassList([], [])

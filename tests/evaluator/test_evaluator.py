@@ -58,6 +58,23 @@ def test_a_difficult_object_need_not_be_found():
     assert counted.compute().metrics == {"mAP": 0.5}
 
 
+def test_under_coco_a_difficult_object_counts_as_in_pycocotools():
+    found = {"boxes": [[0, 0, 9, 9]], "scores": [1], "labels": [0]}
+    target = {"boxes": [[0, 0, 9, 9], [20, 20, 29, 29]], "labels": [0, 0], "difficult": [0, 1]}
+    result = filled([found], [target]).compute()
+    assert result.metrics["AP"] == pytest.approx(51 / 101)  # The recall levels up to a half.
+    assert codes(result) == ["difficult-flag"]
+    assert codes(filled([found], [target], count_difficult=True).compute()) == []
+
+
+def test_a_person_whose_num_keypoints_is_0_need_not_be_found():
+    people = np.arange(2 * 17 * 2).reshape(2, 17, 2) * 5
+    found = {"keypoints": people[:1], "scores": [1], "labels": [0]}
+    target = {"keypoints": people, "labels": [0, 0], "area": [900, 900], "num_keypoints": [17, 0]}
+    result = filled([found], [target], iou_type="keypoints").compute()
+    assert result.metrics["AP"] == pytest.approx(1)
+
+
 @pytest.mark.parametrize(
     ("box_format", "convert"),
     [
@@ -250,7 +267,7 @@ TARGET = {"boxes": [[0, 0, 9, 9]], "labels": [1], "image_id": 1000}
 @pytest.mark.parametrize(
     ("found", "target", "words"),
     [
-        ({"scores": [0.9, np.nan]}, {}, r"Update 8, predictions\[1\], row 1: the score is not"),
+        ({"scores": [0.9, np.nan]}, {}, r"Update 8, predictions\[1\], row 1: the score is .*NaN"),
         ({"scores": None}, {}, 'has no "scores".* Predictions come first'),
         ({"scores": [0.9]}, {}, r"shape \[1\]. With 2 labels"),
         ({"boxes": np.zeros((4, 2))}, {}, r"give it the shape \[2, 4\]"),
@@ -259,8 +276,8 @@ TARGET = {"boxes": [[0, 0, 9, 9]], "labels": [1], "image_id": 1000}
         ({"labels": [1, 1.5]}, {}, "not a whole number"),
         ({"labels": ["cat", "dog"]}, {}, "numbers"),
         ({}, {"boxes": [[0, 0, np.inf, 9]]}, r"targets\[1\], row 0: the box"),
-        ({}, {"area": [-1]}, "area is negative"),
-        ({}, {"iscrowd": [0.5]}, "iscrowd is not 0 or 1"),
+        ({}, {"area": [-1]}, "area is -1, which is negative"),
+        ({}, {"iscrowd": [0.5]}, "iscrowd is .*Write 0 or 1"),
         ({}, {"image_id": [1, 2]}, "one whole number"),
         ({}, {"image_id": None}, "give none an id"),
     ],

@@ -273,8 +273,11 @@ def test_difficult_flags_in_coco_json_matter_only_to_voc(pair, score, reference)
     change(pair[0]["annotations"][:5], "difficult", True)
     assert_identical(score(*pair), reference)
     assert score(*pair).warnings == []
-    (warning,) = score(*pair, protocol="voc07").warnings
-    assert (warning.code, warning.count) == ("difficult-flag", 5)
+    flagged = score(*pair, protocol="voc07")
+    change(pair[0]["annotations"][:5], "difficult", False)
+    assert flagged.metrics != score(*pair, protocol="voc07").metrics
+    change(pair[0]["annotations"][:5], "iscrowd", 1)  # Which these rules take as difficult.
+    assert flagged.metrics == score(*pair, protocol="voc07").metrics and not flagged.warnings
 
 
 def test_xml_names_that_are_numbers(tmp_path):

@@ -60,6 +60,7 @@ def filled(predictions, targets, batch=3, **options):
 
 
 def assert_same_result(result, due):
+    assert 0 < next(iter(due.metrics.values())) < 1, "Two scores of 0, 1 or NaN agree too easily."
     np.testing.assert_equal(result.metrics, due.metrics)
     for name in ("precision", "recall", "scores"):
         np.testing.assert_array_equal(getattr(result, name), getattr(due, name))

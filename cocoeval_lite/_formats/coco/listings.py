@@ -1,4 +1,4 @@
-"""A COCO dataset's lists of images and categories. Other metadata is never looked at."""
+"""A COCO dataset's lists of images and categories."""
 
 from __future__ import annotations
 
@@ -9,10 +9,14 @@ import numpy as np
 
 from cocoeval_lite._base.arrays import Floats
 from cocoeval_lite._base.errors import InputError, quote
+from cocoeval_lite._data.attributes import Attributes
 from cocoeval_lite._data.ids import Id
 from cocoeval_lite._data.records import ClassList, Federation, ImageList
 from cocoeval_lite._formats.coco.values import as_id, as_number
 from cocoeval_lite._formats.registry import Request
+
+LVIS_KEYS = ("neg_category_ids", "not_exhaustive_category_ids")
+_TAKEN_OF_IMAGES = ("id", "file_name", "width", "height", *LVIS_KEYS)
 
 
 class Listings(NamedTuple):
@@ -42,9 +46,11 @@ def read(source: str, dataset: Mapping[str, Any], request: Request) -> Listings:
             _class_lists(source, images, image_ids, "not_exhaustive_category_ids"),
             {i: str(c.get("frequency")) for i, c in zip(class_ids, categories, strict=True)},
         )
+    of_images = Attributes.of_dicts(images, _TAKEN_OF_IMAGES)
+    of_classes = Attributes.of_dicts(categories, ("id", "name"))
     return Listings(
-        ImageList(image_ids, files, sizes) if images or request.is_truth else None,
-        ClassList(class_ids, names) if categories else None,
+        ImageList(image_ids, files, sizes, of_images) if images or request.is_truth else None,
+        ClassList(class_ids, names, attributes=of_classes) if categories else None,
         federation,
     )
 

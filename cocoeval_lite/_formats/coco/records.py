@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial, reduce
 from pathlib import Path
 from typing import IO, Any
@@ -12,13 +13,20 @@ import numpy as np
 
 from cocoeval_lite._base import progress
 from cocoeval_lite._base.arrays import as_numpy
-from cocoeval_lite._base.errors import InputError, quote
+from cocoeval_lite._base.errors import InputError, InputWarning, quote
+from cocoeval_lite._data.attributes import Attributes
 from cocoeval_lite._data.records import Records, RowNumbers
 from cocoeval_lite._files.json_text import parse_json
 from cocoeval_lite._files.opening import opened, whole
 from cocoeval_lite._formats.coco import listings as coco_listings
-from cocoeval_lite._formats.coco.remarks import remarks
-from cocoeval_lite._formats.coco.values import Columns, columns_of_array, columns_of_dicts
+from cocoeval_lite._formats.coco.members import attributes_in
+from cocoeval_lite._formats.coco.values import (
+    OBJECT_NUMBERS,
+    Columns,
+    columns_of_array,
+    columns_of_dicts,
+    taken_members,
+)
 from cocoeval_lite._formats.registry import SWAPPED, Request, Source
 from cocoeval_lite._geometry import GEOMETRIES
 from cocoeval_lite._geometry.outlines import ABSENT, Outlines
@@ -53,12 +61,14 @@ def read(source: Source, request: Request) -> Records:
 def _read_file(path: Path, request: Request) -> Records:
     task = f"Reading {path.name}"
     with opened(path) as file:
+        attributes = attributes_in(path, file)
         for lines in (False,) if request.is_truth else (False, True):
             with contextlib.suppress(Declined):
-                return _scanned(file, str(path), request, task, lines)
+                records = _scanned(file, str(path), request, task, lines)
+                return replace(records, attributes=attributes)
         progress.listener.working(task)
         document = parse_json(path, whole(path, file), lines_allowed=not request.is_truth)
-    return _read_parsed(document, str(path), request)
+    return replace(_read_parsed(document, str(path), request), attributes=attributes)
 
 
 def _read_parsed(document: Any, source: str, request: Request) -> Records:
@@ -84,7 +94,8 @@ def _read_parsed(document: Any, source: str, request: Request) -> Records:
         columns = columns_of_dicts(rows, _fields(request, _BOX_SUBSTITUTES))
     if _sized_by_keypoints(columns, request) and rows and "segmentation" in rows[0]:
         columns = columns._replace(oddities=("masks but no boxes, and sizes results by the masks",))
-    return _records(source, request, columns, rest)
+    records = _records(source, request, columns, rest)
+    return replace(records, attributes=Attributes.of_dicts(rows, taken_members()))
 
 
 def _fields(request: Request, substitutes: Sequence[str] = ()) -> dict[str, int]:
@@ -147,14 +158,15 @@ def _outlines(fields: Mapping[str, int], chunk: Chunk) -> Outlines:
 def _records(
     source: str, request: Request, columns: Columns, rest: Mapping[str, Any] | None
 ) -> Records:
-    labels, numbers = columns.labels, dict(columns.numbers)
+    labels = columns.labels
+    numbers = {OBJECT_NUMBERS.get(name, name): column for name, column in columns.numbers.items()}
     readable = len(labels["image_id"].codes) - len({fault.row for fault in columns.unreadable})
     _check_side(source, request, "score" in numbers, readable, rest)
     listings = coco_listings.read(source, rest or {}, request)
     oddities = list(columns.oddities)
     if request.is_truth and not listings.classes and readable:
         oddities.append('no "categories"')
-    difficult = numbers.pop("difficult", None)
+    message = f"pycocotools would score {source} otherwise, as it has {' and '.join(oddities)}."
     return Records(
         source,
         "coco",
@@ -171,7 +183,7 @@ def _records(
         classes=listings.classes,
         federation=listings.federation,
         unreadable=columns.unreadable,
-        warnings=list(remarks(source, oddities, difficult)),
+        warnings=[InputWarning("pycocotools-differs", message)] if oddities else [],
     )
 
 

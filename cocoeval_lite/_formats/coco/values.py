@@ -14,13 +14,22 @@ from cocoeval_lite._base.arrays import Array, Floats, Floats2D, as_numpy
 from cocoeval_lite._base.errors import InputError, quote
 from cocoeval_lite._data.ids import Id, IdColumn
 from cocoeval_lite._data.records import Unreadable
+from cocoeval_lite._geometry import GEOMETRIES
 from cocoeval_lite._geometry.outlines import Outlines
 from cocoeval_lite._scanner.records import BOX, LABEL, SPAN
 
 _NOT_A_NUMBER = (TypeError, ValueError, OverflowError)
 _REQUIRED = ("image_id", "category_id")
 _STAND_INS = {"image_id": "file_name", "category_id": "category_name"}
-_UNHEEDED = ("difficult",)  # Read only for a warning, so an odd value is no fault.
+_UNHEEDED = ("difficult",)  # pycocotools never reads it, so an odd value is no fault.
+# The members of an object that have a say in its score, with their names in `Records.numbers`.
+OBJECT_NUMBERS = {
+    "area": "area",
+    "iscrowd": "iscrowd",
+    "ignore": "ignore",
+    "difficult": "marked_difficult",
+    "num_keypoints": "num_keypoints",
+}
 _WORDS = {"true": 1.0, "false": 0.0, "": np.nan}
 
 Complain = Callable[[int, str, str], None]
@@ -34,6 +43,12 @@ class Columns(NamedTuple):
     outlines: Outlines | None
     unreadable: list[Unreadable]
     oddities: tuple[str, ...] = ()  # What is harmless here, but misleads pycocotools.
+
+
+def taken_members() -> set[str]:
+    """Those of a record that are no attributes, as they have columns of their own."""
+    shapes = (key for geometry in GEOMETRIES.values() for key in geometry.coco_keys)
+    return {"id", "bbox", "score", *_REQUIRED, *OBJECT_NUMBERS, *shapes} - {"num_keypoints"}
 
 
 def as_id(value: Any) -> Id | None:
