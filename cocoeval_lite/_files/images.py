@@ -30,6 +30,7 @@ def find_images(folder: Path, names: Sequence[str]) -> list[Path | None]:
     for below in Folder.at(folder).walk():
         prefix = "".join(f"{part}/" for part in below.path.relative_to(folder).parts)
         for path in below.files(*DECODED_SUFFIXES):
+            note_input(path)
             by_path[prefix + path.name] = path
             by_name.setdefault(path.name, []).append(path)
             by_stem.setdefault(path.stem, []).append(path)

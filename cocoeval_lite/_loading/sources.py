@@ -7,6 +7,7 @@ from typing import Any
 
 from cocoeval_lite import _formats
 from cocoeval_lite._base.errors import InputError
+from cocoeval_lite._base.inputs import InputFiles
 from cocoeval_lite._data.columns import GroundTruth, Origin, Predictions
 from cocoeval_lite._data.options import PREDICTIONS, TRUTH, Options
 from cocoeval_lite._files.paths import expanded, file_stamp, paths_of
@@ -31,10 +32,12 @@ def as_truth(source: Any, iou_type: str, options: Options, threads: int) -> Grou
         if source.iou_type == iou_type and origin.options | asked == origin.options:
             return source
         source, options = _unchanged(origin), origin.options | options
-    stamp = _stamp(source)
-    records = _formats.read(source, Request(True, iou_type, options, threads))
-    truth = build_truth(records, iou_type, options, threads)
-    return replace(truth, origin=Origin(source, options, stamp, consulted=records.consulted))
+    stamp, files = _stamp(source), InputFiles()
+    with files.recording():
+        records = _formats.read(source, Request(True, iou_type, options, threads))
+        truth = build_truth(records, iou_type, options, threads)
+    origin = Origin(source, options, stamp, consulted=records.consulted, files=files)
+    return replace(truth, origin=origin)
 
 
 def as_predictions(source: Any, truth: GroundTruth, options: Options, threads: int) -> Predictions:
@@ -50,13 +53,15 @@ def as_predictions(source: Any, truth: GroundTruth, options: Options, threads: i
             return source
         if not _would_be_read_alike(source, origin, truth, options):
             source, origin = _unchanged(origin), None
-    if origin is None or origin.records is None:
-        request = Request(False, truth.iou_type, options, threads, truth.images, truth.classes)
-        origin = Origin(source, options, _stamp(source), _formats.read(source, request))
-    assert origin.records is not None
-    records = with_chosen_labels(origin.records, truth.classes, options)
-    predictions = build_predictions(records, truth, options, threads)
-    return replace(predictions, origin=origin._replace(options=options))
+    files = (origin and origin.files) or InputFiles()
+    with files.recording():
+        if origin is None or origin.records is None:
+            request = Request(False, truth.iou_type, options, threads, truth.images, truth.classes)
+            origin = Origin(source, options, _stamp(source), _formats.read(source, request))
+        assert origin.records is not None
+        records = with_chosen_labels(origin.records, truth.classes, options)
+        predictions = build_predictions(records, truth, options, threads)
+    return replace(predictions, origin=origin._replace(options=options, files=files))
 
 
 def _would_be_read_alike(

@@ -22,6 +22,7 @@ from cocoeval_lite._analysis.presence import Presence
 from cocoeval_lite._analysis.table import ERROR_TYPES
 from cocoeval_lite._analysis.thresholds import Thresholds
 from cocoeval_lite._base.errors import InputWarning
+from cocoeval_lite._base.inputs import guarding
 from cocoeval_lite._base.output import write_atomically
 from cocoeval_lite._base.text import shorten
 from cocoeval_lite._data.columns import Origin
@@ -46,11 +47,12 @@ def write_report(
     images: str | os.PathLike[str] | None,
 ) -> list[InputWarning]:
     """Also give any warnings about the images."""
-    confidence = chosen_confidence(outcomes, None)
+    with guarding([path], outcomes.predictions._input_files()):
+        confidence = chosen_confidence(outcomes, None)
+        gallery = Gallery() if images is None else make_gallery(outcomes, confidence, Path(images))
     thresholds, errors = Thresholds(outcomes, Goal()), Errors(outcomes, confidence)
     confusion, presence = Confusion(outcomes, confidence), Presence(outcomes, confidence)
     calibration = Calibration(outcomes, 10, 0.0) if are_probabilities(outcomes) else None
-    gallery = make_gallery(outcomes, confidence, Path(images)) if images is not None else Gallery()
     summaries = evaluation.per_class()
     in_use = [label for label, row in enumerate(summaries) if row["objects"] or row["predictions"]]
     shown = sorted(in_use, key=lambda label: -summaries[label]["objects"])[:MAX_CLASSES]
