@@ -14,16 +14,29 @@ import numpy as np
 from cocoeval_lite._base.arrays import LAYOUTS
 from cocoeval_lite._native import bits, intrinsics
 from cocoeval_lite._native.marks import OUT_OF_BOUNDS, SCALARS, parameters_of
+from cocoeval_lite._native.targets import Target
+
+ENTRY = "kernel_entry"
 
 _jitted: dict[Callable[..., Any], Any] = {}
 
 
-def object_code(function: Callable[..., Any], symbol: str, machine: Any, checked: bool) -> bytes:
+def intermediate_code(function: Callable[..., Any], *, checked: bool) -> str:
+    """The kernel behind a C function named ENTRY, in LLVM's language."""
     # NUMBA_DISABLE_JIT is for debugging the user's own functions, and must not stop ours.
     with mock.patch.object(numba.config, "DISABLE_JIT", 0):
         entry = _c_entry(function, checked)
     module = llvm.parse_assembly(entry.inspect_llvm())
-    module.get_function(entry.native_name).name = symbol
+    module.get_function(entry.native_name).name = ENTRY
+    return str(module)
+
+
+def object_code(intermediate: str, symbol: str, target: Target) -> bytes:
+    """Inline everything into the entry, which leaves no trace of numba's runtime."""
+    machine = target.machine()
+    module = llvm.parse_assembly(intermediate)
+    module.triple, module.data_layout = machine.triple, str(machine.target_data)
+    module.get_function(ENTRY).name = symbol
     for value in (*module.functions, *module.global_variables):
         if not value.is_declaration and value.name != symbol:
             value.linkage = "internal"
@@ -39,7 +52,7 @@ def object_code(function: Callable[..., Any], symbol: str, machine: Any, checked
         if value.is_declaration and not value.name.startswith("llvm.")
     ]
     if needed:
-        raise RuntimeError(f"kernel {function.__name__} allocates or raises: it needs {needed}")
+        raise RuntimeError(f"kernel {symbol} allocates or raises: it needs {needed}")
     return bytes(machine.emit_object(module))
 
 

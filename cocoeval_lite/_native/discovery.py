@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import importlib
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from cocoeval_lite._native.kernels import Kernel
 PACKAGE = Path(__file__).parents[1]
 
 
+@functools.cache
 def every_kernel() -> list[Kernel]:
     """Only modules with kernels are imported, since others may need optional libraries."""
     kernels = []

@@ -13,7 +13,7 @@ import numpy as np
 from cocoeval_lite._base.arrays import LAYOUTS
 from cocoeval_lite._native.marks import parameters_of
 
-COMPILER_FILES = ("compiler.py", "intrinsics.py", "marks.py")
+COMPILER_FILES = ("compiler.py", "intrinsics.py", "marks.py", "targets.py")
 
 
 def fingerprint(function: Callable[..., Any]) -> str:

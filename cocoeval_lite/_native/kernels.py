@@ -60,7 +60,7 @@ class Kernel:
         with _loading:
             if self._entry is None:
                 start = time.perf_counter()
-                from cocoeval_lite._native.cache import entry_address
+                from cocoeval_lite._native.loading import entry_address
 
                 types: list[Any] = []
                 for kind in self.parameters.values():
