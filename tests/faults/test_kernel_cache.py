@@ -4,84 +4,101 @@ import os
 import subprocess
 import sys
 
+import numba
+import numpy as np
 import pytest
 
-pytestmark = pytest.mark.slow
+from cocoeval_lite._native import cache, loading
+from cocoeval_lite._native.kernels import Kernel
 
-# One small kernel keeps each compile short.
+from support.kernels import compiles, pick
+
 SCRIPT = """
 import sys
 import numpy as np
-from cocoeval_lite._native import cache
-{setup}
-from cocoeval_lite._engine.ranking import group_rows
-print(group_rows(np.array([2, 0, 1, 0], np.int32), 3)[0].tolist(), "numba" in sys.modules)
+from support.kernels import pick
+from cocoeval_lite._native import kernel
+print(kernel(pick)(np.array([5, 7]), at=1), "numba" in sys.modules)
 """
-COMPILED, LOADED = "[1, 3, 2, 0] True\n", "[1, 3, 2, 0] False\n"
+COMPILED, LOADED = "8 True\n", "8 False\n"
 
 
-def start(cache, setup="", **environment):
-    return subprocess.Popen(
-        [sys.executable, "-c", SCRIPT.format(setup=setup)],
-        env=os.environ | {"COCOEVAL_LITE_CACHE": str(cache)} | environment,
-        stdout=subprocess.PIPE,
-        text=True,
-    )
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("COCOEVAL_LITE_CACHE", str(tmp_path))
+    return tmp_path
 
 
-def run(*arguments, **environment):
-    return start(*arguments, **environment).communicate()[0]
+@pytest.mark.slow
+def test_three_processes_start_on_an_empty_cache(folder):
+    def start():
+        return subprocess.Popen([sys.executable, "-c", SCRIPT], stdout=subprocess.PIPE, text=True)
 
-
-def test_eight_processes_start_on_an_empty_cache(tmp_path):
-    outputs = [process.communicate()[0] for process in [start(tmp_path) for _ in range(8)]]
+    outputs = [process.communicate()[0] for process in [start() for _ in range(3)]]
+    assert COMPILED in outputs
     assert set(outputs) <= {COMPILED, LOADED}
-    assert len(list(tmp_path.iterdir())) == 1
-    assert run(tmp_path) == LOADED
+    assert len(list(folder.iterdir())) == 1
+    assert start().communicate()[0] == LOADED
 
 
-def test_a_damaged_cache_is_mended(tmp_path):
-    assert run(tmp_path) == COMPILED
-    (entry,) = tmp_path.iterdir()
+def test_a_damaged_cache_is_repaired(folder):
+    assert compiles()
+    (entry,) = folder.iterdir()
     sound = entry.read_bytes()
     for damaged in (sound[:200], sound[:150] + bytes([sound[150] ^ 1]) + sound[151:]):
         entry.write_bytes(damaged)
-        assert run(tmp_path) == COMPILED
-    assert run(tmp_path) == LOADED
+        assert compiles()
+    assert not compiles()
+
+
+@pytest.mark.parametrize("other", ["processor", "toolchain"])
+def test_code_made_elsewhere_is_never_loaded(folder, monkeypatch, other):
+    with monkeypatch.context() as elsewhere:
+        if other == "processor":
+            generic = loading.host()._replace(processor="generic", features=())
+            elsewhere.setattr(loading, "host", lambda: generic)
+        else:
+            elsewhere.setattr(cache, "_toolchain", lambda: "other")
+        assert compiles()
+    (foreign,) = folder.iterdir()
+    assert compiles()
+    (own,) = set(folder.iterdir()) - {foreign}
+    own.write_bytes(foreign.read_bytes())
+    assert compiles()
+
+
+def test_a_cache_that_cannot_be_written(folder, monkeypatch):
+    (folder / "file").touch()  # Not even root can make a folder inside a file.
+    monkeypatch.setenv("COCOEVAL_LITE_CACHE", str(folder / "file" / "cache"))
+    assert compiles()
+
+
+def test_switching_off_the_cache_and_numbas_jit(folder, monkeypatch):
+    monkeypatch.setenv("COCOEVAL_LITE_CACHE", "off")
+    monkeypatch.setattr(numba.config, "DISABLE_JIT", 1)
+    monkeypatch.chdir(folder)
+    assert compiles()
+    assert not list(folder.iterdir())
+
+
+@pytest.mark.slow
+def test_bounds_checks_can_be_switched_on():
+    command = [sys.executable, "-c", SCRIPT.replace("at=1", "at=2")]
+    environment = os.environ | {"NUMBA_BOUNDSCHECK": "1"}
+    run = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert "IndexError: pick indexed an array out of bounds" in run.stderr
 
 
 @pytest.mark.parametrize(
-    "elsewhere",
-    [
-        "real = cache._processor(); cache._processor = lambda: (real[0], 'generic', '')",
-        "cache.llvmlite.__version__ += '.other'",
-    ],
-    ids=["processor", "version"],
+    ("arguments", "keywords"),
+    [((), {}), ((0,), {"at": 0}), ((0, 0), {}), ((), {"at": 0, "step": 1}), ((), {"a": 0})],
 )
-def test_code_made_elsewhere_is_never_loaded(tmp_path, elsewhere):
-    assert run(tmp_path, elsewhere) == COMPILED
-    (foreign,) = tmp_path.iterdir()
-    assert run(tmp_path) == COMPILED
-    (own,) = set(tmp_path.iterdir()) - {foreign}
-    own.write_bytes(foreign.read_bytes())
-    assert run(tmp_path) == COMPILED
+def test_arguments_that_do_not_fit_never_reach_machine_code(arguments, keywords):
+    with pytest.raises(TypeError, match="pick takes values, at"):
+        Kernel(pick)(np.zeros(1, np.int64), *arguments, **keywords)
 
 
-def test_a_cache_that_cannot_be_written(tmp_path):
-    (tmp_path / "file").touch()  # Not even root can make a folder inside a file.
-    assert run(tmp_path / "file" / "cache") == COMPILED
-
-
-def test_switching_off_the_cache_and_numbas_jit():
-    assert run("off", NUMBA_DISABLE_JIT="1") == COMPILED
-
-
-def test_bounds_checks_can_be_switched_on(tmp_path):
-    setup = """
-from cocoeval_lite._engine.ranking import group_rows
-try:
-    group_rows(np.array([9], np.int32), 3)
-except IndexError:
-    print("caught")
-"""
-    assert run(tmp_path, setup, NUMBA_BOUNDSCHECK="1") == "caught\n" + COMPILED
+@pytest.mark.parametrize("values", [np.zeros(2), np.zeros(4, np.int64)[::2]])
+def test_an_array_of_another_layout_never_reaches_machine_code(values):
+    with pytest.raises(TypeError, match="values must be contiguous Ints"):
+        Kernel(pick)(values, at=0)

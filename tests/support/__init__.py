@@ -7,6 +7,7 @@ checkpoints   one data set in every geometry, and predictions of any quality for
 files         one scene, saved in each format
 samples       the batches of a validation loop
 shapes        shapes built from Python values
+kernels       a kernel that compiles in a moment
 drop_in       one client run on pycocotools and on the drop-in
 """
 
