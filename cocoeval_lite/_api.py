@@ -15,11 +15,12 @@ from cocoeval_lite._data.option_kinds import check_choice
 from cocoeval_lite._data.options import PREDICTIONS, RULES, TRUTH, Options
 from cocoeval_lite._data.signatures import takes_options
 from cocoeval_lite._data.wording import Wording
-from cocoeval_lite._engine.protocol import Protocol, make_protocol
+from cocoeval_lite._engine.protocol import Protocol
 from cocoeval_lite._engine.summary import Evaluation
 from cocoeval_lite._geometry import GEOMETRIES
 from cocoeval_lite._loading.sources import as_predictions, as_truth
 from cocoeval_lite._loading.truth import SIZES_REMEDY
+from cocoeval_lite._protocols import make_protocol
 from cocoeval_lite._result import Result
 
 
@@ -79,9 +80,9 @@ def quiet_evaluate(truth: Any, predictions: Any, threads: int, options: Options)
 
 def score(predictions: Predictions, protocol: Protocol, threads: int) -> Result:
     truth = predictions.truth
-    if truth.unsized is not None and protocol.overlap.inclusive_pixels:
+    if not truth.in_pixels and protocol.pixel_rule:
         raise InputError(
-            f"The {protocol.name} protocol counts pixels, but {truth.source} holds fractions of "
+            f"{protocol.pixel_rule} counts pixels, but {truth.source} holds fractions of "
             f"unknown image sizes. {SIZES_REMEDY}."
         )
     evaluation = Evaluation(predictions, protocol, threads)

@@ -186,5 +186,5 @@ def _rearranged(matches: Matches, positions: Array, offsets: Ints) -> Matches:
         offsets=offsets,
         rank=matches.rank[positions],
         hit=matches.hit.take(positions, axis=1),
-        absorbed=matches.absorbed.take(positions, axis=1),
+        ignored=matches.ignored.take(positions, axis=1),
     )

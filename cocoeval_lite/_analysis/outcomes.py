@@ -113,8 +113,8 @@ def chosen_iou(evaluation: Evaluation, iou: float | None) -> float:
     """By default 0.5, unless the evaluation has other thresholds only: then the first."""
     if iou is not None:
         return checked_number("iou", iou, 0, 1)
-    thresholds = evaluation.protocol.iou_thresholds
-    return USUAL_IOU if USUAL_IOU in thresholds else thresholds[0]
+    protocol = evaluation.protocol
+    return protocol.iou_thresholds[np.argmax(protocol.thresholds_at(USUAL_IOU))]
 
 
 def checked_number(

@@ -12,6 +12,7 @@ import numpy as np
 from cocoeval_lite._analysis.curves import count_class, counts_at, ratio
 from cocoeval_lite._analysis.outcomes import Outcomes
 from cocoeval_lite._base.arrays import Flags, Floats, Ints
+from cocoeval_lite._data.columns import UNKNOWN
 from cocoeval_lite._data.ids import Id
 
 
@@ -50,8 +51,11 @@ class Presence:
         self._is_true: Flags = is_true[decided]
         self._offsets = np.searchsorted(label[decided], np.arange(classes + 1))
         self._positives = np.bincount(positive // images, minlength=classes)
-        if matches.protocol.federated:
-            absent = np.setdiff1d(_verified_absent(outcomes), occupied)
+        if (listed := matches.selection.absent) is not None:
+            verified = listed.values.astype(np.int64) * images + np.repeat(
+                np.arange(images), listed.lengths
+            )
+            absent = np.setdiff1d(verified[listed.values != UNKNOWN], occupied)
             self._negatives = np.bincount(absent // images, minlength=classes)
         else:
             self._negatives = images - np.bincount(occupied // images, minlength=classes)
@@ -105,17 +109,3 @@ def _traced(confidence: Floats, tp: Ints, fp: Ints, positives: int, negatives: i
     confidence = np.concatenate([[math.inf], confidence, [-math.inf]])
     area = np.sum(np.diff(false_rate) * (true_rate[1:] + true_rate[:-1]) / 2)
     return Roc(confidence, false_rate, true_rate, float(area))
-
-
-def _verified_absent(outcomes: Outcomes) -> Ints:
-    """The questions that a federated ground truth answers with no."""
-    truth = outcomes.truth
-    assert truth.federation is not None
-    label = {id_: index for index, id_ in enumerate(truth.classes.ids)}
-    questions = [
-        label[class_id] * len(truth.images.ids) + image
-        for image, image_id in enumerate(truth.images.ids)
-        for class_id in truth.federation.absent.get(image_id, ())
-        if class_id in label
-    ]
-    return np.array(questions, np.int64)

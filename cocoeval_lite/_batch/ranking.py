@@ -13,7 +13,6 @@ from cocoeval_lite._base.errors import InputWarning, counted
 from cocoeval_lite._batch.runner import Attempt
 from cocoeval_lite._batch.scoring import Failure, Job, Score
 from cocoeval_lite._batch.statistics import judge
-from cocoeval_lite._engine.metrics import metrics_of
 
 FEW_IMAGES = 30
 
@@ -90,7 +89,7 @@ def _row(job: Job, name: str, result: Score | Failure) -> dict[str, Any]:
     """With everything that depends on the other checkpoints still undefined."""
     row: dict[str, Any] = {
         "name": name,
-        "metrics": dict.fromkeys(metrics_of(job.protocol), math.nan),
+        "metrics": dict.fromkeys(job.protocol.metrics, math.nan),
         "interval": None,
         "delta": math.nan,
         "delta_interval": None,

@@ -17,7 +17,6 @@ from cocoeval_lite._batch.statistics import Allowance
 from cocoeval_lite._data.columns import GroundTruth
 from cocoeval_lite._data.option_kinds import check_choice
 from cocoeval_lite._data.options import Options
-from cocoeval_lite._engine.metrics import metrics_of
 from cocoeval_lite._engine.protocol import Protocol
 from cocoeval_lite._engine.resampling import counted_objects, resample
 from cocoeval_lite._loading.sources import as_predictions, as_truth
@@ -71,7 +70,7 @@ def make_job(
 ) -> Job:
     given = Options.parse(options)
     protocol = protocol_of(given, truth)
-    metrics = list(metrics_of(protocol))
+    metrics = list(protocol.metrics)
     check_choice("metric", metric or metrics[0], metrics)
     if not _is_count(resamples) or 0 < resamples < MIN_RESAMPLES or resamples > MAX_RESAMPLES:
         raise InputError(
@@ -96,7 +95,7 @@ def score_checkpoint(job: Job, source: Any, threads: int) -> Score | Failure:
 def _score(job: Job, source: Any, threads: int) -> Score:
     result = score(as_predictions(source, job.truth, job.options, threads), job.protocol, threads)
     matches = result._evaluation.matches
-    truth, metric = matches.truth, metrics_of(job.protocol)[job.metric]
+    truth, metric = matches.truth, job.protocol.metrics[job.metric]
     image_ids, counted = truth.images.ids, counted_objects(matches, metric)
     return Score(
         result.metrics,

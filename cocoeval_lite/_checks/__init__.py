@@ -8,8 +8,8 @@ from cocoeval_lite._checks.readings import suspicions
 from cocoeval_lite._data.options import as_flags
 from cocoeval_lite._engine.summary import Evaluation
 
-# A reader does not know the protocol, so some of its remarks may not apply.
-ONLY_UNDER = {"pycocotools-differs": ["coco"], "difficult-flag": ["voc07", "voc12", "dota"]}
+# These apply only under a protocol that lists them among its `own_warnings`.
+CONDITIONAL = {"annotation-ids", "difficult-flag", "pycocotools-differs"}
 
 
 def warnings_about(evaluation: Evaluation) -> list[InputWarning]:
@@ -29,7 +29,7 @@ def warnings_about(evaluation: Evaluation) -> list[InputWarning]:
         *about_truth(matches),
         *about_predictions(matches),
     ]
-    name = evaluation.protocol.name
-    applicable = [warning for warning in found if name in ONLY_UNDER.get(warning.code, [name])]
+    inapplicable = CONDITIONAL.difference(evaluation.protocol.own_warnings)
+    applicable = [warning for warning in found if warning.code not in inapplicable]
     # Those of loaded objects have been worded for Python.
     return [InputWarning(**warning.to_dict()) for warning in applicable]

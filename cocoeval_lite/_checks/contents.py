@@ -23,15 +23,14 @@ def about_truth(matches: Matches) -> Iterator[InputWarning]:
     if not matches.positives[0].any():
         cause = "only objects that are ignored" if len(truth) else "no objects"
         yield InputWarning("no-objects", f"{truth.source} has {cause}, so AP is undefined.")
-    if truth.unsized is not None and len(protocol.area_ranges) > 1:
+    if not truth.in_pixels and any(subset.needs_pixels for subset in protocol.subsets):
         yield InputWarning(
             "sizes-unknown",
             "Image sizes are unknown, so the metrics by object size are undefined. Point --images "
             "at the folder of pictures to get them.",
             len(truth.images.ids),
         )
-    like_pycocotools = protocol.name == "coco"
-    if like_pycocotools and truth.misleading_ids:
+    if truth.misleading_ids:
         yield InputWarning(
             "annotation-ids",
             f"{counted(truth.misleading_ids, 'annotation')} of {truth.source} with the id 0 or a "
@@ -94,10 +93,9 @@ def about_predictions(matches: Matches) -> Iterator[InputWarning]:
             copies,
         )
     if matches.cut:
-        scope = "image" if protocol.federated else "image and class"
         yield InputWarning(
             "predictions-cut",
-            f"The limit of {protocol.limit:,} for each {scope} discards "
+            f"The limit of {protocol.limit:,} for each {protocol.limit_scope} discards "
             f"{counted(matches.cut, 'prediction')}. That is the protocol's rule; for crowded "
             "scenes, raise it with --max-dets.",
             matches.cut,

@@ -60,7 +60,7 @@ class Options:
     protocol = Option(
         "Protocol",
         (RULES,),
-        one_of(lambda: _later("_engine.protocol").PROTOCOLS, "coco"),
+        one_of(lambda: _later("_protocols").PROTOCOLS, "coco"),
         "Rules of scoring. Default: coco.",
     )
     iou_type = Option(

@@ -1,7 +1,7 @@
 """Precision and recall from the match table.
 
 Interpolated precision can only peak at a true positive, so the work is done on the few
-predictions that matched something, and the long tail of misses is only counted.
+predictions that matched something, and the long tail of false positives is only counted.
 """
 
 from __future__ import annotations
@@ -11,37 +11,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cocoeval_lite._base.arrays import (
-    Floats,
-    Floats2D,
-    Floats3D,
-    Floats4D,
-    Indexes,
-    Ints,
-    Ints2D,
-    offsets_of,
-)
+from cocoeval_lite._base.arrays import Floats, Floats3D, Floats4D, Indexes, Ints, Ints2D, offsets_of
 from cocoeval_lite._base.threads import run_all, shares
 from cocoeval_lite._engine.greedy import WORD_LANES
 from cocoeval_lite._engine.matching import Matches
 from cocoeval_lite._native import inline, kernel
 
-# Rows of scratch space. The first five hold a class's matched predictions: the position, how
-# many predictions in the area range come before, whether it is in the range itself, and lanes.
-POSITION, BEFORE, INSIDE, HIT, ABSORBED = range(5)
-FOUND_AT, NEEDED = 5, 6  # The position of each true positive, and the count for each level.
+# Of a listed prediction: its position, how many unlisted false positives come before it, and the
+# lanes in which it is true, and false.
+POSITION, FALSE_BEFORE, TRUE, FALSE = range(4)
 
 
-class Curves(NamedTuple):
-    """Curves at one detection limit, for the classes that `traced_classes` lists.
+class InterpolatedCurves(NamedTuple):
+    """Curves at one detection limit, for the classes that `traced_classes` lists."""
 
-    All are NaN where such a class has no objects in a range.
-    """
-
-    precision: Floats4D  # [class, area range, threshold, recall level], interpolated.
+    precision: Floats4D  # [class, subset, threshold, recall level].
     scores: Floats4D  # The score at which each level is reached. Empty unless asked for.
-    recall: Floats3D  # [class, area range, threshold].
-    area_under: Floats3D  # Under the whole interpolated curve.
+    recall: Floats3D  # [class, subset, threshold].
+    area_under: Floats3D  # Under the whole curve, if the integration needs that.
 
 
 def traced_classes(matches: Matches) -> Ints:
@@ -49,63 +36,72 @@ def traced_classes(matches: Matches) -> Ints:
     return np.flatnonzero(matches.positives.any(axis=0))
 
 
-def accumulate(matches: Matches, limit: int, threads: int, *, with_scores: bool = False) -> Curves:
-    protocol = matches.protocol
-    classes = traced_classes(matches)
-    starts, lengths = matches.offsets[classes], np.diff(matches.offsets)[classes]
-    shape = (len(classes), len(protocol.area_ranges), len(protocol.iou_thresholds))
-    levels = np.array(protocol.recall_levels)
-    ranges = np.array([area[1:] for area in protocol.area_ranges])
-    curves = Curves(
-        np.empty((*shape, len(levels))),
-        np.empty((*shape, len(levels) * with_scores)),
-        np.empty(shape),
-        np.empty(shape),
-    )
+def accumulate(
+    matches: Matches,
+    limit: int,
+    threads: int,
+    *,
+    with_scores: bool = False,
+    undefined: float = np.nan,
+) -> InterpolatedCurves:
+    """Every value is `undefined` where a class has no objects in a subset."""
+    protocol, classes = matches.protocol, traced_classes(matches)
+    starts, stops = matches.offsets[classes], matches.offsets[classes + 1]
     positives = np.ascontiguousarray(matches.positives.T[classes])
+    rank, levels = matches.rank_under(limit), np.array(protocol.recall_levels)
+    shape = (*positives.shape, len(protocol.iou_thresholds))
+    curves = InterpolatedCurves(
+        precision=np.empty((*shape, len(levels))),
+        scores=np.empty((*shape, len(levels) if with_scores else 0)),
+        recall=np.empty(shape),
+        area_under=np.empty(shape),
+    )
 
     def accumulate_classes(share: slice) -> None:
-        longest = max(int(lengths[share].max()) + 1, len(levels))
+        longest = int((stops - starts)[share].max()) + 1
         trace_curves(
-            starts[share],
-            lengths[share],
-            matches.order,
-            matches.rank,
-            limit,
-            matches.predictions.score,
-            matches.area,
-            matches.hit,
-            matches.absorbed,
-            positives[share],
-            ranges,
-            levels,
-            protocol.precision_guard,
-            protocol.integration == "area",
-            np.empty((7, longest), np.int64),
-            np.empty((2, longest)),
-            *(array[share] for array in curves),
+            starts=starts[share],
+            stops=stops[share],
+            positives=positives[share],
+            order=matches.order,
+            score=matches.predictions.score,
+            rank=rank,
+            limit=limit,
+            hit=matches.hit,
+            ignored=matches.ignored,
+            levels=levels,
+            guard=protocol.integration.guard,
+            with_area=protocol.integration.needs_area,
+            listed=np.empty((longest, 4), np.int64),
+            hit_positions=np.empty(longest, np.int64),
+            envelope=np.empty(longest),
+            needed=np.empty(len(levels), np.int64),
+            **{name: array[share] for name, array in curves._asdict().items()},
         )
 
-    run_all(accumulate_classes, shares(offsets_of(lengths), threads), threads)
+    run_all(accumulate_classes, shares(offsets_of(stops - starts), threads), threads)
+    for array in curves:
+        array[positives == 0] = undefined
     return curves
 
 
 def at_every_limit(
     matches: Matches, limits: Sequence[int], threads: int, undefined: float = np.nan
-) -> list[Floats]:
-    """Precision, recall and scores, with pycocotools' axes and its order in memory."""
-    protocol = matches.protocol
-    last_axes = len(matches.offsets) - 1, len(protocol.area_ranges), len(limits)
-    precision = np.empty((len(protocol.iou_thresholds), len(protocol.recall_levels), *last_axes))
-    arrays = [precision, np.empty((len(precision), *last_axes)), np.empty_like(precision)]
-    classes = traced_classes(matches)
+) -> tuple[Floats, Floats4D, Floats]:
+    """Precision, recall and scores as [threshold, (level,) class, subset, limit], in C order."""
+    protocol, classes = matches.protocol, traced_classes(matches)
+    last_axes = len(matches.offsets) - 1, len(protocol.subsets), len(limits)
+    shape = len(protocol.iou_thresholds), len(protocol.recall_levels), *last_axes
+    arrays: tuple[Floats, Floats4D, Floats]
+    arrays = np.empty(shape), np.empty((shape[0], *last_axes)), np.empty(shape)
     for array in arrays:
         array[..., ~matches.positives.any(axis=0), :, :] = undefined
     for index, limit in enumerate(limits):
-        curves = accumulate(matches, min(limit, protocol.limit), threads, with_scores=True)
+        curves = accumulate(
+            matches, min(limit, protocol.limit), threads, with_scores=True, undefined=undefined
+        )
         parts = curves.precision, curves.recall, curves.scores
         for array, by_class in zip(arrays, parts, strict=True):
-            by_class[matches.positives.T[classes] == 0] = undefined
             array[..., index][..., classes, :] = np.moveaxis(by_class, (0, 1), (-2, -1))
     return arrays
 
@@ -114,20 +110,21 @@ def recall_at(matches: Matches, limit: int) -> Floats3D:
     """The same as `accumulate(...).recall`, with no curves to trace."""
     protocol = matches.protocol
     found = np.zeros((len(matches.offsets) - 1, protocol.lanes), np.int64)
-    count_hits(matches.offsets, matches.rank, limit, matches.hit, found)
+    count_hits(matches.offsets, matches.rank_under(limit), limit, matches.hit, found)
     positives = np.where(matches.positives > 0, matches.positives, np.nan).T[:, :, None]
-    recall: Floats3D = found.reshape(*positives.shape[:2], len(protocol.iou_thresholds)) / positives
+    recall = found.reshape(*positives.shape[:2], len(protocol.iou_thresholds)) / positives
     return recall[traced_classes(matches)]
 
 
 @kernel
 def count_hits(offsets: Ints, rank: Indexes, limit: int, hit: Ints2D, found: Ints2D) -> None:
+    """Add the true positives within the limit to `found`, which is [class, lane]."""
     for word in range(len(hit)):
         for label in range(len(offsets) - 1):
             counts = found[label, word * WORD_LANES : (word + 1) * WORD_LANES]
             for at in range(offsets[label], offsets[label + 1]):
-                lanes = hit[word, at] * (rank[at] < limit)
-                if lanes:
+                lanes = hit[word, at]
+                if lanes and rank[at] < limit:
                     for bit in range(len(counts)):
                         counts[bit] += (lanes >> bit) & 1
 
@@ -145,46 +142,46 @@ def hits_needed(level: float, positives: int) -> int:
 
 @inline
 def list_matched(
-    first: int,
-    areas: Floats,
+    start: int,
+    stop: int,
     rank: Indexes,
     limit: int,
-    low: float,
-    high: float,
     hit: Ints,
-    absorbed: Ints,
+    ignored: Ints,
     lanes: int,
-    scratch: Ints2D,
+    listed: Ints2D,
 ) -> int:
-    """List the predictions of one class that matched in any of `lanes`, and count them."""
-    count = before = 0
-    for step in range(len(areas)):
-        at = first + step
-        kept = rank[at] < limit
-        inside = kept & (areas[step] >= low) & (areas[step] <= high)
-        if kept & ((hit[at] | absorbed[at]) & lanes != 0):
-            scratch[POSITION, count], scratch[BEFORE, count] = at, before
-            scratch[INSIDE, count] = inside
-            scratch[HIT, count], scratch[ABSORBED, count] = hit[at], absorbed[at]
-            count += 1
-        before += inside
+    """List and count a class's predictions, but for those false, or ignored, in all `lanes`."""
+    count = false_before = 0
+    for at in range(start, stop):
+        if rank[at] < limit:
+            true, false = hit[at] & lanes, ~(hit[at] | ignored[at]) & lanes
+            false_before += false == lanes
+            if true | (0 if false == lanes else false):
+                listed[count, POSITION], listed[count, FALSE_BEFORE] = at, false_before
+                listed[count, TRUE], listed[count, FALSE] = true, false
+                count += 1
     return count
 
 
 @inline
-def precision_at_hits(scratch: Ints2D, count: int, bit: int, guard: float, envelope: Floats) -> int:
-    """Count a lane's true positives, and give each the best precision from there on."""
-    found = excused = 0  # Those excused are in the range, but matched, so not false.
-    for entry in range(count):
-        is_hit = (scratch[HIT, entry] >> bit) & 1
+def precision_at_hits(
+    listed: Ints2D, bit: int, guard: float, hit_positions: Ints, envelope: Floats
+) -> int:
+    """Count a lane's true positives. Note where each is, and the best precision from there on.
+
+    The envelope ends with a 0, which is the precision at any recall beyond.
+    """
+    found = listed_false = 0
+    for entry in range(len(listed)):
         # Written for every entry and kept for a hit, which spares a branch that is hard to guess.
-        envelope[found] = scratch[BEFORE, entry] - excused
-        scratch[FOUND_AT, found] = scratch[POSITION, entry]
-        found += is_hit
-        excused += scratch[INSIDE, entry] & (is_hit | scratch[ABSORBED, entry] >> bit)
+        envelope[found] = listed[entry, FALSE_BEFORE] + listed_false
+        hit_positions[found] = listed[entry, POSITION]
+        found += (listed[entry, TRUE] >> bit) & 1
+        listed_false += (listed[entry, FALSE] >> bit) & 1
     for step in range(found):
-        true = step + 1.0
-        envelope[step] = true / (envelope[step] + true + guard)
+        true, false = step + 1.0, envelope[step]
+        envelope[step] = true / (false + true + guard)
     best = envelope[found] = 0.0
     for step in range(found - 1, -1, -1):
         best = envelope[step] = max(best, envelope[step])
@@ -194,71 +191,70 @@ def precision_at_hits(scratch: Ints2D, count: int, bit: int, guard: float, envel
 @kernel
 def trace_curves(
     starts: Ints,
-    lengths: Ints,
+    stops: Ints,
+    positives: Ints2D,
     order: Indexes,
+    score: Floats,
     rank: Indexes,
     limit: int,
-    score: Floats,
-    area: Floats,
     hit: Ints2D,
-    absorbed: Ints2D,
-    positives: Ints2D,
-    ranges: Floats2D,
+    ignored: Ints2D,
     levels: Floats,
     guard: float,
-    wants_area: bool,
-    scratch: Ints2D,
-    float_scratch: Floats2D,
+    with_area: bool,
+    listed: Ints2D,
+    hit_positions: Ints,
+    envelope: Floats,
+    needed: Ints,
     precision: Floats4D,
     scores: Floats4D,
     recall: Floats3D,
     area_under: Floats3D,
 ) -> None:
-    thresholds = recall.shape[2]
-    for label in range(len(starts)):
-        first = starts[label]
-        areas, envelope = float_scratch[0, : lengths[label]], float_scratch[1]
-        for step in range(len(areas)):
-            areas[step] = area[order[first + step]]
-        top_score = score[order[first]] if len(areas) and limit else 0.0
-        count = 0
+    """Fill in the `InterpolatedCurves` of some classes, in each subset where they have objects.
 
-        for size in range(len(ranges)):
-            total = positives[label, size]
-            blank = 0.0 if total else np.nan  # Added to every result.
+    Class c has the positions from starts[c] up to stops[c], and positives[c, subset] objects.
+    After its n-th true positive, recall is n / objects, and precision is n / (n + false + guard).
+    A recall level takes the best precision from the true positive that reaches it on, and that
+    one's score. Both are 0 if none does. Level 0 takes the class's best score.
+
+    `listed`, `hit_positions` and `envelope` are scratch space for one class, and `needed` for the
+    number of true positives that each level takes.
+    """
+    subsets, thresholds = recall.shape[1], recall.shape[2]
+    for label in range(len(starts)):
+        start, stop, count = starts[label], stops[label], 0
+        while start < stop and rank[start] >= limit:
+            start += 1
+        top_score = score[order[start]] if start < stop else 0.0
+
+        for subset in range(subsets):
+            objects = positives[label, subset]
+            if objects == 0:
+                continue
             for level in range(len(levels)):
-                scratch[NEEDED, level] = hits_needed(levels[level], max(total, 1))
+                needed[level] = hits_needed(levels[level], objects)
             for threshold in range(thresholds):
-                word, bit = divmod(size * thresholds + threshold, WORD_LANES)
-                if threshold == 0 or bit == 0:  # Take the range's lanes in this word together.
+                word, bit = divmod(subset * thresholds + threshold, WORD_LANES)
+                if threshold == 0 or bit == 0:  # One list serves the subset's lanes in this word.
                     left = thresholds - threshold
                     lanes = (-1 if left >= WORD_LANES else (1 << left) - 1) << bit
-                    low, high = ranges[size, 0], ranges[size, 1]
                     count = list_matched(
-                        first,
-                        areas,
-                        rank,
-                        limit,
-                        low,
-                        high,
-                        hit[word],
-                        absorbed[word],
-                        lanes,
-                        scratch,
+                        start, stop, rank, limit, hit[word], ignored[word], lanes, listed
                     )
-                found = precision_at_hits(scratch, count, bit, guard, envelope)
+                found = precision_at_hits(listed[:count], bit, guard, hit_positions, envelope)
 
-                recall[label, size, threshold] = found / max(total, 1) + blank
+                recall[label, subset, threshold] = found / objects
                 for level in range(len(levels)):
-                    reached_at = min(max(scratch[NEEDED, level] - 1, 0), found)
-                    precision[label, size, threshold, level] = envelope[reached_at] + blank
+                    reached_at = min(max(needed[level] - 1, 0), found)
+                    precision[label, subset, threshold, level] = envelope[reached_at]
                 for level in range(scores.shape[3]):
-                    needed = scratch[NEEDED, level]
-                    value = top_score if needed == 0 else 0.0
-                    if 0 < needed <= found:
-                        value = score[order[scratch[FOUND_AT, needed - 1]]]
-                    scores[label, size, threshold, level] = value if total else np.nan
-                under = blank
-                for step in range(found if wants_area else 0):
-                    under += ((step + 1) / total - step / total) * envelope[step]
-                area_under[label, size, threshold] = under
+                    value = top_score if needed[level] == 0 else 0.0
+                    if 0 < needed[level] <= found:
+                        value = score[order[hit_positions[needed[level] - 1]]]
+                    scores[label, subset, threshold, level] = value
+                if with_area:
+                    area = 0.0
+                    for step in range(found):
+                        area += ((step + 1) / objects - step / objects) * envelope[step]
+                    area_under[label, subset, threshold] = area

@@ -1,17 +1,54 @@
-"""The greedy matcher. It settles up to 64 lanes at once, one in each bit of a word."""
+"""The greedy matchers. They settle up to 64 lanes at once, one in each bit of a word."""
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
+import numpy as np
+
 from cocoeval_lite._base.arrays import Flags, Floats, Indexes, Indexes2D, Ints
+from cocoeval_lite._geometry.neighbours import Neighbours
 from cocoeval_lite._native import inline, kernel
 from cocoeval_lite._native.bits import trailing_zeros
 
 WORD_LANES = 64
+# With more pairs than this to a prediction, numpy sorts them ahead of the kernel's insertion sort.
+MANY_PAIRS = 64
+
+
+class Word(NamedTuple):
+    """What a matcher reads and writes to settle one word of lanes."""
+
+    thresholds: Floats  # The smallest overlaps that match, rising.
+    reach: Ints  # reach[n] holds the lanes of the n lowest thresholds.
+    countable: Ints  # By object: the lanes in which it is to be found.
+    reusable: Flags  # By object: whether, where it is ignored, it is never used up.
+    taken: Ints  # By object: the lanes in which a prediction has it.
+    hit: Ints  # By position: the lanes in which it has a countable object.
+    ignored: Ints  # By position: the lanes in which it has an ignored one.
+    partners: Indexes2D  # [lane, position]: its object. Without rows, those are not noted.
+
+
+def take_best_free(pairs: Neighbours, word: Word) -> None:
+    """Each prediction takes the free object that it overlaps most, the later one of equals.
+
+    Any countable object comes before every ignored one.
+    """
+    positions, objects, overlaps = pairs
+    if (positions[MANY_PAIRS:] == positions[:-MANY_PAIRS]).any():
+        order = np.lexsort((-objects, -overlaps, positions))
+        objects[:], overlaps[:] = objects[order], overlaps[order]
+    match_greedily(positions, objects, overlaps, second_choices=True, **word._asdict())
+
+
+def take_best_only(pairs: Neighbours, word: Word) -> None:
+    """Each prediction tries only the object that it overlaps most, the earlier one of equals."""
+    match_greedily(*pairs, second_choices=False, **word._asdict())
 
 
 @inline
 def lanes_reached(overlap: float, thresholds: Floats, reach: Ints) -> int:
-    """reach[n] holds the lanes of the n lowest thresholds."""
+    """The lanes in which an overlap is enough."""
     passed = 0
     for step in range(len(thresholds)):
         passed += overlap >= thresholds[step]
@@ -42,14 +79,13 @@ def match_greedily(
     reusable: Flags,
     taken: Ints,
     hit: Ints,
-    absorbed: Ints,
+    ignored: Ints,
     partners: Indexes2D,
 ) -> None:
     """Give each prediction, best first, an object from its pairs.
 
-    Pair i joins the prediction at positions[i] to objects[i]. `countable` and `taken` hold lanes
-    for each object. A prediction gets its lanes in `hit` where its object is countable, and in
-    `absorbed` where that is ignored. If `partners` has rows, each lane's object is noted there.
+    Pair i joins the prediction at positions[i] to objects[i], and a prediction's pairs stand
+    together. `Word` describes the other arguments.
     """
     first = 0
     while first < len(positions):
@@ -79,5 +115,5 @@ def match_greedily(
                     won &= won - 1
             if not ignored_pass:
                 hit[position] = settled
-        absorbed[position] = settled & ~hit[position]
+        ignored[position] = settled & ~hit[position]
         first = stop

@@ -3,24 +3,21 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from cocoeval_lite._base import progress
-from cocoeval_lite._base.arrays import Flags, Floats, Indexes, Indexes2D, Ints, Ints2D
-from cocoeval_lite._base.threads import MIN_SHARE, in_order, run_all, shares
+from cocoeval_lite._base.arrays import Flags, Indexes, Indexes2D, Ints, Ints2D
+from cocoeval_lite._base.threads import MIN_SHARE, even_shares, in_order, run_all, shares
 from cocoeval_lite._data.columns import GroundTruth, Predictions
-from cocoeval_lite._engine.federated import Entrants, federated_entrants
-from cocoeval_lite._engine.greedy import WORD_LANES, match_greedily
-from cocoeval_lite._engine.protocol import Protocol
-from cocoeval_lite._engine.ranking import group_rows, rank_within_images, sort_by_score
-from cocoeval_lite._geometry.neighbours import Neighbours, NeighbourSearch
+from cocoeval_lite._engine.greedy import WORD_LANES, Word
+from cocoeval_lite._engine.protocol import Protocol, Selection
+from cocoeval_lite._engine.ranking import Queries, group_rows, rank_classes, sort_by_score
+from cocoeval_lite._geometry.neighbours import NeighbourSearch
+from cocoeval_lite._native import kernel
 from cocoeval_lite._native.bits import signed
 
 NO_PARTNER = -1
-# With more pairs than this to a prediction, numpy sorts them ahead of the kernel's insertion sort.
-MANY_PAIRS = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,192 +25,195 @@ class Matches:
     """How every prediction fared in every lane.
 
     Predictions stand by *position*: class by class, best score first, ties in the protocol's
-    order. In a lane, one that is within the limit is a true positive if `hit`; it is ignored if
-    `absorbed`, or else if its area is outside the lane's range; otherwise it is a false positive.
+    order. In a lane, one that is within the limit is a true positive if `hit`, and a false
+    positive if it is neither that nor `ignored`.
     """
 
     protocol: Protocol
-    predictions: Predictions
-    order: Indexes  # The prediction's row at each position. Unscored rows have no position.
+    selection: Selection
+    order: Indexes  # The prediction's row at each position. Rows left out have no position.
     offsets: Ints  # Where each class starts.
     rank: Indexes  # Place within its image and class, from 0. From the limit on, it is unscored.
-    area: Floats  # By row, not position. NaN is outside every range.
     hit: Ints2D  # [lane // 64, position], in bit lane % 64.
-    absorbed: Ints2D  # Likewise: matched to an object that is ignored.
-    countable: Flags  # [area range, object row]: whether the object is one to be found.
-    positives: Ints2D  # [area range, class]: how many objects are.
+    ignored: Ints2D  # Likewise: it took an ignored object, or none and is outside the subset.
+    countable: Flags  # [subset, object row]: whether the object is one to be found.
+    positives: Ints2D  # [subset, class]: how many objects are.
     cut: int  # How many predictions the limit removed.
     partners: Indexes2D | None  # [lane, position]: the object's row or NO_PARTNER, if asked for.
+
+    @property
+    def predictions(self) -> Predictions:
+        return self.selection.predictions
 
     @property
     def truth(self) -> GroundTruth:
         return self.predictions.truth
 
+    def rank_under(self, limit: int) -> Indexes:
+        """The place of each position, as a limit counts it. Those below the limit are scored."""
+        if self.selection.rank is None or limit >= self.protocol.limit:
+            return self.rank
+        return np.maximum(self.rank, self.selection.rank[self.order])
+
     def outcomes(self, lane: int) -> tuple[Flags, Flags]:
         """Which positions are true positives in a lane, and which are false positives."""
         word, bit = divmod(lane, WORD_LANES)
-        _, low, high = self.protocol.area_ranges[lane // len(self.protocol.iou_thresholds)]
-        area = self.area[self.order]
-        unmatched = (self.hit[word] | self.absorbed[word]) >> bit & 1 == 0
-        scored = (self.rank < self.protocol.limit) & (area >= low) & (area <= high)
-        return self.hit[word] >> bit & 1 == 1, unmatched & scored
-
-
-class _Word(NamedTuple):
-    """What the kernel needs to settle one word of lanes."""
-
-    thresholds: Floats
-    reach: Ints
-    countable: Ints
-    taken: Ints
+        false = (self.hit[word] | self.ignored[word]) >> bit & 1 == 0
+        return self.hit[word] >> bit & 1 == 1, false & (self.rank < self.protocol.limit)
 
 
 def match(
     predictions: Predictions, protocol: Protocol, threads: int, *, with_partners: bool = False
 ) -> Matches:
-    truth = predictions.truth
-    images, classes = len(truth.images.ids), len(truth.classes.ids)
-    entrants = Entrants(truth.label, predictions.label, predictions.area, 0)
-    if protocol.federated:
-        entrants = federated_entrants(predictions, protocol.limit)
-    second_choices = protocol.matching == "best-free"
+    selection = protocol.select(predictions, protocol)
+    table = _Table(selection, protocol, threads, with_partners)
+    for done in in_order(table.match_classes, shares(table.offsets, threads), threads):
+        progress.listener.working("Matching", done, len(table.order))
+    for word in range(len(table.words)):
+        table.ignore_outside_subsets(word)
 
-    by_image = group_rows(truth.image, images)[0]
-    objects, object_offsets = group_rows(entrants.object_label, classes, by_image)
-    object_image = truth.image[objects]
-    countable = _countable(truth, protocol) & (entrants.object_label >= 0)
-    crowd = truth.crowd[objects] & (second_choices and not protocol.federated)
-    reusable = crowd if second_choices else np.ones(len(objects), bool)
-    search = NeighbourSearch(truth.shapes, objects, crowd, protocol.overlap)
-    words = _words(protocol, countable[:, objects])
-    floor = min(protocol.least_overlaps())
+    matched = table.partners != NO_PARTNER
+    table.partners[matched] = table.objects[table.partners[matched]]
+    labels, classes = selection.object_label, len(table.offsets) - 1
+    return Matches(
+        protocol=protocol,
+        selection=selection,
+        order=table.order,
+        offsets=table.offsets,
+        rank=table.rank,
+        hit=table.hit,
+        ignored=table.ignored,
+        countable=table.countable,
+        positives=np.array(
+            [np.bincount(labels[row], minlength=classes) for row in table.countable]
+        ),
+        cut=selection.cut + int(np.count_nonzero(table.rank >= protocol.limit)),
+        partners=table.partners if with_partners else None,
+    )
 
-    order, offsets = group_rows(entrants.label, classes, _tie_order(predictions, protocol))
-    rank = np.empty(len(order), np.int32)
-    hit, absorbed = (np.zeros((len(words), len(order)), np.int64) for _ in range(2))
-    partners = np.full((protocol.lanes * with_partners, len(order)), NO_PARTNER, np.int32)
 
-    def match_contenders(contenders: Indexes, groups: Indexes2D) -> None:
-        for found in search.find(predictions.shapes, order.take(contenders), groups, floor):
-            pairs = _presorted(found) if second_choices else found
-            for number, word in enumerate(words):
-                match_greedily(
-                    contenders.take(pairs.predictions),
-                    pairs.objects,
-                    pairs.overlaps,
-                    word.thresholds,
-                    word.reach,
-                    second_choices,
-                    word.countable,
-                    reusable,
-                    word.taken,
-                    hit[number],
-                    absorbed[number],
-                    partners[number * WORD_LANES : (number + 1) * WORD_LANES],
-                )
+class _Table:
+    """The columns of `Matches` while threads fill them in, each for classes of its own.
 
-    def match_classes(share: slice) -> int:
-        ends = slice(share.start, share.stop + 1)
-        sort_by_score(order, offsets[ends], predictions.score)
-        size = offsets[share.stop] - offsets[share.start]
-        contenders, groups = np.empty(size, np.int32), np.empty((size, 2), np.int32)
-        count = rank_within_images(
-            order,
-            offsets[ends],
-            predictions.image,
-            object_offsets[ends],
-            object_image,
-            protocol.limit,
-            np.zeros((images, 4), np.int32),
-            rank,
-            contenders,
-            groups,
+    Here an object goes by its place in `objects`, which lists the rows by class and then image.
+    """
+
+    def __init__(
+        self, selection: Selection, protocol: Protocol, threads: int, with_partners: bool
+    ) -> None:
+        self.selection, self.protocol, self.threads = selection, protocol, threads
+        truth, tie_order = selection.predictions.truth, protocol.matcher.tie_order
+        classes = len(truth.classes.ids)
+
+        by_image = group_rows(truth.image, len(truth.images.ids))[0]
+        self.objects, self.object_offsets = group_rows(selection.object_label, classes, by_image)
+        self.object_image = truth.image[self.objects]
+        self.countable = _countable(selection, protocol)
+        crowd = selection.crowd[self.objects]
+        self.search = NeighbourSearch(truth.shapes, self.objects, crowd, protocol.overlap)
+        self.floor = min(protocol.least_overlaps())
+
+        rows = tie_order(selection.predictions) if tie_order else None
+        self.order, self.offsets = group_rows(selection.label, classes, rows)
+        positions, words = len(self.order), -(-protocol.lanes // WORD_LANES)
+        self.rank = np.empty(positions, np.int32)
+        self.hit = np.zeros((words, positions), np.int64)
+        self.ignored = np.zeros((words, positions), np.int64)
+        lanes = protocol.lanes if with_partners else 0
+        self.partners = np.full((lanes, positions), NO_PARTNER, np.int32)
+        self.words = [self._word(number) for number in range(words)]
+
+    def match_classes(self, classes: slice) -> int:
+        """Rank and match some classes, and give the position at which they end."""
+        predictions, ends = self.selection.predictions, slice(classes.start, classes.stop + 1)
+        offsets = self.offsets[ends]
+        sort_by_score(self.order, offsets, predictions.score)
+        queries = rank_classes(
+            predictions,
+            order=self.order,
+            offsets=offsets,
+            object_offsets=self.object_offsets[ends],
+            object_image=self.object_image,
+            limit=self.protocol.limit,
+            rank=self.rank,
         )
         # A class that holds most of the work is split further, by image.
-        workers = min(round(threads * size / max(len(order), 1)), count // MIN_SHARE)
-        run_all(
-            lambda part: match_contenders(*part),
-            _by_image(contenders[:count], groups[:count], workers),
-            max(workers, 1),
-        )
-        return int(offsets[share.stop])
+        share = (offsets[-1] - offsets[0]) / max(len(self.order), 1)
+        workers = max(min(round(self.threads * share), len(queries.positions) // MIN_SHARE), 1)
+        run_all(self._settle, queries.split(workers), workers)
+        return int(offsets[-1])
 
-    for done in in_order(match_classes, shares(offsets, threads), threads):
-        progress.listener.working("Matching", done, len(order))
-    matched = partners != NO_PARTNER
-    partners[matched] = objects[partners[matched]]
-    return Matches(
-        protocol,
-        predictions,
-        order,
-        offsets,
-        rank,
-        entrants.area,
-        hit,
-        absorbed,
-        countable,
-        np.array([np.bincount(truth.label[row], minlength=classes) for row in countable]),
-        entrants.cut + int(np.count_nonzero(rank >= protocol.limit)),
-        partners if with_partners else None,
-    )
+    def ignore_outside_subsets(self, word: int) -> None:
+        """In each subset's lanes, ignore the unmatched predictions that are not its own."""
+        selection, narrow = self.selection, []
+        for subset, lanes in _subset_lanes(self.protocol, word).items():
+            inside = self.protocol.subsets[subset].predictions(selection.predictions)
+            if selection.can_be_false is not None:
+                inside = inside & selection.can_be_false
+            if not inside.all():
+                narrow.append((inside, lanes))
 
+        def ignore(share: slice) -> None:
+            rows, hit, ignored = self.order[share], self.hit[word, share], self.ignored[word, share]
+            for inside, lanes in narrow:
+                ignore_outside(rows=rows, inside=inside, lanes=lanes, hit=hit, ignored=ignored)
 
-def _by_image(
-    contenders: Indexes, groups: Indexes2D, parts: int
-) -> list[tuple[Indexes, Indexes2D]]:
-    """Parts that share no objects, each still in order of score."""
-    if parts < 2:
-        return [(contenders, groups)]
-    first = groups[:, 0].astype(np.int64) - groups[:, 0].min()
-    part = first * parts // (first.max() + 1)
-    chosen = [np.flatnonzero(part == number) for number in range(parts)]
-    return [(contenders.take(rows), groups.take(rows, axis=0)) for rows in chosen]
+        run_all(ignore, even_shares(len(self.order), self.threads), self.threads)
 
+    def _settle(self, queries: Queries) -> None:
+        shapes, rows = self.selection.predictions.shapes, self.order.take(queries.positions)
+        for found in self.search.find(shapes, rows, queries.groups, self.floor):
+            pairs = found._replace(predictions=queries.positions.take(found.predictions))
+            for word in self.words:
+                self.protocol.matcher.settle(pairs, word)
 
-def _tie_order(predictions: Predictions, protocol: Protocol) -> Indexes | None:
-    """The rows in the order that equal scores keep. None is file order."""
-    if protocol.matching == "best-only":
-        return None
-    place = predictions.image
-    if predictions.tie_order is not None:
-        place = predictions.tie_order[place]
-    return group_rows(place, len(predictions.truth.images.ids))[0]
-
-
-def _countable(truth: GroundTruth, protocol: Protocol) -> Flags:
-    ignored = truth.unscorable | (truth.marked_ignore if protocol.federated else truth.crowd)
-    if not protocol.count_difficult:
-        ignored = ignored | truth.difficult
-    return (
-        np.array(
-            [(truth.area >= low) & (truth.area <= high) for _, low, high in protocol.area_ranges]
-        )
-        & ~ignored
-    )
-
-
-def _words(protocol: Protocol, countable: Flags) -> list[_Word]:
-    least = protocol.least_overlaps()
-    words = []
-    for first in range(0, protocol.lanes, WORD_LANES):
+    def _word(self, number: int) -> Word:
+        least, first = self.protocol.least_overlaps(), number * WORD_LANES
         by_threshold: dict[float, int] = {}
-        by_range: dict[int, int] = {}
-        for bit, lane in enumerate(range(first, min(first + WORD_LANES, protocol.lanes))):
-            area, threshold = divmod(lane, len(least))
-            by_threshold[least[threshold]] = by_threshold.get(least[threshold], 0) | 1 << bit
-            by_range[area] = by_range.get(area, 0) | 1 << bit
+        for lane in range(first, min(first + WORD_LANES, self.protocol.lanes)):
+            threshold = least[lane % len(least)]
+            by_threshold[threshold] = by_threshold.get(threshold, 0) | 1 << (lane - first)
         thresholds = sorted(by_threshold)
-        reach = np.bitwise_or.accumulate([0, *(signed(by_threshold[t]) for t in thresholds)])
-        lanes = np.zeros(countable.shape[1], np.int64)
-        for area, bits in by_range.items():
-            lanes |= countable[area] * signed(bits)
-        words.append(_Word(np.array(thresholds), reach, lanes, np.zeros_like(lanes)))
-    return words
+        countable = np.zeros(len(self.objects), np.int64)
+        for subset, lanes in _subset_lanes(self.protocol, number).items():
+            countable |= self.countable[subset][self.objects] * lanes
+        return Word(
+            thresholds=np.array(thresholds),
+            reach=np.bitwise_or.accumulate([0, *(signed(by_threshold[t]) for t in thresholds)]),
+            countable=countable,
+            reusable=self.selection.reusable[self.objects],
+            taken=np.zeros_like(countable),
+            hit=self.hit[number],
+            ignored=self.ignored[number],
+            partners=self.partners[first : first + WORD_LANES],
+        )
 
 
-def _presorted(pairs: Neighbours) -> Neighbours:
-    ours = pairs.predictions
-    if not (ours[MANY_PAIRS:] == ours[:-MANY_PAIRS]).any():
-        return pairs
-    order = np.lexsort((-pairs.objects, -pairs.overlaps, ours))
-    return Neighbours(ours, pairs.objects[order], pairs.overlaps[order])
+def _subset_lanes(protocol: Protocol, word: int) -> dict[int, int]:
+    """The bits that each subset has in one word."""
+    first, bits = word * WORD_LANES, dict[int, int]()
+    for lane in range(first, min(first + WORD_LANES, protocol.lanes)):
+        subset = lane // len(protocol.iou_thresholds)
+        bits[subset] = bits.get(subset, 0) | 1 << (lane - first)
+    return {subset: signed(lanes) for subset, lanes in bits.items()}
+
+
+def _countable(selection: Selection, protocol: Protocol) -> Flags:
+    """[subset, object row]. Without pixels, a subset that needs them is empty, and so undefined."""
+    truth = selection.predictions.truth
+    wanted = ~(selection.ignored | truth.unscorable) & (selection.object_label >= 0)
+    if not protocol.count_difficult:
+        wanted &= ~truth.difficult
+    countable = np.zeros((len(protocol.subsets), len(truth)), bool)
+    for number, subset in enumerate(protocol.subsets):
+        if truth.in_pixels or not subset.needs_pixels:
+            countable[number] = subset.objects(truth) & wanted
+    return countable
+
+
+@kernel
+def ignore_outside(rows: Indexes, inside: Flags, lanes: int, hit: Ints, ignored: Ints) -> None:
+    """Where a position's row is not `inside`, ignore it in those of `lanes` that are no hits."""
+    for at in range(len(rows)):
+        outside = 0 if inside[rows[at]] else lanes
+        ignored[at] |= outside & ~hit[at]

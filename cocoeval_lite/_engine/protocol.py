@@ -1,19 +1,49 @@
-"""A protocol is a frozen value that holds every rule of scoring."""
+"""A protocol is a frozen value, composed of the parts that make up the rules of scoring.
+
+Protocols are compared, and sent to other processes. So a part is a module's function, or a frozen
+value that holds its own settings, and never a closure.
+"""
 
 from __future__ import annotations
 
-import math
+import typing
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from cocoeval_lite._base.errors import InputError
-from cocoeval_lite._data.option_kinds import UNLIMITED, thresholds
-from cocoeval_lite._data.options import Options
+from cocoeval_lite._base.arrays import Flags, Indexes, Ragged
+from cocoeval_lite._data.columns import GroundTruth, Predictions
+from cocoeval_lite._geometry.neighbours import Neighbours
 from cocoeval_lite._geometry.shapes import OverlapRule
 
-MAX_LANES = 4096  # IoU thresholds times area ranges.
+if TYPE_CHECKING:
+    from cocoeval_lite._engine.greedy import Word
+    from cocoeval_lite._engine.integration import Integration
+    from cocoeval_lite._engine.metrics import Metric
+
+MAX_LANES = 4096  # IoU thresholds times subsets.
+ANY_AREA = 1e10  # A range that ends here is meant to be open.
+# Thresholds that are made by adding steps, or in float32, miss their round values by less.
+THRESHOLD_ROUNDING = 1e-6
+
+
+class Subset(typing.Protocol):
+    """A part of the data that is scored by itself, such as a range of sizes or some images."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def needs_pixels(self) -> bool:
+        """Whether it means nothing while boxes are fractions of unknown image sizes."""
+
+    def objects(self, truth: GroundTruth) -> Flags:
+        """Those to be found. The others are ignored, and so are the predictions that take them."""
+
+    def predictions(self, predictions: Predictions) -> Flags:
+        """Those that are false if they match nothing. The others are then ignored."""
 
 
 class AreaRange(NamedTuple):
@@ -21,41 +51,65 @@ class AreaRange(NamedTuple):
     low: float  # Both ends are inside the range.
     high: float
 
+    @property
+    def needs_pixels(self) -> bool:
+        return self.low > 0 or self.high < ANY_AREA
 
-def _grid(first: float, last: float, count: int) -> tuple[float, ...]:
-    return tuple(np.linspace(first, last, count).tolist())
+    def objects(self, truth: GroundTruth) -> Flags:
+        return (truth.area >= self.low) & (truth.area <= self.high)
+
+    def predictions(self, predictions: Predictions) -> Flags:
+        return (predictions.area >= self.low) & (predictions.area <= self.high)
 
 
-EVERY_SIZE = AreaRange("all", 0.0, 1e10)
-SIZES = (
-    AreaRange("small", 0.0, 32.0**2),
-    AreaRange("medium", 32.0**2, 96.0**2),
-    AreaRange("large", 96.0**2, 1e10),
-)
-# In tenths: nose, then left and right eye, ear, shoulder, elbow, wrist, hip, knee and ankle.
-_SPREADS = [0.26, *np.repeat([0.25, 0.35, 0.79, 0.72, 0.62, 1.07, 0.87, 0.89], 2).tolist()]
-PERSON_SIGMAS = tuple(spread / 10.0 for spread in _SPREADS)
+class Selection(NamedTuple):
+    """Who takes part in matching, and in what role. Columns go by row."""
+
+    predictions: Predictions  # With their truth, as they are scored. A protocol may remake both.
+    label: Indexes  # Of each prediction. UNKNOWN leaves it out.
+    object_label: Indexes  # Likewise.
+    ignored: Flags  # Objects that need not be found, beside the difficult and the unscorable.
+    crowd: Flags  # Objects whose overlap is the share of the prediction that they cover.
+    reusable: Flags  # Objects that, where they are ignored, take any number of predictions.
+    can_be_false: Flags | None = None  # The other predictions are ignored unless they match.
+    # Each prediction's place under a limit that spans more than its image and class.
+    rank: Indexes | None = None
+    cut: int = 0  # How many predictions such a limit left out.
+    # For each image, the classes known to be absent. None is all that have no object there.
+    absent: Ragged | None = None
+
+
+class Matcher(NamedTuple):
+    # Pairs predictions with objects, in the lanes of one word.
+    settle: Callable[[Neighbours, Word], None]
+    # The rows in the order that equal scores keep. Without it, that is file order.
+    tie_order: Callable[[Predictions], Indexes] | None = None
+    # The smallest overlap that matches at a threshold.
+    least_overlap: Callable[[float], float] = float
 
 
 @dataclass(frozen=True)
 class Protocol:
     name: str
-    iou_type: str = "bbox"
-    iou_thresholds: tuple[float, ...] = _grid(0.5, 0.95, 10)
-    area_ranges: tuple[AreaRange, ...] = (EVERY_SIZE, *SIZES)  # Headline numbers use the first.
-    max_dets: tuple[int, ...] = (1, 10, 100)  # Rising. For each image and class.
-    recall_levels: tuple[float, ...] = _grid(0, 1, 101)
+    iou_type: str
+    iou_thresholds: tuple[float, ...]
+    max_dets: tuple[int, ...]  # Rising.
+    subsets: tuple[Subset, ...]  # Headline numbers and analyses use the first.
+    select: Callable[[Predictions, Protocol], Selection]
+    matcher: Matcher
+    integration: Integration
+    list_metrics: Callable[[Protocol], dict[str, Metric]]
     overlap: OverlapRule = OverlapRule()  # noqa: RUF009 (it is immutable)
-    # "best-free": the best object not yet taken, countable ones first; ties go by image.
-    # "best-only": the best object or nothing, with no second choice; ties go by file order.
-    matching: Literal["best-free", "best-only"] = "best-free"
-    strictly_above: bool = False  # Whether an overlap equal to the threshold falls short.
-    # AP is the mean precision at the recall levels, their running sum, or the curve's area.
-    integration: Literal["mean", "running-sum", "area"] = "mean"
-    summary: Literal["detection", "keypoints", "map"] = "detection"
-    federated: bool = False  # LVIS's rules. The limit then spans an image's classes.
     count_difficult: bool = False
     objectless_class_scores_zero: bool = False  # If it has predictions. Otherwise it is left out.
+    limit_scope: str = "image and class"  # What `select` applies `max_dets` to, in words.
+    federated: bool = False  # Whether the truth must list the classes checked in each image.
+    own_warnings: tuple[str, ...] = ()  # Codes of the warnings that not every protocol has.
+
+    @property
+    def metrics(self) -> dict[str, Metric]:
+        """By name, the headline first."""
+        return self.list_metrics(self)
 
     @property
     def limit(self) -> int:
@@ -63,84 +117,46 @@ class Protocol:
 
     @property
     def lanes(self) -> int:
-        """Lane number area * len(iou_thresholds) + threshold is one range at one threshold."""
-        return len(self.area_ranges) * len(self.iou_thresholds)
+        """Lane number subset * len(iou_thresholds) + threshold is one subset at one threshold."""
+        return len(self.subsets) * len(self.iou_thresholds)
 
     @property
-    def precision_guard(self) -> float:
-        """What the reference adds to the denominator of precision."""
-        return math.ulp(1.0) if self.integration == "mean" else 0.0
+    def recall_levels(self) -> tuple[float, ...]:
+        return self.integration.levels
+
+    @property
+    def area_ranges(self) -> tuple[AreaRange, ...]:
+        return tuple(subset for subset in self.subsets if isinstance(subset, AreaRange))
+
+    @property
+    def pixel_rule(self) -> str | None:
+        """What, if anything, leaves no headline number unless the boxes are in pixels."""
+        if self.overlap.inclusive_pixels:
+            return f"The {self.name} protocol"
+        return f'The range "{self.subsets[0].name}"' if self.subsets[0].needs_pixels else None
 
     def least_overlaps(self) -> list[float]:
-        """For each threshold, the smallest overlap that matches."""
-        if self.strictly_above:
-            return [math.nextafter(value, math.inf) for value in self.iou_thresholds]
-        if self.matching == "best-free":  # So that a threshold of 1 survives rounding.
-            return [min(value, 1 - 1e-10) for value in self.iou_thresholds]
-        return list(self.iou_thresholds)
+        return [self.matcher.least_overlap(value) for value in self.iou_thresholds]
+
+    def thresholds_at(self, iou: float | None) -> Flags:
+        """The thresholds that are `iou`, or else the nearest if only rounding parts them.
+
+        None stands for all.
+        """
+        if iou is None:
+            return np.ones(len(self.iou_thresholds), bool)
+        distance = np.abs(np.array(self.iou_thresholds) - iou)
+        chosen: Flags = distance <= min(distance.min(), THRESHOLD_ROUNDING)
+        return chosen
+
+    def with_levels(self, levels: tuple[float, ...]) -> Protocol:
+        return replace(self, integration=self.integration._replace(levels=levels))
 
     def at(self, iou: float) -> Protocol:
-        """The same rules for one threshold and the first area range."""
-        return replace(
-            self, iou_thresholds=thresholds("iou", [iou]), area_ranges=self.area_ranges[:1]
-        )
+        """The same rules for one threshold and the first subset."""
+        return replace(self, iou_thresholds=(float(iou),), subsets=self.subsets[:1])
 
 
-_VOC07 = Protocol(
-    "voc07",
-    iou_thresholds=(0.5,),
-    area_ranges=(AreaRange("all", -math.inf, math.inf),),
-    max_dets=(UNLIMITED,),
-    recall_levels=_grid(0, 1, 11),
-    overlap=OverlapRule(inclusive_pixels=True),
-    matching="best-only",
-    integration="running-sum",
-    summary="map",
-)
-PROTOCOLS = {
-    "coco": Protocol("coco"),
-    "voc07": _VOC07,
-    "voc12": replace(_VOC07, name="voc12", integration="area", recall_levels=_grid(0, 1, 101)),
-    "lvis": Protocol("lvis", max_dets=(300,), federated=True),
-    "dota": replace(
-        _VOC07,
-        name="dota",
-        iou_type="obb",
-        overlap=OverlapRule(),
-        strictly_above=True,
-        objectless_class_scores_zero=True,
-    ),
-}
-
-
-def make_protocol(options: Options) -> Protocol:
-    """A named protocol with the user's changes."""
-    protocol, sigmas = options.protocol, options.sigmas
-    rules = PROTOCOLS[protocol]
-    iou_type = options.iou_type or rules.iou_type
-    rules = replace(rules, iou_type=iou_type, count_difficult=options.count_difficult)
-    if iou_type == "keypoints":
-        rules = replace(rules, overlap=OverlapRule(sigmas=sigmas or PERSON_SIGMAS))
-        if protocol == "coco":
-            ranges: tuple[AreaRange, ...] = (EVERY_SIZE, *SIZES[1:])
-            rules = replace(rules, area_ranges=ranges, max_dets=(20,), summary="keypoints")
-    elif sigmas is not None:
-        raise InputError("Sigmas are for keypoints. Add --iou-type keypoints, or leave them out.")
-    elif iou_type != "bbox":
-        rules = replace(rules, overlap=OverlapRule())
-    if options.iou is not None:
-        rules = replace(rules, iou_thresholds=options.iou)
-    if options.max_dets is not None:
-        rules = replace(rules, max_dets=options.max_dets)
-    if options.area_ranges is not None:
-        if rules.summary == "map":
-            raise InputError(f"The {protocol} protocol has no metrics by size. Use coco for those.")
-        bounds = {"all": rules.area_ranges[0][1:], **options.area_ranges}
-        ranges = tuple(AreaRange(name, *ends) for name, ends in bounds.items())
-        rules = replace(rules, area_ranges=ranges)
-    if rules.lanes > MAX_LANES:
-        raise InputError(
-            f"IoU thresholds times area ranges come to {rules.lanes:,}. The limit is "
-            f"{MAX_LANES:,}, so give fewer."
-        )
-    return rules
+def evenly_spaced(first: float, last: float, count: int) -> tuple[float, ...]:
+    """As numpy rounds them, which the references rely on."""
+    return tuple(np.linspace(first, last, count).tolist())

@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
 from cocoeval_lite._base.arrays import Floats, Indexes, Indexes2D, Ints
+from cocoeval_lite._data.columns import Predictions
 from cocoeval_lite._native import kernel
 from cocoeval_lite._native.bits import bits_of_float
 
 ALL_BUT_SIGN = 2**63 - 1
+# Of one image and class: the class, how many predictions were seen, and the range of its objects.
+CLASS, SEEN, FIRST, STOP = range(4)
 
 
 def group_rows(keys: Indexes, groups: int, rows: Indexes | None = None) -> tuple[Indexes, Ints]:
@@ -21,9 +26,20 @@ def group_rows(keys: Indexes, groups: int, rows: Indexes | None = None) -> tuple
     return grouped[: offsets[groups]], offsets[:-1]
 
 
+def image_order(predictions: Predictions) -> Indexes:
+    """The rows image by image, and within each in file order."""
+    place = predictions.image
+    if predictions.tie_order is not None:
+        place = predictions.tie_order[place]
+    return group_rows(place, len(predictions.truth.images.ids))[0]
+
+
 @kernel
 def counting_sort(keys: Indexes, rows: Indexes, offsets: Ints, grouped: Indexes) -> None:
-    """Counts are kept two places on, so that using them up leaves each group's start."""
+    """Put `rows` into `grouped` by key, and each key's start into `offsets`, which come as zeros.
+
+    Counts are kept two places on, so that using them up leaves the starts.
+    """
     for at in range(len(rows)):
         if keys[rows[at]] >= 0:
             offsets[keys[rows[at]] + 2] += 1
@@ -47,12 +63,20 @@ def sort_by_score(rows: Indexes, offsets: Ints, score: Floats) -> None:
     rows, offsets = rows[first:stop], offsets - first
     position_mask = (1 << int(np.diff(offsets).max(initial=0)).bit_length()) - 1
     keys, scores = np.empty(len(rows), np.int64), np.empty(len(rows))
-    pack_keys(rows, offsets, score, position_mask, keys, scores)
+    pack_keys(rows, offsets, score, position_mask, keys=keys, scores=scores)
     bounds = offsets.tolist()
     for group in np.flatnonzero(np.diff(offsets) > 1).tolist():
         keys[bounds[group] : bounds[group + 1]].sort()
     unsettled = np.empty(len(offsets), np.int64)
-    count = unpack_keys(keys, offsets, scores, position_mask, rows.copy(), rows, unsettled)
+    count = unpack_keys(
+        keys,
+        offsets,
+        scores,
+        position_mask,
+        rows=rows.copy(),
+        sorted_rows=rows,
+        unsettled=unsettled,
+    )
     for group in unsettled[:count].tolist():
         members = rows[bounds[group] : bounds[group + 1]]
         members[:] = members[np.argsort(-score[members], kind="stable")]
@@ -62,6 +86,7 @@ def sort_by_score(rows: Indexes, offsets: Ints, score: Floats) -> None:
 def pack_keys(
     rows: Indexes, offsets: Ints, score: Floats, position_mask: int, keys: Ints, scores: Floats
 ) -> None:
+    """Give each row a key that rises as its score falls, and ends in its place in the group."""
     for group in range(len(offsets) - 1):
         for at in range(offsets[group], offsets[group + 1]):
             scores[at] = score[rows[at]]
@@ -80,7 +105,7 @@ def unpack_keys(
     sorted_rows: Indexes,
     unsettled: Ints,
 ) -> int:
-    """List the groups that the shortened keys left out of order, and count them."""
+    """Put the rows in the order of the keys. List the groups left out of order, and count them."""
     count = 0
     for group in range(len(offsets) - 1):
         previous, disorder = np.inf, False
@@ -89,9 +114,55 @@ def unpack_keys(
             sorted_rows[at] = rows[source]
             disorder |= scores[source] > previous
             previous = scores[source]
-        unsettled[count] = group
-        count += disorder
+        if disorder:
+            unsettled[count] = group
+            count += 1
     return count
+
+
+class Queries(NamedTuple):
+    """The predictions that are within the limit and have objects to meet, by position."""
+
+    positions: Indexes
+    groups: Indexes2D  # The first object of its image and class, and the last plus one.
+
+    def split(self, parts: int) -> list[Queries]:
+        """Parts that share no objects, each still in order of score."""
+        if parts == 1:
+            return [self]
+        first = self.groups[:, 0].astype(np.int64) - self.groups[:, 0].min()
+        part = first * parts // (first.max() + 1)
+        chosen = [np.flatnonzero(part == number) for number in range(parts)]
+        return [Queries(self.positions.take(at), self.groups.take(at, axis=0)) for at in chosen]
+
+
+def rank_classes(
+    predictions: Predictions,
+    *,
+    order: Indexes,
+    offsets: Ints,
+    object_offsets: Ints,
+    object_image: Indexes,
+    limit: int,
+    rank: Indexes,
+) -> Queries:
+    """Fill in `rank` for the classes that start at `offsets`, and list their queries."""
+    size = offsets[-1] - offsets[0]
+    positions, groups = np.empty(size, np.int32), np.empty((size, 2), np.int32)
+    count = rank_within_images(
+        order=order,
+        offsets=offsets,
+        image=predictions.image,
+        object_offsets=object_offsets,
+        object_image=object_image,
+        limit=limit,
+        class_images=np.empty(np.diff(offsets).max(initial=0), np.int32),
+        by_image=np.full((len(predictions.truth.images.ids), 4), -1, np.int32),
+        rank=rank,
+        positions=positions,
+        groups=groups,
+    )
+    return Queries(positions[:count], groups[:count])
 
 
 @kernel
@@ -102,33 +173,37 @@ def rank_within_images(
     object_offsets: Ints,
     object_image: Indexes,
     limit: int,
-    tally: Indexes2D,
+    class_images: Indexes,
+    by_image: Indexes2D,
     rank: Indexes,
-    contenders: Indexes,
+    positions: Indexes,
     groups: Indexes2D,
 ) -> int:
-    """Rank each prediction among those of its image and class, and find that group's objects.
+    """Rank each prediction among those of its image and class. List the `Queries`, and count them.
 
-    Those within the limit that have objects to meet are the contenders: list their positions
-    and their objects' range, and count them. For the class at hand, `tally` holds each image's
-    class, predictions seen, first object and last object plus one.
+    Two arrays are scratch space for the class at hand. `class_images` holds the image of each of
+    its predictions. `by_image` has a row for each image, which is stale unless its CLASS is this.
     """
     count = 0
     for label in range(len(offsets) - 1):
-        stamp = label + 1
         for at in range(object_offsets[label], object_offsets[label + 1]):
             own = object_image[at]
-            if tally[own, 0] != stamp:
-                tally[own, 0], tally[own, 1], tally[own, 2] = stamp, 0, at
-            tally[own, 3] = at + 1
-        for at in range(offsets[label], offsets[label + 1]):
-            rank[at] = image[order[at]]  # In a loop of their own, these far loads overlap.
-        for at in range(offsets[label], offsets[label + 1]):
-            own = rank[at]
-            current = tally[own, 0] == stamp
-            seen, first, stop = tally[own, 1] * current, tally[own, 2], tally[own, 3] * current
-            tally[own, 0], tally[own, 1], tally[own, 3] = stamp, seen + 1, stop
-            rank[at] = seen
-            contenders[count], groups[count, 0], groups[count, 1] = at, first, stop
+            if by_image[own, CLASS] != label:
+                by_image[own, CLASS], by_image[own, SEEN], by_image[own, FIRST] = label, 0, at
+            by_image[own, STOP] = at + 1
+
+        start, length = offsets[label], offsets[label + 1] - offsets[label]
+        for step in range(length):  # In a loop of their own, these far loads overlap.
+            class_images[step] = image[order[start + step]]
+        for step in range(length):
+            own = class_images[step]
+            seen, stop = by_image[own, SEEN], by_image[own, STOP]
+            if by_image[own, CLASS] != label:
+                seen = stop = 0
+            by_image[own, CLASS], by_image[own, SEEN], by_image[own, STOP] = label, seen + 1, stop
+            rank[start + step] = seen
+            # Written for all and kept for a query, which spares a branch that is hard to guess.
+            positions[count] = start + step
+            groups[count, 0], groups[count, 1] = by_image[own, FIRST], stop
             count += (stop > 0) & (seen < limit)
     return count

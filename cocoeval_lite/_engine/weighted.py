@@ -15,11 +15,12 @@ from cocoeval_lite._native.bits import trailing_zeros
 
 DRAWS = 128
 # A lane's weight of true positives, its weight of ignored predictions, and its best precision.
-FOUND, EXCUSED, BEST, STATE_ROWS = range(4)
+FOUND, IGNORED, BEST, STATE_ROWS = range(4)
 
 
 @kernel
 def add_weights(image: Indexes, offsets: Ints, weights: Bytes, totals: Floats2D) -> None:
+    """Add up the weights of each group's images, in `totals`, which is [group, draw]."""
     for group in range(len(totals)):
         total = totals[group]
         for at in range(offsets[group], offsets[group + 1]):
@@ -30,6 +31,7 @@ def add_weights(image: Indexes, offsets: Ints, weights: Bytes, totals: Floats2D)
 
 @inline
 def tally_lanes(lanes: int, row: int, weight: Bytes, sign: float, state: Floats3D) -> None:
+    """Add a weight to one row of the state of some lanes."""
     while lanes:
         total = state[trailing_zeros(lanes), row]
         for draw in range(DRAWS):
@@ -38,12 +40,12 @@ def tally_lanes(lanes: int, row: int, weight: Bytes, sign: float, state: Floats3
 
 
 @inline
-def tally(hit: int, excused: int, weight: Bytes, sign: int, seen: Indexes, state: Floats3D) -> None:
+def tally(hit: int, ignored: int, weight: Bytes, sign: int, seen: Indexes, state: Floats3D) -> None:
     """Count one prediction, or with a sign of -1 take it back."""
     for draw in range(DRAWS):
         seen[draw] += sign * weight[draw]
     tally_lanes(hit, FOUND, weight, sign, state)
-    tally_lanes(excused, EXCUSED, weight, sign, state)
+    tally_lanes(ignored, IGNORED, weight, sign, state)
 
 
 @inline
@@ -58,11 +60,12 @@ def share_reached(recall: float, levels: int) -> float:
 def note_peaks(
     lanes: int, seen: Indexes, state: Floats3D, positives: Floats, levels: int, sums: Floats
 ) -> None:
+    """Where precision is now the best so far, add the rise for the recall that is reached."""
     while lanes:
         lane = state[trailing_zeros(lanes)]
-        found, excused, best = lane[FOUND], lane[EXCUSED], lane[BEST]
+        found, ignored, best = lane[FOUND], lane[IGNORED], lane[BEST]
         for draw in range(DRAWS):
-            precision = max(found[draw] / max(seen[draw] - excused[draw], 1.0), best[draw])
+            precision = max(found[draw] / max(seen[draw] - ignored[draw], 1.0), best[draw])
             recall = found[draw] / max(positives[draw], 1.0)
             sums[draw] += (precision - best[draw]) * share_reached(recall, levels)
             best[draw] = precision
@@ -79,12 +82,33 @@ def mark_copy(weight: Bytes, copy: int, ones: Bytes) -> bool:
     return marked != 0
 
 
+@inline
+def clear_state(lanes: int, seen: Indexes, state: Floats3D) -> None:
+    for draw in range(DRAWS):
+        seen[draw] = 0
+    while lanes:
+        lane = state[trailing_zeros(lanes)]
+        for draw in range(DRAWS):
+            lane[FOUND, draw] = lane[IGNORED, draw] = lane[BEST, draw] = 0
+        lanes &= lanes - 1
+
+
+@inline
+def add_recalls(lanes: int, state: Floats3D, positives: Floats, sums: Floats) -> None:
+    while lanes:
+        found = state[trailing_zeros(lanes), FOUND]
+        for draw in range(DRAWS):
+            sums[draw] += found[draw] / max(positives[draw], 1.0)
+        lanes &= lanes - 1
+
+
 @kernel
 def trace_draws(
+    classes: Ints,
     offsets: Ints,
     image: Indexes,
     hit: Ints,
-    excused: Ints,
+    ignored: Ints,
     tied: Flags,
     weights: Bytes,
     positives: Floats2D,
@@ -95,44 +119,46 @@ def trace_draws(
     state: Floats3D,
     sums: Floats,
 ) -> None:
-    """Add the AP, or the recall, of each class in each lane to `sums`."""
-    for label in range(len(offsets) - 1):
+    """Add the AP, or the recall, of each of `classes` in each lane to `sums`, which is by draw.
+
+    `offsets` to `tied` are the columns of `resampling._Table`, and `positives` is [class, draw].
+    AP is over so many even recall `levels`, or with none, the area under the curve.
+
+    The rest is scratch space, by draw: `seen` is the weight of the predictions counted so far,
+    `state` is [lane, FOUND or IGNORED or BEST, draw], and `ones` marks one copy of an image.
+    """
+    for label in classes:
+        objects = positives[label]
         first = stop = offsets[label]
-        used = has_objects = 0
-        for draw in range(DRAWS):
-            has_objects |= positives[label, draw] > 0
-        if not has_objects:
-            continue
-        for at in range(first, offsets[label + 1]):
-            used |= hit[at] | excused[at]
+        used = 0
+        for at in range(first, offsets[label + 1]):  # Stop after the last hit, and its ties.
+            used |= hit[at] | ignored[at]
             if hit[at] or (at == stop and tied[at]):
                 stop = at + 1
-        for draw in range(DRAWS):
-            seen[draw] = 0
-        for lane in range(len(state)):
-            for draw in range(DRAWS * (used >> lane & 1)):
-                state[lane, FOUND, draw] = state[lane, EXCUSED, draw] = state[lane, BEST, draw] = 0
+        clear_state(used, seen, state)
         for at in range(first, stop):
             weight = weights[image[at] * DRAWS : (image[at] + 1) * DRAWS]
-            tally(hit[at], excused[at], weight, 1, seen, state)
-
+            tally(hit[at], ignored[at], weight, 1, seen, state)
         if of_recall:
-            for lane in range(len(state)):
-                for draw in range(DRAWS * (used >> lane & 1)):
-                    sums[draw] += state[lane, FOUND, draw] / max(positives[label, draw], 1.0)
+            add_recalls(used, state, objects, sums)
             continue
-        later = 0  # Precision cannot peak just before another true positive.
+
+        next_hit = 0  # Precision cannot peak just before another true positive.
         while stop > first:
             start = stop - 1
             while start > first and tied[start]:
                 start -= 1
-            # Copies of an image tie as a, b, a, b and not a, a, b, b, so they go one at a time.
             weight = weights[image[start] * DRAWS : (image[start] + 1) * DRAWS]
-            copy, alone = 0, start == stop - 1
-            while copy == 0 if alone else mark_copy(weight, copy, ones):
-                for at in range(stop - 1, start - 1, -1):
-                    note_peaks(hit[at] & ~later, seen, state, positives[label], levels, sums)
-                    tally(hit[at], excused[at], weight if alone else ones, -1, seen, state)
-                    later = hit[at]
-                copy += 1
+            if start == stop - 1:
+                note_peaks(hit[start] & ~next_hit, seen, state, objects, levels, sums)
+                tally(hit[start], ignored[start], weight, -1, seen, state)
+                next_hit = hit[start]
+            else:  # Copies of an image tie as a, b, a, b and not a, a, b, b: take one at a time.
+                copy = 0
+                while mark_copy(weight, copy, ones):
+                    for at in range(stop - 1, start - 1, -1):
+                        note_peaks(hit[at] & ~next_hit, seen, state, objects, levels, sums)
+                        tally(hit[at], ignored[at], ones, -1, seen, state)
+                        next_hit = hit[at]
+                    copy += 1
             stop = start

@@ -13,11 +13,11 @@ from cocoeval_lite._data.option_kinds import PathLike, check_choice
 from cocoeval_lite._data.options import LOOP, RULES, Options
 from cocoeval_lite._data.signatures import takes_options
 from cocoeval_lite._data.wording import Wording
-from cocoeval_lite._engine.protocol import make_protocol
 from cocoeval_lite._evaluator.assembly import assemble
 from cocoeval_lite._evaluator.settings import Settings, class_frequencies, class_names
 from cocoeval_lite._evaluator.updates import Update, read_update
 from cocoeval_lite._geometry.boxes import BOX_FORMATS
+from cocoeval_lite._protocols import make_protocol
 from cocoeval_lite._result import Result
 
 if TYPE_CHECKING:

@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from cocoeval_lite._base.errors import InputError, quote
-from cocoeval_lite._engine.metrics import BANDS
 from cocoeval_lite._engine.protocol import Protocol
 from cocoeval_lite._files.class_lists import read_names
+from cocoeval_lite._protocols.lvis import BANDS
 
 
 class Settings(NamedTuple):

@@ -14,8 +14,10 @@ from cocoeval_lite._base import progress
 from cocoeval_lite._base.arrays import Floats
 from cocoeval_lite._base.reference import real_pycocotools
 from cocoeval_lite._data.options import Options
-from cocoeval_lite._engine.metrics import Metric, metrics_of
-from cocoeval_lite._engine.protocol import Protocol, make_protocol
+from cocoeval_lite._engine.metrics import MEAN_RECALL, Metric
+from cocoeval_lite._engine.protocol import Protocol
+from cocoeval_lite._geometry import GEOMETRIES
+from cocoeval_lite._protocols import make_protocol
 
 
 class Outcome(NamedTuple):
@@ -48,7 +50,7 @@ def run_reference(
         _configure(run.params, protocol)
         run.evaluate()
         run.accumulate()
-        metrics = metrics_of(protocol)
+        metrics = protocol.metrics
         averages = {name: _average(run.eval, metric, protocol) for name, metric in metrics.items()}
         summary = averages
         if _has_usual_summary(protocol):
@@ -76,15 +78,14 @@ def _has_usual_summary(protocol: Protocol) -> bool:
     usual = make_protocol(Options().replace(iou_type=protocol.iou_type))
     if [area.name for area in protocol.area_ranges] != [area.name for area in usual.area_ranges]:
         return False
-    if protocol.iou_type == "keypoints":
+    if GEOMETRIES[protocol.iou_type].is_points:
         return protocol.max_dets == usual.max_dets
     return len(protocol.max_dets) == len(set(protocol.max_dets)) == 3
 
 
 def _average(arrays: dict[str, Floats], metric: Metric, protocol: Protocol) -> float:
-    values = arrays["recall" if metric.of_recall else "precision"]
-    values = values[..., metric.size, protocol.max_dets.index(metric.limit)]
-    if metric.iou is not None:
-        values = values[np.array(protocol.iou_thresholds) == metric.iou]
+    values = arrays["recall" if metric.measure == MEAN_RECALL else "precision"]
+    values = values[..., metric.subset, protocol.max_dets.index(metric.limit)]
+    values = values[protocol.thresholds_at(metric.iou)]
     defined = values[values > -1]
     return float(defined.mean()) if len(defined) else math.nan

@@ -8,7 +8,7 @@ from typing import Any
 from cocoeval_lite._base.errors import counted
 from cocoeval_lite._base.output import fraction
 from cocoeval_lite._data.option_kinds import UNLIMITED
-from cocoeval_lite._engine.metrics import BANDS, Metric, metrics_of
+from cocoeval_lite._engine.metrics import Metric
 from cocoeval_lite._engine.protocol import Protocol
 from cocoeval_lite._engine.summary import Evaluation
 from cocoeval_lite._geometry import GEOMETRIES
@@ -31,7 +31,7 @@ def metrics_table(evaluation: Evaluation) -> Table:
     header = ["Metric", GEOMETRIES[protocol.iou_type].overlap_name, "Objects"]
     rows: list[list[object]] = [
         [name, *_scope(metric, protocol), fraction(evaluation.metrics[name])]
-        for name, metric in metrics_of(protocol).items()
+        for name, metric in protocol.metrics.items()
     ]
     return [*header, "Limit", "Value"], rows
 
@@ -52,11 +52,7 @@ def _scope(metric: Metric, protocol: Protocol) -> tuple[str, str, str]:
     """The thresholds, objects and detection limit that a metric is about."""
     levels = protocol.iou_thresholds if metric.iou is None else [metric.iou]
     iou = ":".join(map(_level, sorted({min(levels), max(levels)})))
-    objects = (
-        f"{BANDS[metric.band]} classes" if metric.band else protocol.area_ranges[metric.size].name
-    )
-    if protocol.summary == "map" and not protocol.count_difficult:
-        objects = "not difficult"
+    objects = metric.about or protocol.subsets[metric.subset].name
     return iou, objects, "none" if metric.limit == UNLIMITED else str(metric.limit)
 
 

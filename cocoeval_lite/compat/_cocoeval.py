@@ -9,7 +9,6 @@ from __future__ import annotations
 import contextlib
 import copy
 import time
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cocoeval_lite._base.errors import InputError
@@ -121,9 +120,7 @@ class COCOeval(ReferenceCOCOeval):  # type: ignore[misc]
 
         try:
             scene = self._evaluated_scene()
-            protocol = replace(
-                scene.protocol, recall_levels=_settings.recall_levels_of(self.params)
-            )
+            protocol = scene.protocol.with_levels(_settings.recall_levels_of(self.params))
         except InputError as error:
             raise InputError(
                 f"There is no native result for this COCOeval. {error} Give the annotations and "

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import copy
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from cocoeval_lite._base.errors import InputError, quote
 from cocoeval_lite._data.option_kinds import UNLIMITED
+from cocoeval_lite._data.options import Options
 from cocoeval_lite._engine.protocol import MAX_LANES, AreaRange, Protocol
 from cocoeval_lite._geometry.shapes import OverlapRule
+from cocoeval_lite._protocols.coco import coco
 from cocoeval_lite.compat._tables import DOUBLE, WHOLE, checked_kinds
 
 NO_CLASS = -1  # The one category of `useCats = 0`.
@@ -58,14 +61,12 @@ def protocol_of(params: Any) -> Protocol:
         ends = _numbers(params, "areaRng", given)
         _require(len(ends) == 2, params, "areaRng")
         ranges.append(AreaRange(names.get(number, str(number)), *ends))
-    return Protocol(
-        "coco",
-        params.iouType,
-        thresholds,
-        tuple(ranges),
-        limits_of(params),
+    return replace(
+        coco(Options().replace(iou_type=params.iouType)),
+        iou_thresholds=thresholds,
+        subsets=tuple(ranges),
+        max_dets=limits_of(params),
         overlap=OverlapRule(sigmas=_sigmas(params) if of_keypoints else ()),
-        summary="keypoints" if of_keypoints else "detection",
     )
 
 

@@ -28,7 +28,7 @@ class _Line(NamedTuple):
 def curves_of(
     matches: Matches, levels: tuple[float, ...], limits: Sequence[int], threads: int
 ) -> dict[str, Floats]:
-    matches = replace(matches, protocol=replace(matches.protocol, recall_levels=levels))
+    matches = replace(matches, protocol=matches.protocol.with_levels(levels))
     arrays = at_every_limit(matches, limits, threads, UNDEFINED)
     return dict(zip(("precision", "recall", "scores"), arrays, strict=True))
 

@@ -1,5 +1,4 @@
 import json
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -8,7 +7,7 @@ import pytest
 
 import cocoeval_lite as cl
 from cocoeval_lite._analysis.outcomes import outcomes_of
-from cocoeval_lite._engine.protocol import PROTOCOLS
+from cocoeval_lite._protocols import PROTOCOLS
 
 from support.scenes import documents, random_scene, scored
 
@@ -131,7 +130,8 @@ def run_tide(truth, predictions):
 def tide_s_levels(monkeypatch):
     """Its recall levels are exactly k / 100, and a few of COCO's lie one bit higher."""
     levels = tuple(level / 100 for level in range(101))
-    monkeypatch.setitem(PROTOCOLS, "coco", replace(PROTOCOLS["coco"], recall_levels=levels))
+    coco = PROTOCOLS["coco"]
+    monkeypatch.setitem(PROTOCOLS, "coco", lambda options: coco(options).with_levels(levels))
 
 
 @pytest.mark.parametrize("seed", range(6))

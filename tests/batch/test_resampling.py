@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 
 import cocoeval_lite as cl
-from cocoeval_lite._engine.metrics import metrics_of
-from cocoeval_lite._engine.resampling import WeightedMetric, draw_weights, resample
+from cocoeval_lite._engine.resampling import draw_weights, resample, weighted_metric
 from cocoeval_lite._engine.weighted import DRAWS
 
 from support.checkpoints import make_predictions, make_truth, resampled
@@ -27,8 +26,8 @@ SETTINGS = [
 
 def weighted_metrics(truth, predictions, weights, **options):
     matches = cl.evaluate(truth, predictions, **options)._evaluation.matches
-    metrics = metrics_of(matches.protocol)
-    return {name: WeightedMetric(matches, metric)(weights) for name, metric in metrics.items()}
+    metrics = matches.protocol.metrics
+    return {name: weighted_metric(matches, metric)(weights) for name, metric in metrics.items()}
 
 
 @pytest.mark.parametrize("score_steps", [1, 4, 10**6])
@@ -91,7 +90,7 @@ def test_draws_follow_numpys_raw_stream_which_never_changes():
 def test_draws_depend_on_the_seed_and_not_on_threads_or_their_number():
     truth = make_truth()
     matches = cl.evaluate(truth, make_predictions(truth))._evaluation.matches
-    metric = metrics_of(matches.protocol)["AP"]
+    metric = matches.protocol.metrics["AP"]
     draws = resample(matches, metric, 300, 0, 1)
     assert len(np.unique(draws)) > 290
     assert np.array_equal(resample(matches, metric, 200, 0, 3), draws[:200])

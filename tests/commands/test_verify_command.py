@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from pycocotools import mask
 
-from cocoeval_lite._engine import summary
+from cocoeval_lite._engine import metrics
 
 from support.scenes import dataset
 
@@ -91,8 +91,8 @@ def test_keypoints_that_the_reference_sizes_by_their_masks(run_cli, tmp_path):
 
 @pytest.mark.parametrize("name", ["coco-baseline", "annotation-id-zero"])
 def test_a_fault_of_ours_is_not_explained_away(run_cli, monkeypatch, name):
-    mean = summary._mean
-    monkeypatch.setattr(summary, "_mean", lambda values: mean(values) * (1 - 2**-52))
+    mean = metrics._mean
+    monkeypatch.setattr(metrics, "_mean", lambda values: mean(values) * (1 - 2**-52))
     run = run_cli("verify", *case(name))
     assert run.code == 1
     assert "unexplained" in run.out

@@ -1,0 +1,57 @@
+"""How the precision and recall of a class become its AP."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from cocoeval_lite._base.arrays import Floats2D
+from cocoeval_lite._base.errors import InputError
+from cocoeval_lite._engine.protocol import evenly_spaced
+
+if TYPE_CHECKING:
+    from cocoeval_lite._engine.metrics import Metric
+    from cocoeval_lite._engine.summary import Evaluation
+
+
+class Integration(NamedTuple):
+    # Gives [traced class, threshold] for a metric's subset and limit, from the curves or matches.
+    rule: Callable[[Evaluation, Metric], Floats2D]
+    levels: tuple[float, ...]  # The recalls at which interpolated precision is kept.
+    guard: float = 0.0  # What the reference adds to the denominator of precision.
+
+    @property
+    def needs_area(self) -> bool:
+        return self.rule is area_under_curve
+
+    def levels_to_resample(self) -> int:
+        """The rule as the resampler takes it: so many even levels from 0 to 1, or 0 for the area.
+
+        Any other rule is refused, as its intervals would be those of another number.
+        """
+        if self.needs_area:
+            return 0
+        is_even = len(self.levels) > 1 and self.levels == evenly_spaced(0, 1, len(self.levels))
+        if is_even and self.rule in (mean_at_levels, running_sum_at_levels):
+            return len(self.levels)
+        raise InputError(
+            "This protocol's AP cannot be resampled: it is neither the area under the interpolated "
+            "curve nor a mean over even recall levels from 0 to 1. Add --resamples 0."
+        )
+
+
+def mean_at_levels(evaluation: Evaluation, metric: Metric) -> Floats2D:
+    ap: Floats2D = evaluation.curves_at(metric.limit).precision[:, metric.subset].mean(axis=2)
+    return ap
+
+
+def running_sum_at_levels(evaluation: Evaluation, metric: Metric) -> Floats2D:
+    """The same mean, rounded as by a loop that adds each level's share."""
+    precision = evaluation.curves_at(metric.limit).precision[:, metric.subset]
+    return np.cumsum(precision / precision.shape[2], axis=2)[:, :, -1]
+
+
+def area_under_curve(evaluation: Evaluation, metric: Metric) -> Floats2D:
+    return evaluation.curves_at(metric.limit).area_under[:, metric.subset]
