@@ -9,7 +9,7 @@ from cocoeval_lite._data.options import as_flags
 from cocoeval_lite._engine.summary import Evaluation
 
 # These apply only under a protocol that lists them among its `own_warnings`.
-CONDITIONAL = {"annotation-ids", "difficult-flag", "pycocotools-differs"}
+CONDITIONAL = {"annotation-ids", "pycocotools-differs"}
 
 
 def warnings_about(evaluation: Evaluation) -> list[InputWarning]:

@@ -126,11 +126,11 @@ def overlap_ratio(shared: Floats, predicted: Floats, labelled: Floats, pairs: Pa
     return ratio
 
 
-def promising(ours: Shapes, theirs: Shapes, pairs: Pairs) -> Ints:
+def prefilter(predictions: Shapes, objects: Shapes, pairs: Pairs) -> Ints:
     """The pairs that may reach the floor, to judge by their areas and bounds alone."""
-    predicted, labelled = ours.areas()[pairs.predictions], theirs.areas()[pairs.objects]
+    predicted, labelled = predictions.areas()[pairs.predictions], objects.areas()[pairs.objects]
     most = np.minimum(
-        np.minimum(predicted, labelled), ours.bounds.shared_areas(theirs.bounds, pairs)
+        np.minimum(predicted, labelled), predictions.bounds.shared_areas(objects.bounds, pairs)
     )
     best = overlap_ratio(most, predicted, labelled, pairs)
     return np.flatnonzero((best >= pairs.floor - ROUNDING) & (most > 0))
@@ -153,6 +153,7 @@ def box_edges(
 def gather_edges(
     values: Floats2D, corners: bool, rows: Indexes, inclusive_pixels: bool, edges: Floats2D
 ) -> None:
+    """Fill in `edges`, which is [LEFT to AREA, place in `rows`]."""
     for at in range(len(rows)):
         left, top, right, bottom, area = box_edges(values, corners, rows[at], inclusive_pixels)
         edges[LEFT, at], edges[TOP, at], edges[RIGHT, at] = left, top, right
@@ -170,11 +171,12 @@ def intersect_boxes(
     inclusive_pixels: bool,
     shared: Floats,
 ) -> None:
+    """Find the area that each pair of rows[i] and other_rows[i] shares."""
     for at in range(len(rows)):
-        ours = box_edges(values, corners, rows[at], inclusive_pixels)
-        theirs = box_edges(others, other_corners, other_rows[at], inclusive_pixels)
-        width = min(ours[2], theirs[2]) - max(ours[0], theirs[0]) + inclusive_pixels
-        height = min(ours[3], theirs[3]) - max(ours[1], theirs[1]) + inclusive_pixels
+        box = box_edges(values, corners, rows[at], inclusive_pixels)
+        other = box_edges(others, other_corners, other_rows[at], inclusive_pixels)
+        width = min(box[RIGHT], other[RIGHT]) - max(box[LEFT], other[LEFT]) + inclusive_pixels
+        height = min(box[BOTTOM], other[BOTTOM]) - max(box[TOP], other[TOP]) + inclusive_pixels
         shared[at] = max(width, 0.0) * max(height, 0.0)
 
 
@@ -219,7 +221,7 @@ def checked_areas(boxes: Boxes, faults: Faults, *, required: bool) -> Floats:
         lambda row: f"{box(row)} is not finite, or lies beyond {MAX_COORDINATE:g}",
         "Check whether training diverged",
     )
-    fault, remedy = "has a negative width or height", "Mend the box"
+    fault, remedy = "has a negative width or height", "Fix the box"
     if boxes.corners:
         fault += ": xmin is past xmax, or ymin past ymax"
         remedy += " (if the numbers are x, y, width, height, set the box format to xywh)"

@@ -41,7 +41,7 @@ def signed_area(points: Floats2D, count: int) -> float:
 def measure_quadrilaterals(
     corners: Floats3D, areas: Floats, convex: Flags, extents: Floats2D
 ) -> None:
-    """Also make each go clockwise. The area holds for those that are convex."""
+    """Make each go clockwise, and find its bounds, whether it is convex, and if so its area."""
     for row in range(len(corners)):
         points = corners[row]
         backwards = signed_area(points, 4) < 0

@@ -19,10 +19,10 @@ from cocoeval_lite._base.arrays import (
 from cocoeval_lite._base.errors import InputError, InputWarning, counted
 from cocoeval_lite._base.faults import Faults
 from cocoeval_lite._base.threads import run_all, shares
-from cocoeval_lite._geometry import rle
 from cocoeval_lite._geometry.outlines import COMPRESSED, RUNS, Outlines
-from cocoeval_lite._geometry.raster import Survey
+from cocoeval_lite._geometry.raster import FillPlan
 from cocoeval_lite._geometry.rings import Rings, is_raster
+from cocoeval_lite._geometry.rle import MAX_CHARACTERS, MAX_PIXELS, compress_runs, measure_masks
 from cocoeval_lite._geometry.shapes import RawShapes
 
 # A few numbers can describe a vast polygon, so the columns and crossings to fill are limited:
@@ -36,7 +36,7 @@ _EXACT_INSTEAD = "Use --iou-type polygon, which needs no pixels"
 class Encoded(NamedTuple):
     """A row that is corrupt, or has no mask, is empty."""
 
-    letters: Bytes
+    rle: Bytes
     spans: Ints2D
     sizes: Ints2D
     pixels: Floats
@@ -51,79 +51,75 @@ def encode(outlines: Outlines, raw: RawShapes, rings: Rings | None = None) -> En
     faults.add(
         is_raster(outlines) & ~sized,
         lambda row: f"the mask's size is {outlines.sizes[row].tolist()}",
-        f"Give its height and width, which may come to {rle.MAX_PIXELS:,} pixels",
+        f"Give its height and width, which may come to {MAX_PIXELS:,} pixels",
     )
     np.copyto(sizes, outlines.sizes, where=sized[:, None])
-    letters, offsets = outlines.texts
+    rle, offsets = outlines.texts
     spans = np.column_stack([offsets[:-1], offsets[1:]]) * sized[:, None]
 
     made = []
     if len(rows := np.flatnonzero(sized & (outlines.kinds == RUNS))):
         made.append((rows, _compressed(outlines.parts.take(outlines.first_part[rows]))))
     if rings is not None and len(rings.parts.values):
-        survey = _checked_survey(rings, raw)
-        rows = np.flatnonzero(np.diff(survey.rings.first_part))
-        sizes[rows] = survey.sizes[rows]
+        plan = _checked_plan(rings, raw)
+        rows = np.flatnonzero(np.diff(plan.rings.first_part))
+        sizes[rows] = plan.sizes[rows]
         if len(rows):
-            first_part = survey.rings.first_part[np.append(rows, -1)]
-            chosen = Survey(
-                Rings(survey.rings.parts, first_part), sizes[rows], survey.extents[rows]
-            )
+            first_part = plan.rings.first_part[np.append(rows, -1)]
+            chosen = FillPlan(Rings(plan.rings.parts, first_part), sizes[rows], plan.extents[rows])
             made.append((rows, chosen.fill(raw.threads)))
     for rows, texts in made:
-        spans[rows] = len(letters) + np.column_stack([texts.offsets[:-1], texts.offsets[1:]])
-        letters = np.concatenate([letters, texts.values])
+        spans[rows] = len(rle) + np.column_stack([texts.offsets[:-1], texts.offsets[1:]])
+        rle = np.concatenate([rle, texts.values])
 
     pixels, corners = np.empty(len(spans)), np.empty((len(spans), 4))
 
     def measure(share: slice) -> None:
-        rle.measure_masks(letters, spans[share], sizes[share], pixels[share], corners[share])
+        measure_masks(rle, spans[share], sizes[share], pixels[share], corners[share])
 
     run_all(measure, shares(offsets_of(spans[:, 1] - spans[:, 0]), raw.threads), raw.threads)
     empty = pixels < 0
     _report_corrupt(outlines, np.flatnonzero(empty & sized), faults)
     spans[empty] = pixels[empty] = corners[empty] = 0
-    return Encoded(letters, spans, sizes, pixels, corners)
+    return Encoded(rle, spans, sizes, pixels, corners)
 
 
-def misfits(outlines: Outlines, raw: RawShapes) -> tuple[Flags, list[InputWarning]]:
+def wrong_sizes(outlines: Outlines, raw: RawShapes) -> tuple[Flags, list[InputWarning]]:
     """Which run lengths have another size than their image."""
     expected = raw.image_sizes[:, ::-1][raw.image]
     apart = np.abs(outlines.sizes - expected) >= 1
-    misfit: Flags = is_raster(outlines) & (apart[:, 0] | apart[:, 1])
+    wrong_size: Flags = is_raster(outlines) & (apart[:, 0] | apart[:, 1])
     if raw.faults.dropped is not None:
-        misfit &= ~raw.faults.dropped
-    if not misfit.any():
-        return misfit, []
-    row, count = int(misfit.argmax()), int(misfit.sum())
+        wrong_size &= ~raw.faults.dropped
+    if not wrong_size.any():
+        return wrong_size, []
+    row, count = int(wrong_size.argmax()), int(wrong_size.sum())
     message = (
         f"The image is of another size than the mask in {counted(count, 'record')}. In "
         f"{raw.faults.locate(row)}, the mask's height and width are "
         f"{outlines.sizes[row].tolist()} and the image's [{expected[row, 0]:.0f}, "
         f"{expected[row, 1]:.0f}]. Masks of unlike sizes never match: resize them to the image."
     )
-    return misfit, [InputWarning("mask-size-mismatch", message, count)]
+    return wrong_size, [InputWarning("mask-size-mismatch", message, count)]
 
 
 def _possible(sizes: Floats2D) -> Flags:
-    height, width = np.clip(sizes, 0, rle.MAX_PIXELS + 1).T
-    possible: Flags = (height >= 1) & (width >= 1) & (height * width <= rle.MAX_PIXELS)
+    height, width = np.clip(sizes, 0, MAX_PIXELS + 1).T
+    possible: Flags = (height >= 1) & (width >= 1) & (height * width <= MAX_PIXELS)
     return possible
 
 
 def _compressed(runs: Ragged) -> Ragged:
     """What is no run length is written as -1, for measuring to find."""
     values = runs.values
-    sound = (values >= 0) & (values <= rle.MAX_PIXELS) & (values == np.floor(values))
-    letters = np.empty(rle.MAX_LETTERS * len(values), np.uint8)
+    sound = (values >= 0) & (values <= MAX_PIXELS) & (values == np.floor(values))
+    rle = np.empty(MAX_CHARACTERS * len(values), np.uint8)
     offsets = np.zeros_like(runs.offsets)
-    rle.compress_runs(
-        np.where(sound, values, -1).astype(np.int64), runs.offsets, letters, offsets[1:]
-    )
-    return Ragged(letters[: offsets[-1]], offsets)
+    compress_runs(np.where(sound, values, -1).astype(np.int64), runs.offsets, rle, offsets[1:])
+    return Ragged(rle[: offsets[-1]], offsets)
 
 
-def _checked_survey(rings: Rings, raw: RawShapes) -> Survey:
+def _checked_plan(rings: Rings, raw: RawShapes) -> FillPlan:
     """The records that cannot be filled are reported, and lose their rings."""
     faults, drawn = raw.faults, np.diff(rings.first_part) > 0
     claimed = np.floor(raw.image_sizes[:, ::-1][raw.image])
@@ -138,25 +134,25 @@ def _checked_survey(rings: Rings, raw: RawShapes) -> Survey:
         drawn & ~sized,
         lambda row: (
             f"the image is {claimed[row, 1]:.0f} by {claimed[row, 0]:.0f}, and a mask has from 1 "
-            f"to {rle.MAX_PIXELS:,} pixels"
+            f"to {MAX_PIXELS:,} pixels"
         ),
         _EXACT_INSTEAD,
     )
-    survey = Survey.of(rings, np.where(sized[:, None], claimed, 1).astype(np.int64, order="C"))
-    vast = survey.work > MAX_WORK
+    plan = FillPlan.of(rings, np.where(sized[:, None], claimed, 1).astype(np.int64, order="C"))
+    vast = plan.work > MAX_WORK
     cause = f"the polygon's edges cross more than {MAX_WORK:,} columns of pixels"
     faults.add(vast, cause, _EXACT_INSTEAD)
     allowed = MAX_WORK_IN_ALL + WORK_PER_COORDINATE * len(rings.parts.values)
-    if survey.work[~vast].sum() > allowed:
+    if plan.work[~vast].sum() > allowed:
         raise InputError(
-            f"{faults.locate(int((survey.work * ~vast).argmax()))}: with polygons as wide as "
+            f"{faults.locate(int((plan.work * ~vast).argmax()))}: with polygons as wide as "
             f"this, the edges cross more than {allowed:,} columns of pixels. {_EXACT_INSTEAD}."
         )
     fillable = sized & ~vast
     if fillable[drawn].all():
-        return survey
+        return plan
     first_part = offsets_of(np.diff(rings.first_part) * fillable)
-    return survey._replace(rings=Rings(rings.take(np.flatnonzero(fillable)).parts, first_part))
+    return plan._replace(rings=Rings(rings.take(np.flatnonzero(fillable)).parts, first_part))
 
 
 def _report_corrupt(outlines: Outlines, rows: Ints, faults: Faults) -> None:

@@ -25,6 +25,9 @@ class Neighbours(NamedTuple):
     objects: Indexes
     overlaps: Floats
 
+    def take(self, chosen: Flags | slice) -> Neighbours:
+        return Neighbours(self.predictions[chosen], self.objects[chosen], self.overlaps[chosen])
+
 
 class NeighbourSearch:
     """Objects laid out in groups, such as those of one image and class, to be searched."""
@@ -51,34 +54,30 @@ class NeighbourSearch:
         capacity = BLOCK_PAIRS
         cursor = np.zeros(1, np.int64)
         while cursor[0] < len(rows):
-            ours, theirs = np.empty((2, capacity), np.int32)
-            overlaps = np.empty(capacity)
+            places = np.empty((2, capacity), np.int32)
+            block = Neighbours(places[0], places[1], np.empty(capacity))
             start = int(cursor[0])
             count = find_box_neighbours(
-                bounds.values,
-                bounds.corners,
-                rows,
-                groups,
-                self._edges,
-                self._crowd,
-                self._rule.inclusive_pixels,
-                bounds_floor,
-                cursor,
-                ours,
-                theirs,
-                overlaps,
+                boxes=bounds.values,
+                corners=bounds.corners,
+                rows=rows,
+                groups=groups,
+                edges=self._edges,
+                crowd=self._crowd,
+                inclusive_pixels=self._rule.inclusive_pixels,
+                floor=bounds_floor,
+                cursor=cursor,
+                **block._asdict(),
             )
             if cursor[0] == start:  # One group alone overflows a block.
                 capacity *= 2
-            ours, theirs, overlaps = ours[:count], theirs[:count], overlaps[:count]
+            found = block.take(slice(count))
             if count and not exact:
-                pairs = Pairs(
-                    rows[ours], self._rows[theirs], self._crowd[theirs], floor, self._rule
-                )
+                objects, crowd = self._rows[found.objects], self._crowd[found.objects]
+                pairs = Pairs(rows[found.predictions], objects, crowd, floor, self._rule)
                 overlaps = predictions.overlaps(self._objects, pairs)
-                near = overlaps >= floor
-                ours, theirs, overlaps = ours[near], theirs[near], overlaps[near]
-            yield Neighbours(ours, theirs, overlaps)
+                found = found._replace(overlaps=overlaps).take(overlaps >= floor)
+            yield found
 
 
 @kernel
@@ -96,7 +95,10 @@ def find_box_neighbours(
     objects: Indexes,
     overlaps: Floats,
 ) -> int:
-    """Go on from prediction cursor[0] until the output might overflow. Return the pair count."""
+    """List the pairs of boxes that overlap by `floor` or more, and count them.
+
+    It goes on from prediction cursor[0] until the output might overflow, and moves the cursor.
+    """
     end_pixel = 1.0 if inclusive_pixels else 0.0
     count = 0
     at = cursor[0]

@@ -27,10 +27,10 @@ COMPRESSED = 4  # {"size": [h, w], "counts": "..."}: no parts, but a text.
 KEYPOINTS = 5  # Triples of x, y and visibility, in one part or in a part each.
 
 
-def gather_texts(letters: Bytes, starts: Ints, stops: Ints) -> Ragged:
-    """Texts are long, so they are copied whole and not through an index of every letter."""
-    view, spans = letters.data, zip(starts.tolist(), stops.tolist(), strict=True)
-    joined = b"".join([view[start:stop] for start, stop in spans] if len(letters) else [])
+def gather_texts(text: Bytes, starts: Ints, stops: Ints) -> Ragged:
+    """Texts are long, so they are copied whole and not through an index of every byte."""
+    view, spans = text.data, zip(starts.tolist(), stops.tolist(), strict=True)
+    joined = b"".join([view[start:stop] for start, stop in spans] if len(text) else [])
     return Ragged(np.frombuffer(joined, np.uint8), offsets_of(stops - starts))
 
 
@@ -77,8 +77,8 @@ class Outlines(NamedTuple):
     def take(self, rows: Array) -> Outlines:
         counts = np.diff(self.first_part)[rows]
         parts = self.parts.take(expand_ranges(self.first_part[:-1][rows], counts))
-        letters, offsets = self.texts
-        texts = gather_texts(letters, offsets[:-1][rows], offsets[1:][rows])
+        text, offsets = self.texts
+        texts = gather_texts(text, offsets[:-1][rows], offsets[1:][rows])
         return Outlines(self.kinds[rows], parts, offsets_of(counts), texts, self.sizes[rows])
 
     def filled_from(self, other: Outlines) -> Outlines:

@@ -14,7 +14,7 @@ import numpy as np
 from cocoeval_lite._base.arrays import Bytes, Floats, Ints, Ints2D, Ragged, offsets_of
 from cocoeval_lite._base.threads import run_all, shares
 from cocoeval_lite._geometry.rings import Rings
-from cocoeval_lite._geometry.rle import MAX_LETTERS, write_runs
+from cocoeval_lite._geometry.rle import MAX_CHARACTERS, write_runs
 from cocoeval_lite._native import inline, kernel
 
 FINE = 5
@@ -24,16 +24,18 @@ Y_BITS = 2**PART_SHIFT - 1
 FIRST_COLUMN, COLUMNS, CROSSINGS = range(3)
 
 
-class Survey(NamedTuple):
+class FillPlan(NamedTuple):
+    """Polygons, and how much room filling each record takes."""
+
     rings: Rings
     sizes: Ints2D  # Height and width.
     extents: Ints2D  # FIRST_COLUMN, COLUMNS and CROSSINGS of each record.
 
     @staticmethod
-    def of(rings: Rings, sizes: Ints2D) -> Survey:
+    def of(rings: Rings, sizes: Ints2D) -> FillPlan:
         extents = np.empty((len(sizes), 3), np.int64)
-        survey_polygons(*rings.parts, rings.first_part, sizes, extents)
-        return Survey(rings, sizes, extents)
+        measure_polygons(*rings.parts, rings.first_part, sizes, extents)
+        return FillPlan(rings, sizes, extents)
 
     @property
     def work(self) -> Ints:
@@ -46,7 +48,7 @@ class Survey(NamedTuple):
 
         def fill_share(share: slice) -> Ragged:
             extents = self.extents[share]
-            letters = np.empty(MAX_LETTERS * int((extents[:, CROSSINGS] + 1).sum()), np.uint8)
+            rle = np.empty(MAX_CHARACTERS * int((extents[:, CROSSINGS] + 1).sum()), np.uint8)
             offsets = np.zeros(len(extents) + 1, np.int64)
             cursors, crossings, runs = np.empty((3, work[share].max() + 2), np.int64)
             fill_polygons(
@@ -54,13 +56,13 @@ class Survey(NamedTuple):
                 self.rings.first_part[share.start : share.stop + 1],
                 self.sizes[share],
                 extents,
-                cursors,
-                crossings,
-                runs,
-                letters,
-                offsets[1:],
+                cursors=cursors,
+                crossings=crossings,
+                runs=runs,
+                rle=rle,
+                ends=offsets[1:],
             )
-            return Ragged(letters[: offsets[-1]].copy(), offsets)
+            return Ragged(rle[: offsets[-1]].copy(), offsets)
 
         return Ragged.concatenate(run_all(fill_share, shares(offsets_of(work), threads), threads))
 
@@ -77,9 +79,10 @@ def column_from(x: int, width: int) -> int:
 
 
 @kernel
-def survey_polygons(
+def measure_polygons(
     values: Floats, offsets: Ints, first_part: Ints, sizes: Ints2D, extents: Ints2D
 ) -> None:
+    """Find the columns of pixels that each record spans, and how often its edges cross them."""
     for row in range(len(sizes)):
         width = sizes[row, 1]
         low, high, crossings = width, 0, 0
@@ -185,9 +188,14 @@ def fill_polygons(
     cursors: Ints,
     crossings: Ints,
     runs: Ints,
-    letters: Bytes,
+    rle: Bytes,
     ends: Ints,
 ) -> None:
+    """Write each record's mask into `rle`, and note in `ends` where its text ends.
+
+    The scratch space holds one record: `crossings` column by column, with `cursors` at each
+    column's next free place, and `runs` first as the pixels at which the fill flips.
+    """
     used = 0
     for row in range(len(sizes)):
         height, width = sizes[row, 0], sizes[row, 1]
@@ -222,4 +230,4 @@ def fill_polygons(
             count += 1
         for at in range(count - 1, 0, -1):
             runs[at] -= runs[at - 1]
-        used = ends[row] = write_runs(runs[:count], letters, used)
+        used = ends[row] = write_runs(runs[:count], rle, used)

@@ -34,7 +34,7 @@ def regions_of_rings(rings: Rings) -> tuple[Array, Flags]:
 
 
 def _surfaces(geometries: Array) -> Array:
-    """Without the lines and points that mending leaves where a ring has no width."""
+    """Without the lines and points that fixing it leaves where a ring has no width."""
     members, owners = shapely.get_parts(geometries, return_index=True)
     pieces, member = shapely.get_parts(members, return_index=True)
     solid = shapely.get_dimensions(pieces) == 2
@@ -44,10 +44,10 @@ def _surfaces(geometries: Array) -> Array:
     return surfaces
 
 
-def region_of_mask(letters: Bytes, height: int) -> Any:
+def region_of_mask(rle: Bytes, height: int) -> Any:
     """Just the squares of a sound mask's pixels."""
-    starts, ends = np.empty((2, len(letters) + 1), np.int64)
-    count = decode_mask(letters, starts, ends)
+    starts, ends = np.empty((2, len(rle) + 1), np.int64)
+    count = decode_mask(rle, starts, ends)
     left, top = np.divmod(starts[:count], height)
     right, bottom = np.divmod(ends[:count], height)
     # A run is the rest of its first column, some whole columns, and the start of its last.

@@ -2,7 +2,7 @@
 
 Pixels are numbered down the columns, and runs alternate, background first. From the fourth on, a
 run is written as its difference from the run two before. A number is written five bits to a
-letter, lowest first, in two's complement. A sixth bit says that more letters follow.
+character, lowest first, in two's complement. A sixth bit says that more characters follow.
 """
 
 from __future__ import annotations
@@ -11,21 +11,21 @@ from cocoeval_lite._base.arrays import Bytes, Floats, Floats2D, Indexes, Ints, I
 from cocoeval_lite._native import inline, kernel
 from cocoeval_lite._native.bits import byte_at
 
-FIRST_LETTER, MORE, SIGN, DIGIT, DIGIT_BITS = 48, 32, 16, 31, 5
+FIRST_CHARACTER, MORE, SIGN, DIGIT, DIGIT_BITS = 48, 32, 16, 31, 5
 MAX_PIXELS = 2**32 - 1  # The format counts in 32 bits.
-MAX_LETTERS = 7  # To a number.
+MAX_CHARACTERS = 7  # To a number.
 CORRUPT = 2**40  # More than any run, and than any difference between two.
 
 
 @inline
-def read_count(letters: Bytes, at: int, stop: int) -> tuple[int, int]:
+def read_count(rle: Bytes, at: int, stop: int) -> tuple[int, int]:
     """The end and the value of the number at `at`, which is before `stop`."""
-    code = byte_at(letters, at) - FIRST_LETTER
+    code = byte_at(rle, at) - FIRST_CHARACTER
     if 0 <= code < MORE:
         return at + 1, (code ^ SIGN) - SIGN
     value = 0
-    for place in range(min(stop - at, MAX_LETTERS)):
-        code = byte_at(letters, at + place) - FIRST_LETTER
+    for place in range(min(stop - at, MAX_CHARACTERS)):
+        code = byte_at(rle, at + place) - FIRST_CHARACTER
         if not 0 <= code < 2 * MORE:
             break
         if code < MORE:
@@ -36,43 +36,45 @@ def read_count(letters: Bytes, at: int, stop: int) -> tuple[int, int]:
 
 @inline
 def read_runs(
-    letters: Bytes, at: int, stop: int, pair: int, gap: int, run: int
+    rle: Bytes, at: int, stop: int, pair: int, gap: int, run: int
 ) -> tuple[int, int, int]:
     """Read pair number `pair` of a gap and a foreground run, given the pair before it.
 
     Where the text ends after the gap, the run is empty.
     """
-    at, change = read_count(letters, at, stop)
+    at, change = read_count(rle, at, stop)
     gap = change + (gap if pair > 1 else 0)
     if at == stop:
         return at, gap, 0
-    at, change = read_count(letters, at, stop)
+    at, change = read_count(rle, at, stop)
     return at, gap, run + change
 
 
 @inline
-def write_runs(runs: Ints, letters: Bytes, at: int) -> int:
+def write_runs(runs: Ints, rle: Bytes, at: int) -> int:
+    """Write one mask's runs from `at` on, and give the end."""
     for index in range(len(runs)):
         value = runs[index] - (runs[index - 2] if index > 2 else 0)
         while not -SIGN <= value < SIGN:
-            letters[at] = FIRST_LETTER + MORE + (value & DIGIT)
+            rle[at] = FIRST_CHARACTER + MORE + (value & DIGIT)
             value >>= DIGIT_BITS
             at += 1
-        letters[at] = FIRST_LETTER + (value & DIGIT)
+        rle[at] = FIRST_CHARACTER + (value & DIGIT)
         at += 1
     return at
 
 
 @kernel
-def compress_runs(runs: Ints, offsets: Ints, letters: Bytes, ends: Ints) -> None:
+def compress_runs(runs: Ints, offsets: Ints, rle: Bytes, ends: Ints) -> None:
+    """Write the masks' runs one after another, and note where each one's text ends."""
     at = 0
     for row in range(len(ends)):
-        at = ends[row] = write_runs(runs[offsets[row] : offsets[row + 1]], letters, at)
+        at = ends[row] = write_runs(runs[offsets[row] : offsets[row + 1]], rle, at)
 
 
 @kernel
 def measure_masks(
-    letters: Bytes, spans: Ints2D, sizes: Ints2D, areas: Floats, corners: Floats2D
+    rle: Bytes, spans: Ints2D, sizes: Ints2D, areas: Floats, corners: Floats2D
 ) -> None:
     """Find each mask's area and bounds. The area is -1 unless the runs just fill the mask."""
     for row in range(len(spans)):
@@ -81,7 +83,7 @@ def measure_masks(
         pair = gap = run = position = area = y = first = last = bottom = 0
         top = height
         while at < stop:
-            at, gap, run = read_runs(letters, at, stop, pair, gap, run)
+            at, gap, run = read_runs(rle, at, stop, pair, gap, run)
             pair += 1
             position += gap + run
             if (gap | run | (pixels - position)) < 0:
@@ -106,11 +108,11 @@ def measure_masks(
 
 
 @inline
-def list_foreground(letters: Bytes, at: int, stop: int, starts: Ints, ends: Ints) -> int:
+def list_foreground(rle: Bytes, at: int, stop: int, starts: Ints, ends: Ints) -> int:
     """List where each foreground run of a sound mask starts and ends, and then a sentinel."""
     pair = gap = run = position = 0
     while at < stop:
-        at, gap, run = read_runs(letters, at, stop, pair, gap, run)
+        at, gap, run = read_runs(rle, at, stop, pair, gap, run)
         starts[pair] = position + gap
         position = ends[pair] = position + gap + run
         pair += 1
@@ -119,16 +121,17 @@ def list_foreground(letters: Bytes, at: int, stop: int, starts: Ints, ends: Ints
 
 
 @kernel
-def decode_mask(letters: Bytes, starts: Ints, ends: Ints) -> int:
-    return list_foreground(letters, 0, len(letters), starts, ends)
+def decode_mask(rle: Bytes, starts: Ints, ends: Ints) -> int:
+    """List where each foreground run of one mask starts and ends, and count them."""
+    return list_foreground(rle, 0, len(rle), starts, ends)
 
 
 @kernel
 def intersect_masks(
-    letters: Bytes,
+    rle: Bytes,
     spans: Ints2D,
     rows: Indexes,
-    other_letters: Bytes,
+    other_rle: Bytes,
     other_spans: Ints2D,
     other_rows: Indexes,
     starts: Ints,
@@ -139,13 +142,11 @@ def intersect_masks(
     for index in range(len(rows)):
         other = other_rows[index]
         if index == 0 or other != other_rows[index - 1]:
-            list_foreground(
-                other_letters, other_spans[other, 0], other_spans[other, 1], starts, ends
-            )
+            list_foreground(other_rle, other_spans[other, 0], other_spans[other, 1], starts, ends)
         at, stop = spans[rows[index], 0], spans[rows[index], 1]
         pair = gap = run = end = total = ahead = 0
         while at < stop:
-            at, gap, run = read_runs(letters, at, stop, pair, gap, run)
+            at, gap, run = read_runs(rle, at, stop, pair, gap, run)
             pair += 1
             start = end + gap
             end = start + run

@@ -56,7 +56,7 @@ class Shapes(Protocol):
         """The overlap of each pair, these shapes being the predictions."""
 
     def outline(self, row: int) -> list[Floats2D]:
-        """Closed paths of x and y that show one shape in a picture."""
+        """Closed paths of x and y that show one shape in an image."""
 
     def coco_members(self, row: int) -> dict[str, Any]:
         """One shape as the members of a COCO record."""

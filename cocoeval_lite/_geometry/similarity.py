@@ -42,10 +42,10 @@ def squared_gap(left: float, top: float, right: float, bottom: float, zone: Floa
 
 
 @inline
-def squared_distance(ours: Floats, theirs: Floats, zone: Floats, unlabelled: bool) -> float:
+def squared_distance(point: Floats, target: Floats, zone: Floats, unlabelled: bool) -> float:
     if unlabelled:
-        return squared_gap(ours[X], ours[Y], ours[X], ours[Y], zone)
-    across, down = ours[X] - theirs[X], ours[Y] - theirs[Y]
+        return squared_gap(point[X], point[Y], point[X], point[Y], zone)
+    across, down = point[X] - target[X], point[Y] - target[Y]
     return float(across * across + down * down)
 
 
@@ -78,14 +78,16 @@ def list_exponents(
         used[pair] = 0
         if squared_gap(extent[0], extent[1], extent[2], extent[3], zone) > limit * widest:
             continue
-        ours, theirs = points[rows[pair]], targets[target]
+        predicted, labelled = points[rows[pair]], targets[target]
         near, count = False, 0
         for point in range(len(variances)):
-            distance = squared_distance(ours[point], theirs[point], zone, anywhere)
-            counts = anywhere | (theirs[point, VISIBILITY] > 0)
+            distance = squared_distance(predicted[point], labelled[point], zone, anywhere)
+            counts = anywhere | (labelled[point, VISIBILITY] > 0)
             near |= counts & (distance <= limit * variances[point])
-        for point in range(len(variances) if near else 0):
-            distance = squared_distance(ours[point], theirs[point], zone, anywhere)
+        if not near:
+            continue
+        for point in range(len(variances)):
+            distance = squared_distance(predicted[point], labelled[point], zone, anywhere)
             exponents[pair, count] = -(distance / variances[point] / scale / 2)
-            count += anywhere | (theirs[point, VISIBILITY] > 0)
+            count += anywhere | (labelled[point, VISIBILITY] > 0)
         used[pair] = count

@@ -15,10 +15,10 @@ LEFT, RIGHT, LEFT_Y, SLOPE, SIGN = range(5)
 SHORTEST_SPAN = 1e-200  # An edge that is narrower has no area under it, and no finite slope.
 
 
-def shared_areas(ours: Array, rows: Array, theirs: Array, their_rows: Array) -> Floats:
+def shared_areas(regions: Array, rows: Array, others: Array, other_rows: Array) -> Floats:
     """Of each pair of rows of two columns of valid regions."""
     areas = np.empty(len(rows))
-    sum_trapezoids(*_edges(ours, rows), *_edges(theirs, their_rows), areas)
+    sum_trapezoids(*_edges(regions, rows), *_edges(others, other_rows), areas)
     return areas
 
 
@@ -63,19 +63,21 @@ def sum_trapezoids(
     other_regions: Ints,
     areas: Floats,
 ) -> None:
-    """Sweep from the left, so that only edges that stand above each other are compared."""
+    """Find the area that each pair shares, in a sweep from the left over both regions' edges."""
     for pair in range(len(areas)):
-        ours = edges[offsets[regions[pair]] : offsets[regions[pair] + 1]]
+        leading = edges[offsets[regions[pair]] : offsets[regions[pair] + 1]]
         region = other_regions[pair]
-        theirs = other_edges[other_offsets[region] : other_offsets[region + 1]]
-        axis = ours[0, LEFT_Y] if len(ours) else 0.0  # Any will do, and a near one rounds least.
+        trailing = other_edges[other_offsets[region] : other_offsets[region + 1]]
+        axis = (
+            leading[0, LEFT_Y] if len(leading) else 0.0
+        )  # Any will do, and a near one rounds least.
         area = 0.0
-        while len(ours) and len(theirs):
-            if theirs[0, LEFT] < ours[0, LEFT]:
-                ours, theirs = theirs, ours
+        while len(leading) and len(trailing):
+            if trailing[0, LEFT] < leading[0, LEFT]:
+                leading, trailing = trailing, leading
             at = 0
-            while at < len(theirs) and theirs[at, LEFT] < ours[0, RIGHT]:
-                area += under_both(ours[0], theirs[at], axis)
+            while at < len(trailing) and trailing[at, LEFT] < leading[0, RIGHT]:
+                area += under_both(leading[0], trailing[at], axis)
                 at += 1
-            ours = ours[1:]
+            leading = leading[1:]
         areas[pair] = area

@@ -35,7 +35,6 @@ def voc07(options: Options) -> Protocol:
         integration=Integration(running_sum_at_levels, evenly_spaced(0, 1, 11)),
         list_metrics=metrics,
         overlap=OverlapRule(inclusive_pixels=True),
-        own_warnings=("difficult-flag",),
     )
 
 

@@ -42,7 +42,7 @@ def _enclosing(raw: RawShapes, boxes: Boxes, outlines: Outlines) -> BuiltShapes:
     if raster.any():
         _, _, _, pixels, corners = encoding.encode(outlines, raw)
         boxes = boxes.replaced(raster & boxless, Boxes(corners, corners=True))
-        warnings += encoding.misfits(outlines, raw)[1]
+        warnings += encoding.wrong_sizes(outlines, raw)[1]
     areas = checked_areas(boxes, raw.faults, required=True)
     by_mask = raster & (sized_by_masks or raw.is_truth)
     return BuiltShapes(boxes, np.where(by_mask, pixels, areas), warnings)

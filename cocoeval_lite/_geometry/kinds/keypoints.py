@@ -77,14 +77,24 @@ class Skeletons:
         exponents, used = np.empty((block, len(variances))), np.empty(block, np.int64)
         for start in range(0, len(overlaps), block):
             share = slice(start, start + block)
-            ours, theirs = pairs.predictions[share], pairs.objects[share]
-            targets = objects.points, objects.zones, objects.unlabelled, objects.scale, theirs
+            rows, object_rows = pairs.predictions[share], pairs.objects[share]
             list_exponents(
-                self.points, self.zones, ours, *targets, variances, reach, exponents, used
+                points=self.points,
+                extents=self.zones,
+                rows=rows,
+                targets=objects.points,
+                zones=objects.zones,
+                unlabelled=objects.unlabelled,
+                scales=objects.scale,
+                target_rows=object_rows,
+                variances=variances,
+                reach=reach,
+                exponents=exponents,
+                used=used,
             )
             # The last bit depends on numpy's exp and on its order of summing, so numpy does both.
-            for count in np.flatnonzero(np.bincount(used[: len(ours)])[1:]) + 1:
-                chosen = np.flatnonzero(used[: len(ours)] == count)
+            for count in np.flatnonzero(np.bincount(used[: len(rows)])[1:]) + 1:
+                chosen = np.flatnonzero(used[: len(rows)] == count)
                 overlaps[start + chosen] = np.exp(exponents[chosen, :count]).sum(axis=1) / count
         return overlaps
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from cocoeval_lite._base.arrays import Array, Flags, Floats, Floats2D, Floats3D, Ragged, offsets_of
 from cocoeval_lite._base.errors import InputWarning, counted
-from cocoeval_lite._geometry.boxes import Boxes, overlap_ratio, promising
+from cocoeval_lite._geometry.boxes import Boxes, overlap_ratio, prefilter
 from cocoeval_lite._geometry.clipping import (
     MAX_CORNERS,
     clip_quadrilaterals,
@@ -62,20 +62,20 @@ class Quadrilaterals:
         )
 
     def overlaps(self, objects: Quadrilaterals, pairs: Pairs) -> Floats:
-        ours, theirs = pairs.predictions, pairs.objects
-        predicted, labelled = self.surface[ours], objects.surface[theirs]
-        chosen, shared = promising(self, objects, pairs), np.zeros(len(ours))
+        rows, object_rows = pairs.predictions, pairs.objects
+        predicted, labelled = self.surface[rows], objects.surface[object_rows]
+        chosen, shared = prefilter(self, objects, pairs), np.zeros(len(rows))
         areas, scratch = np.empty(len(chosen)), np.empty((2, MAX_CORNERS, 2))
-        sides = self.corners, ours[chosen], objects.corners, theirs[chosen]
+        sides = self.corners, rows[chosen], objects.corners, object_rows[chosen]
         clip_quadrilaterals(*sides, scratch, areas)
         shared[chosen] = areas
         shared = np.minimum(shared, np.minimum(predicted, labelled))
         overlaps = overlap_ratio(shared, predicted, labelled, pairs)
-        if len(hard := chosen[~(self.convex[ours[chosen]] & objects.convex[theirs[chosen]])]):
+        if len(hard := chosen[~(self.convex[rows[chosen]] & objects.convex[object_rows[chosen]])]):
             each = np.arange(len(hard), dtype=np.int32)
             few = pairs._replace(predictions=each, objects=each, crowd=pairs.crowd[hard])
-            others = _as_polygons(objects.corners[theirs[hard]])[0]
-            overlaps[hard] = _as_polygons(self.corners[ours[hard]])[0].overlaps(others, few)
+            others = _as_polygons(objects.corners[object_rows[hard]])[0]
+            overlaps[hard] = _as_polygons(self.corners[rows[hard]])[0].overlaps(others, few)
         return overlaps
 
     def outline(self, row: int) -> list[Floats2D]:
@@ -151,7 +151,7 @@ def build(raw: RawShapes) -> BuiltShapes:
         "Score other outlines with --iou-type polygon",
     )
     inverted = np.flatnonzero(centred)[(given[:, 2] < 0) | (given[:, 3] < 0)]
-    faults.add(inverted, "the oriented box has a negative width or height", "Mend the box")
+    faults.add(inverted, "the oriented box has a negative width or height", "Fix the box")
     wild = rows_out_of_range(Ragged(corners.ravel(), CORNERS * np.arange(len(corners) + 1)))
     report_out_of_range(faults, wild)
     corners[wild] = 0

@@ -13,7 +13,7 @@ import shapely
 from cocoeval_lite._base.arrays import Array, Floats, Floats2D
 from cocoeval_lite._base.threads import even_shares, run_all
 from cocoeval_lite._geometry import encoding
-from cocoeval_lite._geometry.boxes import Boxes, overlap_ratio, promising
+from cocoeval_lite._geometry.boxes import Boxes, overlap_ratio, prefilter
 from cocoeval_lite._geometry.regions import paths_of, region_of_mask, regions_of_rings
 from cocoeval_lite._geometry.rings import checked_rings, is_raster, result_areas, with_rectangles
 from cocoeval_lite._geometry.shapes import ROUNDING, BuiltShapes, Pairs, RawShapes
@@ -55,12 +55,14 @@ class Polygons:
 
     def overlaps(self, objects: Polygons, pairs: Pairs) -> Floats:
         predicted, labelled = self.surface[pairs.predictions], objects.surface[pairs.objects]
-        chosen, shared = promising(self, objects, pairs), np.zeros(len(predicted))
-        ours, theirs = pairs.predictions, pairs.objects
-        shared[chosen] = shared_areas(self.regions, ours[chosen], objects.regions, theirs[chosen])
+        chosen, shared = prefilter(self, objects, pairs), np.zeros(len(predicted))
+        rows, object_rows = pairs.predictions, pairs.objects
+        shared[chosen] = shared_areas(
+            self.regions, rows[chosen], objects.regions, object_rows[chosen]
+        )
         steps = overlap_ratio(shared, predicted, labelled, pairs)[chosen] * THRESHOLD_STEPS
         close = chosen[np.abs(steps - steps.round()) <= ROUNDING * THRESHOLD_STEPS]
-        regions = self.regions[ours[close]], objects.regions[theirs[close]]
+        regions = self.regions[rows[close]], objects.regions[object_rows[close]]
         shared[close] = _overlaid(*regions, expected=shared[close])
         shared = np.minimum(shared, np.minimum(predicted, labelled))
         return overlap_ratio(shared, predicted, labelled, pairs)
@@ -78,11 +80,11 @@ class Polygons:
         return {"segmentation": parts}
 
 
-def _overlaid(ours: Array, theirs: Array, expected: Floats) -> Floats:
+def _overlaid(predictions: Array, objects: Array, expected: Floats) -> Floats:
     """The areas that pairs share. Those that are not as `expected` meet again, on a grid."""
-    areas: Floats = shapely.area(shapely.intersection(ours, theirs))
-    for pair in np.flatnonzero(np.abs(areas - expected) > AGREEMENT * shapely.area(ours)):
-        both = ours[pair], theirs[pair]
+    areas: Floats = shapely.area(shapely.intersection(predictions, objects))
+    for pair in np.flatnonzero(np.abs(areas - expected) > AGREEMENT * shapely.area(predictions)):
+        both = predictions[pair], objects[pair]
         _, magnitude = math.frexp(max(np.abs(shapely.bounds(both)).max(), MIN_REACH))
         areas[pair] = shapely.intersection(*both, grid_size=2.0 ** (magnitude - GRID_BITS)).area
     return areas
@@ -98,12 +100,12 @@ def build(raw: RawShapes) -> BuiltShapes:
 
     run_all(unite, even_shares(len(regions), raw.threads, MIN_SHARE), raw.threads)
     if len(rasters := np.flatnonzero(is_raster(outlines))):
-        letters, spans, sizes, _, _ = encoding.encode(outlines, raw)
+        rle, spans, sizes, _, _ = encoding.encode(outlines, raw)
 
         def trace(row: int) -> None:
-            regions[row] = region_of_mask(letters[slice(*spans[row])], sizes[row, 0])
+            regions[row] = region_of_mask(rle[slice(*spans[row])], sizes[row, 0])
 
         run_all(trace, rasters.tolist(), raw.threads)
-        warnings += encoding.misfits(outlines, raw)[1]
+        warnings += encoding.wrong_sizes(outlines, raw)[1]
     polygons = Polygons.of(regions)
     return BuiltShapes(polygons, result_areas(raw, polygons.surface), warnings + about_rings)

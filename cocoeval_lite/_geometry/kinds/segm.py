@@ -10,10 +10,11 @@ import numpy as np
 
 from cocoeval_lite._base.arrays import Array, Bytes, Flags, Floats, Floats2D, Ints2D, offsets_of
 from cocoeval_lite._base.errors import InputError, InputWarning
-from cocoeval_lite._geometry import encoding, rle
-from cocoeval_lite._geometry.boxes import Boxes, overlap_ratio, promising
+from cocoeval_lite._geometry import encoding
+from cocoeval_lite._geometry.boxes import Boxes, overlap_ratio, prefilter
 from cocoeval_lite._geometry.outlines import gather_texts
 from cocoeval_lite._geometry.rings import Rings, checked_rings, result_areas, with_rectangles
+from cocoeval_lite._geometry.rle import intersect_masks
 from cocoeval_lite._geometry.shapes import BuiltShapes, Pairs, RawShapes
 
 OTHER_SIZE = -1.0  # The overlap that pycocotools gives masks of unlike sizes.
@@ -23,65 +24,65 @@ OTHER_SIZE = -1.0  # The overlap that pycocotools gives masks of unlike sizes.
 class Masks:
     confined: ClassVar[bool] = True
 
-    letters: Bytes
-    spans: Ints2D  # Where each mask starts and stops among the letters.
+    rle: Bytes
+    spans: Ints2D  # Where each mask starts and stops in `rle`.
     sizes: Ints2D  # Height and width.
     pixels: Floats
     bounds: Boxes
-    misfit: Flags  # Whether the size differs from the image's, which a warning has said.
+    wrong_size: Flags  # Whether the size differs from the image's, which a warning has said.
 
     @staticmethod
-    def of(encoded: encoding.Encoded, misfit: Flags) -> Masks:
-        letters, spans, sizes, pixels, corners = encoded
-        return Masks(letters, spans, sizes, pixels, Boxes(corners, corners=True), misfit)
+    def of(encoded: encoding.Encoded, wrong_size: Flags) -> Masks:
+        rle, spans, sizes, pixels, corners = encoded
+        return Masks(rle, spans, sizes, pixels, Boxes(corners, corners=True), wrong_size)
 
     @classmethod
     def concatenate(cls, pieces: Sequence[Masks]) -> Masks:
-        starts = offsets_of([len(piece.letters) for piece in pieces])
+        starts = offsets_of([len(piece.rle) for piece in pieces])
         return cls(
-            np.concatenate([piece.letters for piece in pieces]),
+            np.concatenate([piece.rle for piece in pieces]),
             np.concatenate([piece.spans + starts[at] for at, piece in enumerate(pieces)]),
             np.concatenate([piece.sizes for piece in pieces]),
             np.concatenate([piece.pixels for piece in pieces]),
             Boxes.concatenate([piece.bounds for piece in pieces]),
-            np.concatenate([piece.misfit for piece in pieces]),
+            np.concatenate([piece.wrong_size for piece in pieces]),
         )
 
     def areas(self) -> Floats:
         return self.pixels
 
     def take(self, rows: Array) -> Masks:
-        letters, offsets = gather_texts(self.letters, *self.spans[rows].T)
+        rle, offsets = gather_texts(self.rle, *self.spans[rows].T)
         return Masks(
-            letters,
+            rle,
             np.column_stack([offsets[:-1], offsets[1:]]),
             self.sizes[rows],
             self.pixels[rows],
             self.bounds.take(rows),
-            self.misfit[rows],
+            self.wrong_size[rows],
         )
 
     def overlaps(self, objects: Masks, pairs: Pairs) -> Floats:
-        ours, theirs = pairs.predictions, pairs.objects
-        predicted, labelled = self.pixels[ours], objects.pixels[theirs]
+        rows, object_rows = pairs.predictions, pairs.objects
+        predicted, labelled = self.pixels[rows], objects.pixels[object_rows]
         alike = self._sizes_agree(objects, pairs)
-        chosen = promising(self, objects, pairs)
+        chosen = prefilter(self, objects, pairs)
         chosen = chosen[alike[chosen]]
-        chosen = chosen[np.argsort(theirs[chosen])]
+        chosen = chosen[np.argsort(object_rows[chosen])]
 
-        longest = int(np.diff(objects.spans[theirs[chosen]]).max(initial=0))
+        longest = int(np.diff(objects.spans[object_rows[chosen]]).max(initial=0))
         starts, ends = np.empty((2, longest + 1), np.int64)
-        counts, shared = np.empty(len(chosen)), np.zeros(len(ours))
-        rle.intersect_masks(
-            self.letters,
-            self.spans,
-            ours[chosen],
-            objects.letters,
-            objects.spans,
-            theirs[chosen],
-            starts,
-            ends,
-            counts,
+        counts, shared = np.empty(len(chosen)), np.zeros(len(rows))
+        intersect_masks(
+            rle=self.rle,
+            spans=self.spans,
+            rows=rows[chosen],
+            other_rle=objects.rle,
+            other_spans=objects.spans,
+            other_rows=object_rows[chosen],
+            starts=starts,
+            ends=ends,
+            shared=counts,
         )
         shared[chosen] = counts
         overlaps = overlap_ratio(shared, predicted, labelled, pairs)
@@ -90,20 +91,22 @@ class Masks:
         return overlaps
 
     def _sizes_agree(self, objects: Masks, pairs: Pairs) -> Flags:
-        ours, theirs = self.sizes.take(pairs.predictions, 0), objects.sizes.take(pairs.objects, 0)
-        alike: Flags = (ours[:, 0] == theirs[:, 0]) & (ours[:, 1] == theirs[:, 1])
-        unexplained = ~(alike | self.misfit[pairs.predictions] | objects.misfit[pairs.objects])
+        predicted = self.sizes.take(pairs.predictions, 0)
+        labelled = objects.sizes.take(pairs.objects, 0)
+        alike: Flags = (predicted[:, 0] == labelled[:, 0]) & (predicted[:, 1] == labelled[:, 1])
+        warned = self.wrong_size[pairs.predictions] | objects.wrong_size[pairs.objects]
+        unexplained = ~(alike | warned)
         if unexplained.any():
             at = unexplained.argmax()
             raise InputError(
-                f"A predicted mask has the height and width {ours[at].tolist()}, but an object's "
-                f"mask in the same image has {theirs[at].tolist()}. Resize the predicted masks "
-                "to the image."
+                f"A predicted mask has the height and width {predicted[at].tolist()}, but an "
+                f"object's mask in the same image has {labelled[at].tolist()}. Resize the "
+                "predicted masks to the image."
             )
         return alike
 
     def text(self, row: int) -> Bytes:
-        return self.letters[self.spans[row, 0] : self.spans[row, 1]]
+        return self.rle[self.spans[row, 0] : self.spans[row, 1]]
 
     def outline(self, row: int) -> list[Floats2D]:
         from cocoeval_lite._geometry.regions import paths_of, region_of_mask
@@ -119,8 +122,8 @@ def build(raw: RawShapes) -> BuiltShapes:
     outlines, warnings = with_rectangles(raw, "segmentation")
     rings, about_rings = checked_rings(outlines, raw.faults)
     encoded = encoding.encode(outlines, raw, rings)
-    misfit, about_sizes = encoding.misfits(outlines, raw)
-    masks = Masks.of(encoded, misfit)
+    wrong_size, about_sizes = encoding.wrong_sizes(outlines, raw)
+    masks = Masks.of(encoded, wrong_size)
     warnings += about_rings + about_sizes + _about_scale(rings, raw)
     return BuiltShapes(masks, result_areas(raw, masks.pixels), warnings)
 
