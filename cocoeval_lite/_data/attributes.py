@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeAlias
@@ -35,10 +35,10 @@ class Attributes(Mapping[str, Array]):
         return Attributes(_Members(list(rows), taken))
 
     @staticmethod
-    def concatenate(parts: Sequence[Attributes], counts: Sequence[int]) -> Attributes:
-        if all(part._columns == {} for part in parts):
+    def concatenate(parts: Sequence[Attributes], counts: Iterable[int]) -> Attributes:
+        if all(part._columns == {} for part in set(parts)):
             return NO_ATTRIBUTES
-        return Attributes(partial(_concatenated, parts, counts))
+        return Attributes(partial(_concatenated, parts, list(counts)))
 
     def take(self, rows: Array) -> Attributes:
         return self if self._columns == {} else Attributes(partial(_taken, self, rows))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import functools
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -38,10 +39,10 @@ def joined_columns(tables: Sequence[Any]) -> dict[str, Any]:
         if isinstance(first, dict):
             return {name: np.concatenate([part[name] for part in parts]) for name in first}
         if isinstance(first, Attributes):
-            return Attributes.concatenate(parts, [len(table) for table in tables])
+            return Attributes.concatenate(parts, map(len, tables))
         if isinstance(first, np.ndarray):
             return np.concatenate(parts)
         return None if any(part is None for part in parts) else first.concatenate(parts)
 
     names = column_names(tables[0].__class__)
-    return {name: join([getattr(table, name) for table in tables]) for name in names}
+    return {name: join(list(map(attrgetter(name), tables))) for name in names}

@@ -66,11 +66,11 @@ def _joined(sides: Sequence[Side], extras: Sequence[Extras]) -> tuple[Side, Ints
     """The rows of all updates, and where those of each image start, in order of arrival."""
     columns = joined_columns(sides)
     columns["attributes"] = Attributes(partial(row_attributes, extras))
-    counts = [
-        np.bincount(side.image, minlength=len(part.counts))
+    counts = chain.from_iterable(
+        part.counts if part.dropped is None else np.bincount(side.image, minlength=len(part.counts))
         for side, part in zip(sides, extras, strict=True)
-    ]
-    return replace(sides[0], **columns), offsets_of(np.concatenate(counts))
+    )
+    return replace(sides[0], **columns), offsets_of(list(counts))
 
 
 def _of_images(side: Side, offsets: Ints, images: Ints) -> Side:

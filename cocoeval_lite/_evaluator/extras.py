@@ -16,6 +16,8 @@ from cocoeval_lite._formats.coco.listings import LVIS_KEYS
 from cocoeval_lite._formats.coco.values import taken_members
 from cocoeval_lite._geometry import GEOMETRIES
 
+_LOOP_KEYS = (key for geometry in GEOMETRIES.values() for key in geometry.loop_keys)
+_TAKEN = {"labels", "scores", "boxes", *_LOOP_KEYS, *LVIS_KEYS, *taken_members()}
 _SCALARS = (str, int, float, np.number, np.bool_, type(None))
 
 
@@ -26,10 +28,8 @@ class Extras(NamedTuple):
 
 
 def copy_extras(samples: Samples, faults: Faults) -> Extras:
-    names = set().union(*samples.items) - {"labels", "scores", "boxes", *LVIS_KEYS}
-    names -= taken_members().union(*(geometry.loop_keys for geometry in GEOMETRIES.values()))
     items: list[dict[str, Any]] = [{} for _ in samples.items]
-    for name in sorted(names, key=str):
+    for name in sorted(set().union(*samples.items) - _TAKEN, key=str):
         for copies, item in zip(items, samples.items, strict=True):
             value = item.get(name)
             if getattr(value, "ndim", 2) < 2:
