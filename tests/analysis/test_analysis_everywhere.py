@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import cocoeval_lite as cl
-from cocoeval_lite._engine.protocol import PROTOCOLS
 from cocoeval_lite._geometry import GEOMETRIES
+from cocoeval_lite._protocols import PROTOCOLS
 
 from support.scenes import counts_of, documents, random_scene
 

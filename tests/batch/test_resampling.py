@@ -2,25 +2,23 @@ import numpy as np
 import pytest
 
 import cocoeval_lite as cl
+from cocoeval_lite._data.options import Options
 from cocoeval_lite._engine.resampling import draw_weights, resample, weighted_metric
 from cocoeval_lite._engine.weighted import DRAWS
+from cocoeval_lite._geometry import GEOMETRIES
+from cocoeval_lite._protocols import PROTOCOLS, make_protocol
 
 from support.checkpoints import make_predictions, make_truth, resampled
 from support.reference import pycocotools_run
 
 SETTINGS = [
-    {},
+    *({"protocol": name} for name in PROTOCOLS),
+    *({"iou_type": name} for name in GEOMETRIES),
     {"max_dets": (1, 2)},
     {"iou": np.linspace(0.25, 0.95, 71)},
-    {"protocol": "voc07"},
-    {"protocol": "voc12"},
+    {"iou": np.arange(0.5, 0.96, 0.05)},
     {"protocol": "voc12", "iou": (0.3, 0.7)},
-    {"protocol": "lvis"},
-    {"protocol": "lvis", "max_dets": 3},
-    {"protocol": "dota", "iou_type": "obb"},
-    {"iou_type": "segm"},
-    {"iou_type": "polygon"},
-    {"iou_type": "keypoints"},
+    {"protocol": "lvis", "max_dets": (1, 3)},
 ]
 
 
@@ -33,7 +31,7 @@ def weighted_metrics(truth, predictions, weights, **options):
 @pytest.mark.parametrize("score_steps", [1, 4, 10**6])
 @pytest.mark.parametrize("options", SETTINGS, ids=lambda options: str(options)[:40])
 def test_a_weighted_draw_equals_scoring_copies_of_the_images(options, score_steps):
-    iou_type = options.get("iou_type", "bbox")
+    iou_type = make_protocol(Options().replace(**options)).iou_type
     truth = make_truth(score_steps, iou_type=iou_type)
     predictions = make_predictions(truth, iou_type=iou_type, score_steps=score_steps, labels=12)
     weights = draw_weights(12, 5, 0)
@@ -42,6 +40,19 @@ def test_a_weighted_draw_equals_scoring_copies_of_the_images(options, score_step
         copies = cl.evaluate(*resampled(truth, predictions, weights[:, draw]), **options)
         found = {name: values[draw] for name, values in drawn.items()}
         assert found == pytest.approx(copies.metrics, abs=1e-12, nan_ok=True)
+
+
+@pytest.mark.parametrize("iou_type", GEOMETRIES)
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+def test_unit_weights_give_the_evaluation_itself(protocol, iou_type):
+    truth = make_truth(iou_type=iou_type)
+    predictions = make_predictions(truth, iou_type=iou_type, labels=6)
+    options = {"protocol": protocol, "iou_type": iou_type}
+    result = cl.evaluate(truth, predictions, **options)
+    drawn = weighted_metrics(truth, predictions, np.ones((12, DRAWS), np.uint8), **options)
+    assert 0 < next(iter(result.metrics.values())) < 1
+    for name, value in result.metrics.items():
+        assert drawn[name] == pytest.approx(np.full(DRAWS, value), abs=1e-12, nan_ok=True)
 
 
 def test_draws_agree_with_pycocotools_where_recall_lands_on_a_level():

@@ -1,6 +1,7 @@
 import json
 import math
 
+import coco_twin
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -20,6 +21,16 @@ from support.scenes import dataset, dense_scene
 @given(scenes())
 def test_default_settings_are_bit_identical(scene):
     assert_identical(cl.evaluate(*scene), pycocotools_run(*scene))
+
+
+@settings(max_examples=40)
+@given(scenes())
+def test_the_plain_twin_equals_the_engine_and_pycocotools(scene):
+    result, reference = cl.evaluate(*scene), pycocotools_run(*scene).eval
+    twins = zip(("precision", "recall", "scores"), coco_twin.evaluate(*scene), strict=True)
+    for name, twin in twins:
+        np.testing.assert_array_equal(getattr(result, name), twin)
+        np.testing.assert_array_equal(reference[name], np.nan_to_num(twin, nan=-1))
 
 
 @settings(max_examples=100)
