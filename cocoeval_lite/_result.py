@@ -13,6 +13,7 @@ from cocoeval_lite._base.errors import InputWarning
 from cocoeval_lite._base.output import document
 from cocoeval_lite._base.text import html_table, text_table
 from cocoeval_lite._data.ids import Id
+from cocoeval_lite._data.wording import Wording
 from cocoeval_lite._engine.summary import Evaluation
 from cocoeval_lite._views.summary import classes_table, heading, metrics_table
 
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
     from cocoeval_lite._analysis.outcomes import Outcomes
     from cocoeval_lite._analysis.presence import Presence
     from cocoeval_lite._analysis.thresholds import Thresholds
+    from cocoeval_lite._verification import Verification
+    from cocoeval_lite._views.diagnosis import Diagnosis
 
 
 class Result:
@@ -133,6 +136,22 @@ class Result:
         from cocoeval_lite._analysis.calibration import Calibration
 
         return Calibration(self._outcomes(iou), bins, confidence)
+
+    def diagnose(self, *, confidence: float | None = None, top: int = 5) -> Diagnosis:
+        """Why AP is low: mistakes in the files with the keywords that fix each, then the errors.
+
+        Each list of classes, images and labels has at most `top` rows.
+        """
+        from cocoeval_lite._views.diagnosis import Diagnosis
+
+        return Diagnosis(self, confidence, top, Wording().text)
+
+    def verify(self) -> Verification:
+        """Run pycocotools on the same input, compare every bit, and explain what differs."""
+        from cocoeval_lite._verification import Verification
+
+        with Wording(self._evaluation.matches.truth):
+            return Verification(self)
 
     def save_report(
         self,

@@ -18,7 +18,7 @@ MIN_GAIN = 0.003
 class Repair(NamedTuple):
     code: str
     message: str
-    option: str
+    keywords: dict[str, Any]
     AP: float
 
 
@@ -44,7 +44,7 @@ def find_repairs(evaluation: Evaluation) -> list[Repair]:
         if after is not None and after > before + MIN_GAIN:
             flags = as_flags(attempt)
             message = f"{finding} With {flags}, {name} goes from {before:.3f} to {after:.3f}."
-            repairs.append(Repair(code, message, flags, after))
+            repairs.append(Repair(code, message, attempt, after))
     return sorted(repairs, key=lambda repair: -repair.AP)
 
 

@@ -4,20 +4,25 @@ from __future__ import annotations
 
 import json
 import math
+import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from cocoeval_lite._base.errors import InputError, counted
+from cocoeval_lite._base.text import text_table, wrapped
 from cocoeval_lite._data.columns import Predictions
 from cocoeval_lite._engine.protocol import Protocol
 from cocoeval_lite._loading.lookup import unquoted
 from cocoeval_lite._loading.truth import SIZES_REMEDY
-from cocoeval_lite._result import Result
 from cocoeval_lite._verification.export import as_coco
-from cocoeval_lite._verification.reference import Outcome, run_reference
+from cocoeval_lite._verification.reference import ReferenceRun, run_reference
+from cocoeval_lite._views.summary import heading
+
+if TYPE_CHECKING:
+    from cocoeval_lite._result import Result
 
 ARRAYS = ("precision", "recall", "scores")
 # These say nothing about how to read a COCO file, so pycocotools can have it as it is.
@@ -31,15 +36,63 @@ class Explanation(NamedTuple):
     message: str
 
 
-class Verdict(NamedTuple):
-    reference: Outcome
-    differences: dict[str, int]  # How many numbers differ, in each array and in the summary.
-    explanations: list[Explanation]
-    explained: bool  # Whether nothing differs once the explanations are acted on.
+class Verification:
+    """A result beside pycocotools' own. Make one with `Result.verify`, and print it.
 
-    @property
-    def identical(self) -> bool:
-        return not any(self.differences.values())
+    It is `identical` if every bit of the three arrays and the summary agrees, and `explained` if
+    that is so once the `explanations`, each a dict of `code` and `message`, are acted on.
+    `reference` has pycocotools' metrics, and `differences` how many numbers of each array differ.
+    """
+
+    def __init__(self, result: Result, seconds: float = math.nan) -> None:
+        self._result, self._seconds = result, seconds
+        self._run, proof, explanations = _run_and_explain(result)
+        self.reference: dict[str, float] = self._run.summary
+        self.differences: dict[str, int] = _differences(result, self._run, self.reference)
+        self.explanations: list[dict[str, str]] = [found._asdict() for found in explanations]
+        self.identical: bool = not any(self.differences.values())
+        self.explained: bool = not any(_differences(result, proof, proof.averages).values())
+
+    def to_dict(self) -> dict[str, Any]:
+        """The document that `verify --json` prints. Only the command measures `seconds`."""
+        return self._result._document(
+            identical=self.identical,
+            explained=self.explained,
+            metrics=self._result.metrics,
+            reference=self.reference,
+            differences=self.differences,
+            explanations=self.explanations,
+            seconds=self._seconds,
+            reference_seconds=self._run.seconds,
+        )
+
+    def __repr__(self) -> str:
+        return f"<Verification: identical={self.identical}, explained={self.explained}>"
+
+    def __str__(self) -> str:
+        result, rows = self._result, []
+        for name, value in result.metrics.items():
+            both = ["-" if math.isnan(one) else repr(one) for one in (value, self.reference[name])]
+            rows.append([name, *both, "" if both[0] == both[1] else "differs"])
+        if not math.isnan(self._seconds):
+            rows.append(["Time", f"{self._seconds:.3f} s", f"{self._run.seconds:.3f} s", ""])
+        sizes = {name: getattr(result, name).size for name in ARRAYS}
+        counts = [
+            [name, f"{sizes.get(name, len(result.metrics)):,}", f"{count:,}"]
+            for name, count in self.differences.items()
+        ]
+        lines = [wrapped(found["message"], "- ", "  ") for found in self.explanations]
+        if self.identical:
+            lines.append(f"Identical, bit for bit{', once converted' if lines else ''}.")
+        elif self.explained:
+            lines.append("With that fixed, the two are identical, bit for bit.")
+        else:
+            lines.append("A difference is left unexplained. Please report it, with these files.")
+        tables = [
+            text_table(["Metric", "cocoeval-lite", "pycocotools", ""], rows, left=4),
+            text_table(["Compared", "Numbers", "Different"], counts),
+        ]
+        return "\n\n".join([heading(result._evaluation), *tables, "\n".join(lines)])
 
 
 def check_comparable(protocol: Protocol) -> None:
@@ -50,13 +103,15 @@ def check_comparable(protocol: Protocol) -> None:
         )
 
 
-def verify(result: Result) -> Verdict:
+def _run_and_explain(result: Result) -> tuple[ReferenceRun, ReferenceRun, list[Explanation]]:
+    """The run on the input as given, the run with its known faults avoided, and what they were."""
     protocol, predictions = result._evaluation.protocol, result._evaluation.matches.predictions
+    check_comparable(protocol)
     if predictions.truth.unsized is not None:
         raise InputError(f"pycocotools needs pixels, and image sizes are unknown. {SIZES_REMEDY}.")
     explanations = []
     files = _plain_files(predictions)
-    cause = "pycocotools does not take these formats or options"
+    cause = "pycocotools does not take these formats, objects or options"
     if files is not None:
         try:
             reference = run_reference(str(files[0]), str(files[1]), protocol)
@@ -67,9 +122,8 @@ def verify(result: Result) -> Verdict:
         message = f"{cause}, so it scored the same shapes converted to plain COCO."
         explanations.append(Explanation("converted", message))
 
-    differences = _differences(result, reference, reference.summary)
     proof = reference
-    if files is not None and any(differences.values()):
+    if files is not None and any(_differences(result, reference, reference.summary).values()):
         dataset, results = (json.loads(file.read_bytes()) for file in files)
         if repairs := list(_repair(dataset)):
             explanations += repairs
@@ -85,8 +139,7 @@ def verify(result: Result) -> Verdict:
             f"at the largest limit, {protocol.limit}, give AP {proof.averages['AP']:.6f}."
         )
         explanations.append(Explanation("limit-not-100", message))
-    explained = not any(_differences(result, proof, proof.averages).values())
-    return Verdict(reference, differences, explanations, explained)
+    return reference, proof, explanations
 
 
 def _plain_files(predictions: Predictions) -> tuple[Path, Path] | None:
@@ -96,17 +149,17 @@ def _plain_files(predictions: Predictions) -> tuple[Path, Path] | None:
         return None
     origins = truth.origin, predictions.origin
     plain = all(
-        isinstance(origin.source, Path)
-        and origin.source.is_file()
+        isinstance(origin.source, str | os.PathLike)
+        and Path(origin.source).is_file()
         and set(origin.options.in_force()) <= _NEUTRAL_OPTIONS
         for origin in origins
     )
     coco = truth.format == records.format == "coco"
-    return (origins[0].source, origins[1].source) if plain and coco else None
+    return (Path(origins[0].source), Path(origins[1].source)) if plain and coco else None
 
 
 def _repair(dataset: Any) -> Iterator[Explanation]:
-    """Mend, in place, only what is known to mislead pycocotools."""
+    """Fix, in place, only what is known to mislead pycocotools."""
     annotations = dataset["annotations"]
     ids = [unquoted(annotation["id"]) for annotation in annotations]
     if 0 in ids:
@@ -122,7 +175,9 @@ def _repair(dataset: Any) -> Iterator[Explanation]:
         annotation["id"] = number
 
 
-def _differences(result: Result, reference: Outcome, summary: dict[str, float]) -> dict[str, int]:
+def _differences(
+    result: Result, reference: ReferenceRun, summary: dict[str, float]
+) -> dict[str, int]:
     counts = {name: _unequal(getattr(result, name), reference.arrays[name]) for name in ARRAYS}
     theirs = [summary.get(name, math.inf) for name in result.metrics]
     return counts | {"summary": _unequal(list(result.metrics.values()), theirs)}

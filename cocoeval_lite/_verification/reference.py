@@ -20,7 +20,7 @@ from cocoeval_lite._geometry import GEOMETRIES
 from cocoeval_lite._protocols import make_protocol
 
 
-class Outcome(NamedTuple):
+class ReferenceRun(NamedTuple):
     arrays: dict[str, Floats]
     summary: dict[str, float]  # As it prints them, or `averages` where it cannot print any.
     averages: dict[str, float]  # The same means taken from its arrays, at the limits meant.
@@ -29,7 +29,7 @@ class Outcome(NamedTuple):
 
 def run_reference(
     dataset: Any, results: Any, protocol: Protocol, keep_areas: bool = False
-) -> Outcome:
+) -> ReferenceRun:
     """Each side is a path or parsed JSON. With `keep_areas`, results are complete annotations."""
     library = real_pycocotools()
     progress.listener.working("Running pycocotools")
@@ -57,7 +57,7 @@ def run_reference(
             run.summarize()
             stats = np.where(run.stats == -1, math.nan, run.stats).tolist()
             summary = dict(zip(metrics, stats, strict=True))
-    return Outcome(run.eval, summary, averages, time.perf_counter() - start)
+    return ReferenceRun(run.eval, summary, averages, time.perf_counter() - start)
 
 
 def _configure(params: Any, protocol: Protocol) -> None:
