@@ -6,11 +6,13 @@ import contextlib
 from collections.abc import Generator, Hashable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from contextvars import copy_context
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from cocoeval_lite._base.errors import InputError, InputWarning
 from cocoeval_lite._base.threads import WAIT_SECONDS
+from cocoeval_lite._batch.corrections import still_holds
 from cocoeval_lite._batch.keys import job_digest, result_key
 from cocoeval_lite._batch.scoring import Failure, Job, Score, score_checkpoint
 from cocoeval_lite._batch.sources import stamp_of
@@ -72,8 +74,9 @@ class Runner:
         if self._store and stamp is not None:
             with contextlib.suppress(OSError, InputError):  # Scoring will say why.
                 key = result_key(self._job_digest, paths)
+        holds = partial(still_holds, self.job, paths)
         found, unusable = (
-            self._store.load(key, str(paths[0])) if self._store and key else (None, [])
+            self._store.load(key, str(paths[0]), holds) if self._store and key else (None, [])
         )
         if found:
             return Attempt(_unless_pooled(found), stored=True)

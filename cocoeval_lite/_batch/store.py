@@ -6,7 +6,7 @@ import itertools
 import json
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ import numpy as np
 from cocoeval_lite._base.errors import InputError, InputWarning
 from cocoeval_lite._base.inputs import note_input
 from cocoeval_lite._base.output import jsonable, write_atomically
+from cocoeval_lite._batch.corrections import CORRECTIONS
 from cocoeval_lite._batch.keys import digest
 from cocoeval_lite._batch.scoring import Score
 from cocoeval_lite._batch.statistics import Allowance
@@ -35,17 +36,21 @@ class Store:
             ) from None
         self.folder = folder
 
-    def load(self, key: str, source: str) -> tuple[Score | None, list[Path]]:
-        """The first sound entry. Failing that, the entries that could not be used."""
+    def load(
+        self, key: str, source: str, holds: Callable[[int], bool]
+    ) -> tuple[Score | None, list[Path]]:
+        """The first sound entry that `holds`. Failing that, the entries that are not sound."""
         present = list(itertools.takewhile(os.path.lexists, self._places(key)))
         for path in present:
-            if score := read_entry(path, key, source):
+            if score := read_entry(path, key, source, holds):
                 return score, []
-        return None, present
+        return None, [path for path in present if not read_entry(path, key, source)]
 
     def save(self, key: str, source: str, score: Score) -> None:
+        made = len(CORRECTIONS)
         result = {
             "key": key,
+            "corrections": made,
             "source": source,
             "metrics": score.metrics,
             "draws": score.draws.tolist(),
@@ -62,17 +67,22 @@ class Store:
         for path in self._places(key):
             if not os.path.lexists(path):
                 return write_atomically(path, json.dumps(entry, allow_nan=False) + "\n")
-            if read_entry(path, key, source):  # Another run got there first.
-                return None
+            if read_entry(path, key, source, lambda known: known >= made):
+                return None  # Another run got there first.
 
     def _places(self, key: str) -> Iterator[Path]:
-        """An entry that is damaged or newer stays, and the next name is used."""
+        """An entry that is damaged, outdated or newer stays, and the next name is used."""
         yield self.folder / f"{key}.result"
         yield from (self.folder / f"{key}.{number}.result" for number in itertools.count(2))
 
 
-def read_entry(path: Path, key: str, source: str) -> Score | None:
-    """None unless it is whole, of a known version, and the entry for this key."""
+def read_entry(
+    path: Path, key: str, source: str, holds: Callable[[int], bool] = lambda _: True
+) -> Score | None:
+    """None unless it is whole, of a known version, and the entry for this key.
+
+    `holds` is asked too, with the number of corrections that the entry knew of.
+    """
     note_input(path)
     try:
         if not path.is_file() or path.stat().st_size > MAX_ENTRY:
@@ -81,6 +91,8 @@ def read_entry(path: Path, key: str, source: str) -> Score | None:
         result = entry["result"]
         found = entry["format"], entry["version"], entry["sha256"], result["key"]
         if found != (FORMAT, VERSION, digest(result), key):
+            return None
+        if not holds(result.get("corrections", 0)):
             return None
         return _score_of(result).reworded(result["source"], source)
     except (OSError, ValueError, LookupError, TypeError, RecursionError):

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import cocoeval_lite as cl
-from cocoeval_lite._batch import keys, runner
+from cocoeval_lite._batch import runner
 from cocoeval_lite._batch.store import read_entry
 
 from support import codes
@@ -91,7 +91,7 @@ def test_other_settings_are_scored_anew(run, scored, tmp_path, change):
     assert len(scored()) == 3
 
 
-def test_the_contents_of_every_input_count(example, scored, tmp_path, monkeypatch):
+def test_the_contents_of_every_input_count(example, scored, tmp_path):
     voc = Path(shutil.copytree(example / "voc", tmp_path / "voc"))
     names = tmp_path / "names.txt"
     names.write_text("one\ntwo\n")
@@ -115,8 +115,6 @@ def test_the_contents_of_every_input_count(example, scored, tmp_path, monkeypatc
     assert is_scored()
     (voc / "classes.txt").write_text("one\n")
     assert is_scored()
-    monkeypatch.setattr(keys, "RESULTS_VERSION", keys.RESULTS_VERSION + 1)
-    assert is_scored() and not is_scored()
 
 
 def test_an_outline_counts_where_its_bounds_are_the_same(tmp_path, scored):
@@ -163,12 +161,12 @@ def test_version_1_always_opens():
     assert (score.image_count, score.class_objects.tolist()) == (2, [2, 0])
 
 
-def test_results_of_this_results_version_keep_their_keys_and_values(tmp_path, scored):
+def test_released_results_keep_their_keys_and_values(tmp_path, scored):
     inputs = VERSION_1 / "gt.json", VERSION_1 / "pred.json"
     fresh = cl.compare(*inputs, resamples=20).to_dict()
     scored()
     stored = cl.compare(*inputs, resamples=20, out=shutil.copytree(VERSION_1, tmp_path / "out"))
-    assert bool(scored()) == (keys.RESULTS_VERSION > 1)
+    assert not scored()
     assert stored.to_dict() == fresh
 
 
