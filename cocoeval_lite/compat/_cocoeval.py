@@ -17,14 +17,14 @@ from cocoeval_lite._engine.matching import Matches, match
 from cocoeval_lite.compat import _ids, _log, _settings
 from cocoeval_lite.compat._bulk import in_bulk
 from cocoeval_lite.compat._cells import Cells
-from cocoeval_lite.compat._entries import entries_of, merged_scene
+from cocoeval_lite.compat._entries import entries_of, merged_inputs
 from cocoeval_lite.compat._inherited import (
     ReferenceCOCOeval,
     overlaps_are_patched,
     overridden,
     unless_patched,
 )
-from cocoeval_lite.compat._scene import Scene, scene_of
+from cocoeval_lite.compat._scene import Inputs, inputs_of
 from cocoeval_lite.compat._summary import curves_of, print_summary
 
 if TYPE_CHECKING:
@@ -37,19 +37,19 @@ ON_DEMAND = ("evalImgs", "ious", "_gts", "_dts")
 class _Run(NamedTuple):
     """The last `evaluate()` that the engine did."""
 
-    scene: Scene
+    inputs: Inputs
     matches: Matches
-    inputs: tuple[Any, Any, Any]  # cocoGt, cocoDt and params, as they were then.
+    arguments: tuple[Any, Any, Any]  # cocoGt, cocoDt and params, as they were then.
     made: dict[str, Any]  # The attributes that have been asked for since.
 
     def attribute(self, name: str) -> Any:
         if name not in self.made:
             if name == "evalImgs":
-                self.made[name] = entries_of(self.scene)
+                self.made[name] = entries_of(self.inputs)
             elif name == "ious":
-                self.made[name] = Cells(self.scene).overlaps()
+                self.made[name] = Cells(self.inputs).overlaps()
             else:
-                groups = _ids.prepared(*self.inputs)[0]
+                groups = _ids.prepared(*self.arguments)[0]
                 self.made.update(_gts=groups["_gts"], _dts=groups["_dts"])
         return self.made[name]
 
@@ -70,10 +70,10 @@ class COCOeval(ReferenceCOCOeval):  # type: ignore[misc]
         started, params, threads = time.perf_counter(), self.params, thread_count(None)
         run = None
         with contextlib.suppress(InputError):
-            scene = self._scene(params)
-            matches = match(scene.predictions, scene.protocol, threads)
-            inputs = self.cocoGt, self.cocoDt, _settings.snapshot(params)
-            run = _Run(scene, matches, inputs, {})
+            inputs = self._inputs(params)
+            matches = match(inputs.predictions, inputs.protocol, threads)
+            arguments = self.cocoGt, self.cocoDt, _settings.snapshot(params)
+            run = _Run(inputs, matches, arguments, {})
         if run is None:
             super().evaluate()
             return
@@ -83,8 +83,8 @@ class COCOeval(ReferenceCOCOeval):  # type: ignore[misc]
         self.eval: dict[str, Any] = {}
         note = "" if params.useSegm is None else _log.USE_SEGM.format(kind=params.iouType)
         _log.print_progress(_log.EVALUATING, started, note=note, kind=params.iouType)
-        _ids.warn_of_repeats(scene.shadowed)
-        if scene.has_match_that_ids_would_hide(threads):
+        _ids.warn_of_repeats(inputs.shadowed)
+        if inputs.has_match_that_ids_would_hide(threads):
             _ids.warn_of_zero()
 
     @unless_patched
@@ -119,14 +119,14 @@ class COCOeval(ReferenceCOCOeval):  # type: ignore[misc]
         from cocoeval_lite._api import announce, score
 
         try:
-            scene = self._evaluated_scene()
-            protocol = scene.protocol.with_levels(_settings.recall_levels_of(self.params))
+            inputs = self._evaluated_inputs()
+            protocol = inputs.protocol.with_levels(_settings.recall_levels_of(self.params))
         except InputError as error:
             raise InputError(
                 f"There is no native result for this COCOeval. {error} Give the annotations and "
                 "the predictions to cocoeval_lite.evaluate instead."
             ) from None
-        result = score(scene.named(self.cocoGt), protocol, thread_count(None))
+        result = score(inputs.named(self.cocoGt), protocol, thread_count(None))
         announce(result.warnings)
         return result
 
@@ -146,7 +146,7 @@ class COCOeval(ReferenceCOCOeval):  # type: ignore[misc]
             _ids.warn_of_zero()
         return renumbered
 
-    def _scene(self, params: Any) -> Scene:
+    def _inputs(self, params: Any) -> Inputs:
         if steps := overridden(self, STEPS):
             raise InputError(f"{steps[0]} is overridden.")
         if overlaps_are_patched():
@@ -156,25 +156,25 @@ class COCOeval(ReferenceCOCOeval):  # type: ignore[misc]
         ):
             raise InputError("Its class defines attributes in its own way.")
         _settings.normalize(params)
-        return scene_of(self.cocoGt, self.cocoDt, params, thread_count(None))
+        return inputs_of(self.cocoGt, self.cocoDt, params, thread_count(None))
 
-    def _evaluated_scene(self) -> Scene:
+    def _evaluated_inputs(self) -> Inputs:
         assigned, run = vars(self).get("evalImgs"), self._run
         if run is not None and (assigned is None or assigned is run.made.get("evalImgs")):
-            return run.scene
+            return run.inputs
         if len(self.evalImgs) == 0:
-            return self._scene(copy.copy(self.params))
+            return self._inputs(copy.copy(self.params))
         try:
-            return self._merged_scene()
+            return self._merged_inputs()
         except InputError:
-            self._scene(copy.copy(self.params))  # This may know a deeper cause.
+            self._inputs(copy.copy(self.params))  # This may know a deeper cause.
             raise
 
-    def _merged_scene(self) -> Scene:
+    def _merged_inputs(self) -> Inputs:
         if not self._paramsEval:
             raise InputError("evaluate() has not run.")
         classes, ranges, images = _settings.axes(self._paramsEval)
-        return merged_scene(self.evalImgs, images, (len(classes), len(ranges), len(images)))
+        return merged_inputs(self.evalImgs, images, (len(classes), len(ranges), len(images)))
 
     def _matches_for(self, params: Any) -> Matches:
         """The match table that `evalImgs` stands for, if `params` asks for all of it."""
@@ -187,11 +187,11 @@ class COCOeval(ReferenceCOCOeval):  # type: ignore[misc]
         ):
             raise InputError("params has changed since evaluate().")
         if run is not None and "evalImgs" not in vars(self) and "evalImgs" not in run.made:
-            scene, matches = run.scene, run.matches
+            inputs, matches = run.inputs, run.matches
         else:
-            scene = self._merged_scene()
-            matches = match(scene.predictions, scene.protocol, thread_count(None))
-        thresholds = len(scene.protocol.iou_thresholds)
-        if scene.shape != tuple(map(len, axes)) or thresholds != len(params.iouThrs):
+            inputs = self._merged_inputs()
+            matches = match(inputs.predictions, inputs.protocol, thread_count(None))
+        thresholds = len(inputs.protocol.iou_thresholds)
+        if inputs.shape != tuple(map(len, axes)) or thresholds != len(params.iouThrs):
             raise InputError("params has changed since evaluate().")
         return matches

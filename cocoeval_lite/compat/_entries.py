@@ -1,7 +1,7 @@
 """`evalImgs`, as dicts that are filled in when they are first looked at.
 
 Training loops move these entries about, pickle them and assign them back, but seldom look inside.
-While nobody has, each still tells which scene it is from, and the engine can score the lot.
+While nobody has, each still tells which inputs it is from, and the engine can score the lot.
 """
 
 from __future__ import annotations
@@ -20,7 +20,7 @@ from cocoeval_lite._base.errors import InputError
 from cocoeval_lite._data.records import ImageList
 from cocoeval_lite._data.rows import joined_columns
 from cocoeval_lite.compat._cells import Cells
-from cocoeval_lite.compat._scene import Scene
+from cocoeval_lite.compat._scene import Inputs
 
 _FILLING = threading.Lock()
 _DICT_METHODS = """
@@ -77,17 +77,17 @@ for _name in _DICT_METHODS.split():
     setattr(UnreadEntry, _name, _filling_first(getattr(dict, _name)))
 
 
-def entries_of(scene: Scene) -> list[Any]:
-    maker = _Maker(scene)
-    occupied = np.broadcast_to(maker.occupied()[:, None], scene.shape)
+def entries_of(inputs: Inputs) -> list[Any]:
+    maker = _Maker(inputs)
+    occupied = np.broadcast_to(maker.occupied()[:, None], inputs.shape)
     entries: list[Any] = [None] * occupied.size
     for index in np.flatnonzero(occupied).tolist():
         entries[index] = maker(index)
     return entries
 
 
-def merged_scene(entries: Any, image_ids: Sequence[Any], shape: tuple[int, int, int]) -> Scene:
-    """The scene that these entries describe together.
+def merged_inputs(entries: Any, image_ids: Sequence[Any], shape: tuple[int, int, int]) -> Inputs:
+    """The inputs that these entries describe together.
 
     Raises InputError unless they are unread, and each image has all its entries in their places.
     """
@@ -100,13 +100,13 @@ def merged_scene(entries: Any, image_ids: Sequence[Any], shape: tuple[int, int, 
         raise InputError(_NOT_OURS)
     owners: list[Any] = list(map(dict.get, found, repeat("maker")))
     numbers = {cells: number for number, cells in enumerate(dict.fromkeys(owners))}
-    scenes = [cells.scene for cells in numbers]
-    rules = scenes[0].protocol
-    if any(scene.protocol != rules or scene.shape[:2] != (classes, ranges) for scene in scenes):
+    parts = [cells.inputs for cells in numbers]
+    rules = parts[0].protocol
+    if any(part.protocol != rules or part.shape[:2] != (classes, ranges) for part in parts):
         raise InputError(_NOT_OURS)
 
-    # The images of all the scenes are numbered in one run, and called sources.
-    widths = np.array([scene.shape[2] for scene in scenes])
+    # The images of all the parts are numbered in one run, and called sources.
+    widths = np.array([part.shape[2] for part in parts])
     firsts = np.cumsum(widths) - widths
     owner = np.fromiter(map(numbers.__getitem__, owners), np.int64, len(found))
     index = np.fromiter(map(dict.get, found, repeat("index")), np.int64, len(found))
@@ -120,11 +120,11 @@ def merged_scene(entries: Any, image_ids: Sequence[Any], shape: tuple[int, int, 
     complete = (np.bincount(source, minlength=len(due)) == due)[destination >= 0].all()
     if not (one_to_one and complete and (lane == old_lane).all()):
         raise InputError(_NOT_OURS)
-    return _joined(scenes, np.split(destination.astype(np.int32), firsts[1:]), image_ids)
+    return _joined(parts, np.split(destination.astype(np.int32), firsts[1:]), image_ids)
 
 
-def _joined(scenes: list[Scene], destinations: list[Array], image_ids: Sequence[Any]) -> Scene:
-    """`destinations` has the new place of each scene's images, or -1 for those left out."""
+def _joined(parts: list[Inputs], destinations: list[Array], image_ids: Sequence[Any]) -> Inputs:
+    """`destinations` has the new place of each part's images, or -1 for those left out."""
 
     def join(sides: list[Any], ids: list[Ints]) -> tuple[Any, Ints]:
         image = np.concatenate(
@@ -134,9 +134,9 @@ def _joined(scenes: list[Scene], destinations: list[Array], image_ids: Sequence[
         kept = np.flatnonzero(image >= 0)
         return whole if len(kept) == len(image) else whole.take(kept), np.concatenate(ids)[kept]
 
-    truth, object_ids = join([each.truth for each in scenes], [each.object_ids for each in scenes])
+    truth, object_ids = join([part.truth for part in parts], [part.object_ids for part in parts])
     predictions, prediction_ids = join(
-        [each.predictions for each in scenes], [each.prediction_ids for each in scenes]
+        [part.predictions for part in parts], [part.prediction_ids for part in parts]
     )
     predictions = replace(predictions, truth=replace(truth, images=ImageList.unnamed(image_ids)))
-    return Scene(predictions, scenes[0].protocol, object_ids, prediction_ids)
+    return Inputs(predictions, parts[0].protocol, object_ids, prediction_ids)

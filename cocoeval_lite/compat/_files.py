@@ -11,6 +11,7 @@ import re
 import threading
 import weakref
 from abc import ABC, abstractmethod
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -118,7 +119,7 @@ class SavedResults(SavedFile):
         if not all(id_ in truth.imgs and id_ in file.images for id_ in table.image.values):
             raise Declined
         if table.boxes is not None:
-            file.tables["bbox"] = table._replace(outlines=None)
+            file.tables["bbox"] = replace(table, outlines=None)
         return file
 
     def _indexed(self, document: Any) -> Any:

@@ -38,7 +38,7 @@ _HARMLESS_WARNINGS = {"boxes-as-shapes"}
 
 
 @dataclass(frozen=True, eq=False)
-class Scene:
+class Inputs:
     """Images and classes stand in the order of `params`, under the ids that it has for them."""
 
     predictions: Predictions
@@ -91,7 +91,7 @@ class _Side(NamedTuple):
     shadowed: int
 
 
-def scene_of(truth: Any, results: Any, params: Any, threads: int) -> Scene:
+def inputs_of(truth: Any, results: Any, params: Any, threads: int) -> Inputs:
     """Raises InputError unless the engine scores this just as pycocotools does."""
     protocol = protocol_of(params)
     places = {id_: place for place, id_ in enumerate(np.asarray(params.imgIds).tolist())}
@@ -112,7 +112,7 @@ def scene_of(truth: Any, results: Any, params: Any, threads: int) -> Scene:
     # `loadRes` has sized the predictions, and the client may have done so since.
     area = found.table.numbers.get("area", predicted.area)
     predictions = replace(predicted, truth=replace(labelled, warnings=()), area=area, warnings=())
-    return Scene(
+    return Inputs(
         predictions,
         protocol,
         objects.table.ids,

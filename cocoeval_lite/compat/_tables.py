@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from cocoeval_lite._base.arrays import Array, Floats, Floats2D, Ints
 from cocoeval_lite._base.errors import InputError
 from cocoeval_lite._data.ids import IdColumn
+from cocoeval_lite._data.rows import COLUMN, taken_columns
 from cocoeval_lite._geometry import GEOMETRIES
 from cocoeval_lite._geometry.outlines import Outlines
 
@@ -21,24 +23,18 @@ DOUBLE = WHOLE | {float, np.float64}
 _COMPARED = {"score": DOUBLE | {np.float16, np.float32}, "area": DOUBLE | {np.float32, np.uint32}}
 
 
-class Table(NamedTuple):
-    image: IdColumn
-    label: IdColumn
-    ids: Ints
-    numbers: dict[str, Floats]  # Saved results have no area: their shapes give it.
-    boxes: Floats2D | None
-    outlines: Outlines | None
+@dataclass(frozen=True, eq=False)
+class Table:
+    image: IdColumn = field(metadata=COLUMN)
+    label: IdColumn = field(metadata=COLUMN)
+    ids: Ints = field(metadata=COLUMN)
+    numbers: dict[str, Floats] = field(metadata=COLUMN)  # Saved results' shapes give their area.
+    boxes: Floats2D | None = field(metadata=COLUMN)
+    outlines: Outlines | None = field(metadata=COLUMN)
     single_precision_areas: bool = False
 
     def take(self, rows: Array) -> Table:
-        return self._replace(
-            image=self.image.take(rows),
-            label=self.label.take(rows),
-            ids=self.ids[rows],
-            numbers={name: column[rows] for name, column in self.numbers.items()},
-            boxes=None if self.boxes is None else self.boxes[rows],
-            outlines=None if self.outlines is None else self.outlines.take(rows),
-        )
+        return replace(self, **taken_columns(self, rows))
 
 
 def number_keys(iou_type: str, is_truth: bool) -> list[str]:
