@@ -1,5 +1,6 @@
 import json
 import math
+import os
 import signal
 import subprocess
 import sys
@@ -92,3 +93,38 @@ def test_a_folder_that_held_only_a_note_is_no_checkpoint_later(watching):
     (folder / "epoch_1.json").rename(live / "epoch_1.json")
     tried(watcher, 20), tried(watcher, 30)
     assert list(watcher.attempts(math.inf)) == ["epoch_1"]
+
+
+def test_lines_that_may_still_be_coming_give_a_provisional_result(watching):
+    watcher, live, folder = watching
+    lines = [json.dumps(row) + "\n" for row in json.loads((folder / "epoch_1.json").read_text())]
+    live.mkdir()
+    (folder / "epoch_2.json").rename(live / "whole.json")
+    (live / "old.jsonl").write_text("".join(lines))
+    os.utime(live / "old.jsonl", (0, 0))
+    (live / "new.jsonl").write_text("".join(lines[:50]))
+
+    def provisional(now):
+        return [name for name, attempt in watcher.attempts(now).items() if attempt.provisional]
+
+    assert (tried(watcher, 0), len(tried(watcher, 2))) == ([], 3)
+    assert provisional(2) == ["new"]
+    (live / "new.jsonl").write_text("".join(lines))
+    (live / "whole.json").write_text("[")
+    assert (tried(watcher, 30), provisional(30)) == ([], ["new", "whole"])
+    assert sorted(tried(watcher, 32)) == ["new", "whole"]
+    assert (provisional(29 + PATIENCE_SECONDS), provisional(30 + PATIENCE_SECONDS)) == (["new"], [])
+
+
+def test_every_form_of_the_leaderboard_marks_a_provisional_result(tmp_path, run_cli):
+    gt, folder = write_run(tmp_path, [1])
+    rows = json.loads((folder / "epoch_1.json").read_text())
+    (folder / "epoch_2.jsonl").write_text("\n".join(map(json.dumps, rows[:50])))
+    outputs = [f"--{kind}={tmp_path / kind}" for kind in ("csv", "markdown", "html")]
+    run = run_cli("batch", gt, folder, "--watch", "--stop-when-idle", 0, "--json", *outputs)
+    assert [row["provisional"] for row in run.json["checkpoints"]] == [False, True]
+    assert (tmp_path / "csv").read_text(encoding="utf-8").split()[-1].endswith(",True")
+    for kind in ("markdown", "html"):
+        assert f"{run.json['checkpoints'][1]['verdict']} (provisional)" in (
+            tmp_path / kind
+        ).read_text(encoding="utf-8")
