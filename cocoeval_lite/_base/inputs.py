@@ -58,8 +58,9 @@ def guarding(
         return
 
     def refuse(path: Path) -> None:
-        if (identity := file_identity(path)) in existing:
-            output = existing[identity]
+        output = existing.get(identity := file_identity(path))
+        # Once an output has been replaced, a new file may be given its old inode.
+        if output and file_identity(output) == identity:
             alias = "" if Path(output).absolute() == path.absolute() else f", as {path}"
             raise _Refusal(f"{output} is one of the inputs{alias}. Write to another file.")
 

@@ -118,6 +118,15 @@ def test_a_link_to_an_input_is_refused(command, flag, link, refused):
         assert f"{output} is one of the inputs, as " in said
 
 
+def test_a_replaced_output_no_longer_stands_for_its_old_file():
+    with guarding(["names.txt"]):
+        Path("names.txt").rename("other.txt")
+        files.write("names.txt", "a leaderboard")
+        note_input(Path("other.txt"))
+    with pytest.raises(cl.InputError), guarding(["names.txt"]):
+        note_input(Path("names.txt"))
+
+
 def test_files_that_other_threads_read_are_seen():
 
     with pytest.raises(cl.InputError, match="one of the inputs"), guarding(["gt.json"]):
