@@ -154,7 +154,7 @@ def _repeated_rows(side: GroundTruth | Predictions, score: Floats | None = None)
 def _about_corners(truth: GroundTruth) -> Iterator[InputWarning]:
     """Corners read as sizes inflate AP if the predictions have the same fault."""
     boxes, step = truth.shapes.bounds, len(truth) // SAMPLE + 1
-    if truth.unsized is not None or not len(truth):
+    if not truth.in_pixels or not len(truth):
         return
     if boxes.values[::step].max() <= 1 and (truth.images.sizes[truth.image[::step]] > 8).all():
         yield InputWarning(

@@ -114,7 +114,7 @@ def _other_readings(
     assert records.boxes is not None
     truth = probe.truth
     sizes = truth.images.sizes[probe.image]
-    if truth.unsized is not None:
+    if not truth.in_pixels:
         sizes = np.ones_like(sizes)
     for box_format in BOX_FORMATS:
         unscaled = Boxes.from_format(records.boxes[probe.rows], box_format)
@@ -126,7 +126,7 @@ def _other_readings(
             changes["normalized"] = True
         normalized = records.normalized or options.normalized or in_fractions
         readings = [changes] if changes else []
-        if truth.unsized is None and options.input_size is None:
+        if truth.in_pixels and options.input_size is None:
             padded = [
                 {"input_size": ANY_SIZE, "resize": way} for way in ("letterbox", "letterbox-corner")
             ]

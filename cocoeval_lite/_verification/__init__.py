@@ -107,7 +107,7 @@ def _run_and_explain(result: Result) -> tuple[ReferenceRun, ReferenceRun, list[E
     """The run on the input as given, the run with its known faults avoided, and what they were."""
     protocol, predictions = result._evaluation.protocol, result._evaluation.matches.predictions
     check_comparable(protocol)
-    if predictions.truth.unsized is not None:
+    if not predictions.truth.in_pixels:
         raise InputError(f"pycocotools needs pixels, and image sizes are unknown. {SIZES_REMEDY}.")
     explanations = []
     files = _plain_files(predictions)
@@ -154,7 +154,7 @@ def _plain_files(predictions: Predictions) -> tuple[Path, Path] | None:
         and set(origin.options.in_force()) <= _NEUTRAL_OPTIONS
         for origin in origins
     )
-    coco = truth.format == records.format == "coco"
+    coco = truth.from_coco_json and records.format == truth.format
     return (Path(origins[0].source), Path(origins[1].source)) if plain and coco else None
 
 

@@ -55,7 +55,7 @@ def make_gallery(outcomes: Outcomes, confidence: float, folder: Path) -> Gallery
         drawn: list[Example] = []
         for row in ranked[first[:MAX_ATTEMPTS]].tolist():
             image, (title, reason, prediction, object_) = images[row], explain(outcomes, row)
-            size = np.ones(2) if truth.unsized is not None else truth.images.sizes[image]
+            size = truth.images.sizes[image] if truth.in_pixels else np.ones(2)
             predicted = [] if prediction == NONE else predictions.shapes.outline(prediction)
             labelled = [] if object_ == NONE else truth.shapes.outline(object_)
             try:
