@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cocoeval_lite._base import progress
-from cocoeval_lite._base.arrays import Flags, Indexes, Indexes2D, Ints, Ints2D
+from cocoeval_lite._base.arrays import Bytes, Flags, Indexes, Indexes2D, Ints, Ints2D
 from cocoeval_lite._base.threads import MIN_SHARE, even_shares, in_order, run_all, shares
 from cocoeval_lite._data.columns import GroundTruth, Predictions
 from cocoeval_lite._engine.greedy import WORD_LANES, Word
@@ -151,12 +151,12 @@ class _Table:
             if selection.can_be_false is not None:
                 inside = inside & selection.can_be_false
             if not inside.all():
-                narrow.append((inside, lanes))
+                narrow.append(((~inside).view(np.uint8), lanes))
 
         def ignore(share: slice) -> None:
             rows, hit, ignored = self.order[share], self.hit[word, share], self.ignored[word, share]
-            for inside, lanes in narrow:
-                ignore_outside(rows=rows, inside=inside, lanes=lanes, hit=hit, ignored=ignored)
+            for outside, lanes in narrow:
+                ignore_outside(rows=rows, outside=outside, lanes=lanes, hit=hit, ignored=ignored)
 
         run_all(ignore, even_shares(len(self.order), self.threads), self.threads)
 
@@ -212,8 +212,8 @@ def _countable(selection: Selection, protocol: Protocol) -> Flags:
 
 
 @kernel
-def ignore_outside(rows: Indexes, inside: Flags, lanes: int, hit: Ints, ignored: Ints) -> None:
-    """Where a position's row is not `inside`, ignore it in those of `lanes` that are no hits."""
+def ignore_outside(rows: Indexes, outside: Bytes, lanes: int, hit: Ints, ignored: Ints) -> None:
+    """Where a position's row is `outside`, ignore it in those of `lanes` that are no hits."""
     for at in range(len(rows)):
-        outside = 0 if inside[rows[at]] else lanes
-        ignored[at] |= outside & ~hit[at]
+        # A product with 0 or 1, as a branch that is so hard to guess takes thrice as long.
+        ignored[at] |= outside[rows[at]] * lanes & ~hit[at]

@@ -195,14 +195,13 @@ def rank_within_images(
         start, length = offsets[label], offsets[label + 1] - offsets[label]
         for step in range(length):  # In a loop of their own, these far loads overlap.
             class_images[step] = image[order[start + step]]
-        for step in range(length):
+        for step in range(length):  # Branches here would be hard to guess, so there are none.
             own = class_images[step]
-            seen, stop = by_image[own, SEEN], by_image[own, STOP]
-            if by_image[own, CLASS] != label:
-                seen = stop = 0
+            is_current = by_image[own, CLASS] == label  # A stale row counts as zeros.
+            seen, stop = by_image[own, SEEN] * is_current, by_image[own, STOP] * is_current
             by_image[own, CLASS], by_image[own, SEEN], by_image[own, STOP] = label, seen + 1, stop
             rank[start + step] = seen
-            # Written for all and kept for a query, which spares a branch that is hard to guess.
+            # Written for every prediction, and kept for a query.
             positions[count] = start + step
             groups[count, 0], groups[count, 1] = by_image[own, FIRST], stop
             count += (stop > 0) & (seen < limit)
