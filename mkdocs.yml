@@ -15,7 +15,7 @@ validation:
   anchors: warn
 
 nav:
-  - index.md
+  - Home: index.md
   - Guides:
       - usage.md
       - analysis.md
@@ -26,10 +26,10 @@ nav:
   - Reference:
       - formats.md
       - protocols.md
-      - geometries.md
+      - Geometries: geometries.md
       - metrics.md
-      - options.md
-      - api.md
+      - Options: options.md
+      - Python API: api.md
       - warnings.md
   - About:
       - performance.md
