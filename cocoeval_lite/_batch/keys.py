@@ -22,6 +22,7 @@ from cocoeval_lite._data.columns import GroundTruth
 from cocoeval_lite._data.options import OPTIONS, Options
 from cocoeval_lite._files.class_lists import classes_beside
 from cocoeval_lite._files.paths import suffix_of
+from cocoeval_lite._geometry import GEOMETRIES
 from cocoeval_lite._loading.pixels import with_sizes
 
 # What the first release's keys hold, each in its own place, or has no bearing on a result. These
@@ -135,7 +136,7 @@ def _truth_facts(truth: GroundTruth) -> list[Any]:
     flags = truth.crowd, truth.difficult, truth.marked_ignore, truth.unscorable
     columns = truth.images.sizes, truth.image, truth.label, truth.area, *flags
     shapes = hashlib.sha256()
-    for row in range(len(truth)) if truth.iou_type != "bbox" else ():
+    for row in () if GEOMETRIES[truth.iou_type].is_box else range(len(truth)):
         shapes.update(digest(truth.shapes.coco_members(row)).encode())
     return [
         [truth.images.ids, truth.images.names, *truth.classes[:3]],
