@@ -184,3 +184,9 @@ def test_verify_takes_a_loop_and_refuses_other_protocols():
     assert [found["code"] for found in verification.explanations] == ["converted"]
     with pytest.raises(cl.InputError, match='can verify protocol="coco"'):
         cl.evaluate(GT, PRED, protocol="voc12").verify()
+
+
+def test_verify_compares_what_was_scored_though_the_file_has_changed(tmp_path):
+    result = cl.evaluate(GT, shutil.copy(PRED, tmp_path))
+    (tmp_path / "pred.json").write_text(json.dumps(in_corners()))
+    assert result.verify().identical

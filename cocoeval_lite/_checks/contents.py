@@ -27,7 +27,7 @@ def about_truth(matches: Matches) -> Iterator[InputWarning]:
         yield InputWarning(
             "sizes-unknown",
             "Image sizes are unknown, so the metrics by object size are undefined. Point --images "
-            "at the folder of pictures to get them.",
+            "at the folder of images to get them.",
             len(truth.images.ids),
         )
     if truth.misleading_ids:
@@ -197,7 +197,7 @@ def _about_areas(truth: GroundTruth, matches: Matches) -> Iterator[InputWarning]
         yield InputWarning(
             "areas-unrelated",
             f'The "area" of {counted(odd, "object")} is unrelated to the box, so the metrics by '
-            'size mean little. Mend it, or remove "area" to have it computed.',
+            'size mean little. Fix it, or remove "area" to have it computed.',
             odd,
         )
 

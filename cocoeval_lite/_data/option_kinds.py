@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Set
 from dataclasses import dataclass
 from typing import Any, Generic, TypeAlias, TypeVar
 
@@ -70,7 +70,7 @@ def thresholds(_: str, given: Any) -> tuple[float, ...]:
 
 def _as_given(_: str, given: Any) -> Any:
     """Arrays, series and iterators become lists, which can be compared and read twice."""
-    is_sequence = isinstance(given, Iterable) and not isinstance(given, str | Mapping | set)
+    is_sequence = isinstance(given, Iterable) and not isinstance(given, str | Mapping | Set)
     return list(given.tolist() if hasattr(given, "tolist") else given) if is_sequence else given
 
 

@@ -63,7 +63,7 @@ def _as_keyword(match: re.Match[str]) -> str:
     kind = OPTIONS[name].kind if name in OPTIONS else None
     if kind is SWITCH:
         return f"{name}=True{rest}"
-    if kind and rest and not kind.is_path:
+    if kind and rest and (kind.choices or re.search(r"^ (-|\w+=)?\d", rest)):
         with contextlib.suppress(ValueError):  # The next word is then no value of this option.
             return f"{name}={kind.parse(name, kind.from_text(match['next']))!r}".replace("'", '"')
     return f"`{name}=`{rest}"

@@ -32,7 +32,7 @@ def as_truth(source: Any, iou_type: str, options: Options, threads: int) -> Grou
         if source.iou_type == iou_type and origin.options | asked == origin.options:
             return source
         source, options = _unchanged(origin), origin.options | options
-    stamp, files = _stamp(source), InputFiles()
+    stamp, files = source_stamp(source), InputFiles()
     with files.recording():
         records = _formats.read(source, Request(True, iou_type, options, threads))
         truth = build_truth(records, iou_type, options, threads)
@@ -57,7 +57,7 @@ def as_predictions(source: Any, truth: GroundTruth, options: Options, threads: i
     with files.recording():
         if origin is None or origin.records is None:
             request = Request(False, truth.iou_type, options, threads, truth.images, truth.classes)
-            origin = Origin(source, options, _stamp(source), _formats.read(source, request))
+            origin = Origin(source, options, source_stamp(source), _formats.read(source, request))
         assert origin.records is not None
         records = with_chosen_labels(origin.records, truth.classes, options)
         predictions = build_predictions(records, truth, options, threads)
@@ -83,12 +83,12 @@ def _listings(truth: GroundTruth) -> tuple[object, ...]:
     return images.ids, images.names, classes.ids, classes.names, classes.numbered
 
 
-def _stamp(source: Any) -> object:
+def source_stamp(source: Any) -> object:
     return [file_stamp(path) for path in expanded(paths_of(source))]
 
 
 def _unchanged(origin: Origin) -> Any:
-    if _stamp(origin.source) != origin.stamp:
+    if source_stamp(origin.source) != origin.stamp:
         raise InputError(
             f"{origin.source} must be read again for these settings, but has changed since it "
             "was loaded. Load it with the iou_type and options that you need."

@@ -16,6 +16,7 @@ from cocoeval_lite._base.text import text_table, wrapped
 from cocoeval_lite._data.columns import Predictions
 from cocoeval_lite._engine.protocol import Protocol
 from cocoeval_lite._loading.lookup import unquoted
+from cocoeval_lite._loading.sources import source_stamp
 from cocoeval_lite._loading.truth import SIZES_REMEDY
 from cocoeval_lite._verification.export import as_coco
 from cocoeval_lite._verification.reference import ReferenceRun, run_reference
@@ -143,7 +144,7 @@ def _run_and_explain(result: Result) -> tuple[ReferenceRun, ReferenceRun, list[E
 
 
 def _plain_files(predictions: Predictions) -> tuple[Path, Path] | None:
-    """The two files, if pycocotools can be expected to read them as we did."""
+    """The two files, if they are unchanged, and pycocotools should read them as we did."""
     truth, records = predictions.given_truth, predictions.records
     if not (truth and truth.origin and predictions.origin and records is not None):
         return None
@@ -151,6 +152,7 @@ def _plain_files(predictions: Predictions) -> tuple[Path, Path] | None:
     plain = all(
         isinstance(origin.source, str | os.PathLike)
         and Path(origin.source).is_file()
+        and source_stamp(origin.source) == origin.stamp
         and set(origin.options.in_force()) <= _NEUTRAL_OPTIONS
         for origin in origins
     )
