@@ -101,7 +101,7 @@ def test_one_vast_skeleton_does_not_size_every_record():
 
 def test_the_sigmas_must_fit_the_skeleton():
     shapes = build("keypoints", [POSE]).shapes
-    with pytest.raises(InputError, match=r"3 keypoints each, but there are 17 sigmas.*`sigmas=`"):
+    with pytest.raises(InputError, match=r"3 keypoints each, but there are 17 sigmas.*--sigmas"):
         all_overlaps(shapes, shapes, sigmas=[0.1] * 17)
 
 

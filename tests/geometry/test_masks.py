@@ -217,7 +217,7 @@ def test_claimed_sizes_are_limited():
     wide = [[0, 0, 1e9, 0, 1e9, 3, 0, 3]]
     with pytest.raises(InputError, match="a mask has from 1 to 4,294,967,295 pixels"):
         build("segm", [wide], (1e9, 1e9))
-    with pytest.raises(InputError, match=r'cross more than .* iou_type="polygon"'):
+    with pytest.raises(InputError, match=r"cross more than .* --iou-type polygon"):
         build("segm", [wide], (4, 1e9))
     with pytest.raises(InputError, match="polygons as wide as this"):
         build("segm", [wide] * 100, (4, 1e6))
