@@ -34,6 +34,7 @@ def keep_nearest(
     best: Floats2D,
     best_objects: Indexes2D,
 ) -> None:
+    """Put one block's pairs into the results of `nearest`, where they beat what is there."""
     for pair in range(len(predictions)):
         prediction = predictions[pair]
         row = int(labels[prediction] != object_labels[objects[pair]])

@@ -133,7 +133,17 @@ def _run_and_explain(result: Result) -> tuple[ReferenceRun, ReferenceRun, list[E
             rerun = " It was rerun on the same shapes converted to plain COCO."
             explanations += [Explanation(cause.code, cause.message + rerun) for cause in causes]
             proof = run_reference(*as_coco(predictions, protocol), protocol, keep_areas=True)
-    if _unequal(list(proof.summary.values()), list(proof.averages.values())):
+    summary = dict(proof.summary)
+    for name, metric in protocol.metrics.items():
+        inexact = metric.iou is not None and metric.iou not in protocol.iou_thresholds
+        if inexact and _unequal([summary[name]], [proof.averages[name]]):
+            summary[name] = proof.averages[name]
+            message = (
+                f"pycocotools has no {name} (it prints -1), as rounding leaves no threshold at "
+                f"exactly {metric.iou}. Its own arrays at the nearest give {summary[name]:.6f}."
+            )
+            explanations.append(Explanation("threshold-inexact", message))
+    if _unequal(list(summary.values()), list(proof.averages.values())):
         used = "has no AP (it prints -1)" if 100 not in protocol.max_dets else "takes AP there"
         message = (
             f"The summary of pycocotools is fixed to a limit of 100, and {used}. Its own arrays "

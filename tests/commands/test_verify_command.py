@@ -100,3 +100,12 @@ def test_a_fault_of_ours_is_not_explained_away(run_cli, monkeypatch, name):
 
 def test_protocols_that_the_reference_lacks(run_cli):
     assert run_cli("verify", *case("coco-baseline"), "--protocol", "voc07").code == 2
+
+
+def test_a_threshold_that_is_off_by_rounding_is_explained(run_cli, example):
+    files = example / "coco" / "gt.json", example / "coco" / "pred.json"
+    run = run_cli("verify", *files, "--iou", "0.5,0.7500000000000002", "--json")
+    assert (run.code, run.json["identical"], run.json["reference"]["AP75"]) == (0, False, None)
+    assert [explanation["code"] for explanation in run.json["explanations"]] == [
+        "threshold-inexact"
+    ]
