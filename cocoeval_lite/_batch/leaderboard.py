@@ -16,6 +16,7 @@ from cocoeval_lite._batch.ranking import comparable, merged_warnings, ranked_row
 from cocoeval_lite._batch.runner import Attempt
 from cocoeval_lite._batch.scoring import Job, Score
 from cocoeval_lite._batch.statistics import CONFIDENCE
+from cocoeval_lite._views.summary import criterion
 
 _MARKUP = re.compile(r"[\\`*\[\]<>|&~$!]|(?<![^\W_])_|_(?![^\W_])")
 # How the CSV, the Markdown and the page begin. A spreadsheet may have saved the first again.
@@ -53,6 +54,7 @@ class Leaderboard:
         self._scores = {name: r for name, r in results.items() if isinstance(r, Score)}
         self.best: str | None = self.checkpoints[0]["name"] if self._scores else None
         self._images = max((score.image_count for score in self._scores.values()), default=0)
+        self._criterion = criterion(job.protocol, job.metric)
         self._class_names = job.truth.class_names
 
     def to_dict(self) -> dict[str, Any]:
@@ -100,7 +102,8 @@ class Leaderboard:
             name: ClassScores(score.class_ap, score.class_objects)
             for name, score in self._scores.items()
         }
-        texts = self._heading(), self._conclusion(), self._failures(), self._table()
+        heading = f"{self._heading()}. Ranked by {self.metric} at {self._criterion}."
+        texts = heading, self._conclusion(), self._failures(), self._table()
         return leaderboard_page(self.to_dict(), *texts, self._class_names, classes)
 
     def __str__(self) -> str:

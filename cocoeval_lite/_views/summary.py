@@ -48,6 +48,12 @@ def classes_table(per_class: Sequence[Mapping[str, Any]]) -> Table:
     return ["Class", "Objects", "Predictions", *scores], rows
 
 
+def criterion(protocol: Protocol, metric: str) -> str:
+    """Such as "IoU 0.50:0.95"."""
+    levels = _scope(protocol.metrics[metric], protocol)[0]
+    return f"{GEOMETRIES[protocol.iou_type].overlap_name} {levels}"
+
+
 def _scope(metric: Metric, protocol: Protocol) -> tuple[str, str, str]:
     """The thresholds, objects and detection limit that a metric is about."""
     levels = protocol.iou_thresholds if metric.iou is None else [metric.iou]

@@ -1,14 +1,17 @@
 import base64
 import io
+import json
 import re
-import shutil
 
+import lxml.html
 import numpy as np
 import pytest
 from PIL import Image
 
 import cocoeval_lite as cl
+from cocoeval_lite._views.pages.page import without_folders
 
+from support import save
 from support.reference import reference_counts
 from support.scenes import documents, random_scene, scored
 
@@ -21,31 +24,8 @@ NAMES = [
 HERE = (10, 20, 40, 40)
 
 
-@pytest.fixture(scope="module")
-def browser():
-    api = pytest.importorskip("playwright.sync_api")
-    program = shutil.which("chromium") or pytest.skip("chromium is not installed")
-    with api.sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
-
-
-@pytest.fixture
-def visit(browser, tmp_path):
-    """Open a result's report. It must raise no error and ask for nothing but itself."""
-    page, trouble = browser.new_page(offline=True), []
-    path = tmp_path / "report.html"
-    page.on("pageerror", trouble.append)
-    page.on("console", trouble.append)
-    page.on("request", lambda sent: sent.url == path.as_uri() or trouble.append(sent.url))
-
-    def open_report(result, **options):
-        result.save_report(path, **options)
-        page.goto(path.as_uri())
-        return page
-
-    yield open_report
-    page.close()
-    assert [str(item) for item in trouble] == []
+def stops_of(html):
+    return [float(stop) for stop in json.loads(re.search(r'"stops":(\[.*?\])', html)[1])]
 
 
 def column(page, number):
@@ -60,7 +40,7 @@ def test_slider_shows_pycocotools_counts(visit):
     recommended = page.text_content("#chosen")
     assert float(recommended) == result.thresholds().overall["threshold"]
     for confidence in (0.15, 0.72):
-        page.fill("#confidence", str(confidence))
+        page.fill("#confidence", str(stops_of(page.content()).index(confidence)))
         counts = reference_counts(*scene, confidence)
         tp, fp, fn = counts.sum(axis=0)
         shown = [float(text) for text in page.locator(".readout strong").all_text_contents()]
@@ -184,3 +164,70 @@ def test_the_slider_spans_the_widest_scores(tmp_path):
     result = cl.evaluate(*documents([(0, 1, box)], [(0, 1, box, 1e308), (0, 1, box, -1e308)]))
     result.save_report(tmp_path / "report.html")
     assert '"stops":["-1e+308","-9.8e+307",' in (tmp_path / "report.html").read_text("utf-8")
+
+
+def text_of(result, tmp_path, **options):
+    result.save_report(tmp_path / "report.html", **options)
+    return (tmp_path / "report.html").read_text("utf-8")
+
+
+@pytest.mark.filterwarnings("ignore::cocoeval_lite.InputWarning")
+@pytest.mark.parametrize(
+    ("low", "span", "stray"), [(0.99, 0.01, 0.99), (0.99, 0.01, 0.02), (0, 1e-5, 0), (90, 1, 90)]
+)
+def test_the_slider_stops_among_the_scores_however_close_they_lie(tmp_path, low, span, stray):
+    scores = low + span * np.random.default_rng(0).random(400)
+    predictions = [(image, 1, HERE, score) for image, score in enumerate([*scores.tolist(), stray])]
+    result = scored([(image, 1, HERE) for image in range(400)], predictions)
+    kept = [(scores >= stop).sum() for stop in stops_of(text_of(result, tmp_path))]
+    assert (kept[0], kept[-1]) == (400, 0) and np.diff(kept).min() >= -20
+
+
+def test_the_page_says_what_it_measures_and_what_it_leaves_out(tmp_path):
+    objects = [(0, 1, HERE), (1, 1, HERE, {"iscrowd": 1})]
+    predictions = [(0, 1, HERE, 0.9), (1, 1, HERE, 0.8), (1, 1, HERE, 0.7)]
+    page = lxml.html.fromstring(text_of(scored(objects, predictions, iou=0.75), tmp_path))
+    headline = page.xpath("(//*[@class='numbers'])[1]/div")
+    assert [[*one.itertext()] for one in headline] == [
+        [name, "1.000", "IoU 0.75"] for name in ("AP", "AP75")
+    ]
+    text = " ".join(page.xpath("string(//main)").split())
+    assert "ignores 1 object (1 crowd) and, at IoU 0.75, 2 predictions" in text
+    assert "Of 2 classes in the labels, those with no objects" in text
+    assert "--images FOLDER" in text
+    assert {"IoU", "AP", "F1", "ROC", "FROC", "ECE"} <= set(
+        page.xpath("//*[@id='terms']//dt/text()")
+    )
+
+
+def test_difficult_objects_are_mentioned(tmp_path):
+    result = scored([(0, 1, HERE), (1, 1, HERE, {"difficult": 1})], [], protocol="voc12")
+    assert "1 object (1 marked difficult)" in text_of(result, tmp_path)
+
+
+@pytest.mark.filterwarnings("ignore::cocoeval_lite.InputWarning")
+def test_pages_hold_no_local_folders(tmp_path):
+    folder = tmp_path / "secret project, 2nd try"
+    folder.mkdir()
+    truth, _ = documents([(0, 1, HERE), (1, 1, HERE)], [])
+    for image in truth["images"]:
+        image["file_name"] = rf"C:\Users\secret\day{image['id']}\frame.png"
+    gt, pred = save(folder, truth, [])
+    report = text_of(cl.evaluate(gt, pred), tmp_path)
+    board = cl.compare(gt, {"empty": pred, "absent": folder / "secret" / "gone.json"}).to_html()
+    assert "pred.json holds no predictions" in report and "day1/frame.png" in report
+    assert "gone.json" in board
+    for page in (report, board):
+        assert "secret" not in page and tmp_path.name not in page
+
+
+@pytest.mark.parametrize(
+    ("message", "shown"),
+    [
+        ("/no/such/a.json lacks images of /no/b.json.", "a.json lacks images of b.json."),
+        (r"Cannot read 'D:\runs\a.json' (~/runs/b.json).", "Cannot read 'a.json' (b.json)."),
+        ("runs/a.json has 3 / 4 of w/h.", "runs/a.json has 3 / 4 of w/h."),
+    ],
+)
+def test_only_full_paths_are_cut_from_a_message(message, shown):
+    assert without_folders(message) == shown

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import base64
+import math
 from collections.abc import Sequence
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -18,8 +20,10 @@ from cocoeval_lite._base.output import jsonable
 
 STEPS = 100
 CURVE_POINTS = 300
-# Scores that all lie below this get a slider of their own range.
-LOW_CEILING = 0.25
+# Scores that span less than this get a slider of their own range.
+MIN_SPAN = 0.25
+# A step that passes more than this share of the true positives is divided.
+MAX_STEP_SHARE = 0.1
 
 
 def chart_data(
@@ -32,8 +36,11 @@ def chart_data(
     """Counts are exact at each stop of the slider, and one stop is the recommended confidence."""
     pooled = curve_of(outcomes)
     recommended = format_threshold(confidence, pooled)
-    names = {float(stop): f"{stop:g}" for stop in _even_stops(pooled.confidence)}
-    names[float(recommended)] = recommended
+    even = _even_stops(pooled.confidence)
+    finer = [format_threshold(score, pooled) for score in _finer_stops(outcomes, even)]
+    names = {
+        float(name): name for name in [*(f"{stop:.15g}" for stop in even), *finer, recommended]
+    }
     stops = sorted(names)
     tp, fp = outcomes.counts_by_class(np.array(stops))
     means = class_averages(tp, fp, outcomes.objects, 1.0)
@@ -54,12 +61,29 @@ def chart_data(
     )
 
 
-def _even_stops(scores: Floats) -> list[float]:
-    low, high = float(scores.min(initial=0)), float(scores.max(initial=0))
-    if low == 0 and (high == 0 or LOW_CEILING < high <= 1):
-        high = 1
-    halves = np.linspace(low / 2, high / 2, STEPS + 1)  # The whole span may be too large a float.
-    return [float(f"{2 * half:.4g}") for half in halves]
+def _even_stops(scores: Floats) -> Floats:
+    """About a hundred round numbers that span the falling scores."""
+    high, low = scores[[0, -1]].tolist() if len(scores) else (1, 0)
+    if low >= 0 and high <= 1 and not 0 < high - low < MIN_SPAN:
+        low, high = 0, 1
+    elif low == high:
+        low, high = sorted([0, high])
+    first, last = Decimal(str(low)), Decimal(str(high))  # Their gap may be too large a float.
+    rough = (last - first) / STEPS
+    steps = (Decimal(size).scaleb(rough.adjusted()) for size in (1, 2, 5, 10))
+    step = next(step for step in steps if step >= rough)
+    counts = range(math.floor(first / step), math.ceil(last / step) + 1)
+    stops: Floats = np.nan_to_num([float(count * step) for count in counts])
+    return stops
+
+
+def _finer_stops(outcomes: Outcomes, even: Floats) -> list[float]:
+    """Scores of true positives, where many of them lie between two even stops."""
+    scores = np.sort(outcomes.score[outcomes.is_true])
+    step = np.searchsorted(even, scores, "right")
+    crowded = scores[np.bincount(step)[step] > MAX_STEP_SHARE * len(scores)]
+    finer: list[float] = np.unique(crowded[:: 2 * len(scores) // STEPS + 1]).tolist()
+    return finer
 
 
 def _series(curve: Curve, tp: Ints, fp: Ints) -> dict[str, Any]:

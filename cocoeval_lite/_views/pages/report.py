@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from cocoeval_lite._analysis.calibration import Calibration, are_probabilities
 from cocoeval_lite._analysis.confusion import Confusion, excerpt
@@ -29,14 +32,13 @@ from cocoeval_lite._data.columns import Origin
 from cocoeval_lite._engine.summary import Evaluation
 from cocoeval_lite._views.pages.chart_data import chart_data
 from cocoeval_lite._views.pages.gallery import Gallery, make_gallery
-from cocoeval_lite._views.pages.page import render
-from cocoeval_lite._views.summary import heading
+from cocoeval_lite._views.pages.page import render, without_roots
+from cocoeval_lite._views.summary import heading, metrics_table
 
 # These two keep the page under 2 MB.
 MAX_CLASSES = 1500
-MAX_NAME = 80
+NAMES_WIDTH = 80 * MAX_CLASSES  # Of their names, all together.
 LIST_LENGTH = 8
-LEADING_METRICS = 3
 
 
 def write_report(
@@ -56,14 +58,15 @@ def write_report(
     summaries = evaluation.per_class()
     in_use = [label for label, row in enumerate(summaries) if row["objects"] or row["predictions"]]
     shown = sorted(in_use, key=lambda label: -summaries[label]["objects"])[:MAX_CLASSES]
-    pooled, metrics = curve_of(outcomes), list(evaluation.metrics.items())
+    names = shorten([outcomes.class_names[at] for at in shown], NAMES_WIDTH // max(len(shown), 1))
+    image_names = without_roots(outcomes.image_names)
     best = thresholds.overall if outcomes.is_true.any() else None
-    recommended = format_threshold(confidence, pooled)
+    recommended = format_threshold(confidence, curve_of(outcomes))
 
-    def class_row(label: int) -> dict[str, Any]:
+    def class_row(label: int, name: str) -> dict[str, Any]:
         own = thresholds.per_class[label]
         threshold = format_threshold(own["threshold"], curve_of(outcomes, label))
-        return {**summaries[label], **own, "threshold": threshold}
+        return {**summaries[label], **own, "name": name, "threshold": threshold}
 
     page = render(
         "report.html",
@@ -71,8 +74,9 @@ def write_report(
         truth=_file_name(outcomes.truth.origin),
         heading=heading(evaluation),
         warnings=[*warnings, *gallery.warnings],
-        leading_metrics=metrics[:LEADING_METRICS],
-        other_metrics=metrics[LEADING_METRICS:],
+        metrics=metrics_table(evaluation)[1],
+        overlap_name=outcomes.overlap_name,
+        ignored=_ignored(outcomes),
         by_ap=sorted((row for row in summaries if row["objects"]), key=lambda row: row["AP"]),
         overlap=outcomes.criterion,
         confidence=recommended,
@@ -80,9 +84,12 @@ def write_report(
         plateau=best and format_plateau(best, recommended),
         keeps_everything=keeps_everything(outcomes, thresholds.overall),
         per_class_pooled=thresholds.per_class_pooled,
-        classes=[class_row(label) for label in shown],
+        classes=list(map(class_row, shown, names)),
         classes_in_use=len(in_use),
-        ap_columns=["AP", "AP50"] if "AP50" in evaluation.metrics else ["AP"],
+        classes_unused=len(summaries) - len(in_use),
+        ap_columns=["AP"]
+        if math.isnan(evaluation.metrics.get("AP50", math.nan))
+        else ["AP", "AP50"],
         few_objects=FEW_OBJECTS,
         matrix=excerpt(confusion),
         most_confused=confusion.most_confused(LIST_LENGTH),
@@ -95,13 +102,26 @@ def write_report(
         calibration=calibration,
         gallery=gallery,
         data=chart_data(outcomes, confidence, shown, presence, calibration),
-        name=lambda text: shorten([text], MAX_NAME)[0],
+        has_images=images is not None,
+        image_name=lambda name: image_names.get(name, name),
     )
     write_atomically(path, page)
     return list(gallery.warnings)
 
 
+def _ignored(outcomes: Outcomes) -> dict[str, int]:
+    """How many objects are not to be found, and why, and how many predictions are not judged."""
+    truth, ignored = outcomes.truth, ~outcomes.countable
+    difficult = (truth.difficult | truth.marked_difficult) & ~truth.crowd
+    return {
+        "objects": int(np.sum(ignored)),
+        "crowds": int(np.sum(ignored & truth.crowd)),
+        "difficult": int(np.sum(ignored & difficult)),
+        "predictions": len(outcomes.predictions) - len(outcomes.row),
+    }
+
+
 def _file_name(origin: Origin | None) -> str:
-    """Without its folders, which are no business of the page's readers. Empty if there is none."""
+    """Without its folders. Empty if there is none."""
     source = origin.source if origin else None
     return Path(source).name if isinstance(source, str | os.PathLike) else ""

@@ -16,23 +16,22 @@ function addShape(parent, tag, attributes, text) {
   return parent.appendChild(shape);
 }
 
-function evenAxis(title, low = 0, high = 1, steps = 5) {
-  const ticks = Array.from({ length: steps + 1 }, (_, step) => low + (step / steps) * (high - low));
-  return { title, ticks, share: (value) => (value - low) / (high - low) };
-}
+// Halves, since the whole span may be too large a number.
+const evenAxis = (title, low, high, ticks) => ({ title, ticks, share: (value) => (value / 2 - low / 2) / (high / 2 - low / 2) });
 
 // A few round numbers that span the values.
-function roundAxis(title, values) {
+function roundAxis(title, values = [0, 1]) {
   const [least, most] = [Math.min(...values), Math.max(...values)];
-  const rough = Math.max(most - least, 1e-4) / 6;
+  const rough = most / 6 - least / 6 || 1e-4;
   const step = [1, 2, 5, 10].map((factor) => factor * 10 ** Math.floor(Math.log10(rough))).find((size) => size >= rough);
-  const first = Math.floor(least / step);
-  const steps = Math.max(Math.ceil(most / step) - first, 1);
-  return evenAxis(title, first * step, (first + steps) * step, steps);
+  const first = Math.floor(least / step + 1e-6);
+  const length = Math.max(Math.ceil(most / step - 1e-6) - first, 1) + 1;
+  const ticks = Array.from({ length }, (_, count) => (first + count) * step);
+  return evenAxis(title, ticks[0], ticks.at(-1), ticks);
 }
 
 // Places 0, 1, 2 and so on, which Chart.label names.
-const listAxis = (title, count) => ({ ...evenAxis(title, -0.5, count - 0.5), ticks: [] });
+const listAxis = (title, count) => evenAxis(title, -0.5, count - 0.5, []);
 
 // Powers of ten that span the values. Anything smaller sits on the left edge.
 function logAxis(title, least, most) {
@@ -50,6 +49,7 @@ class Chart {
     const [left, right, top, bottom] = [54, width - 10, 20, height - 38];
     this.x = (value) => left + xAxis.share(value) * (right - left);
     this.y = (value) => bottom - yAxis.share(value) * (bottom - top);
+    Object.assign(this, { width, bottom, legendAt: left, labelled: [] });
     holder.replaceChildren();
     this.svg = addShape(holder, "svg", {
       viewBox: `0 0 ${width} ${height}`,
@@ -59,10 +59,10 @@ class Chart {
 
     const write = (text, x, y, more) =>
       addShape(this.svg, "text", { x, y, "text-anchor": "middle", ...more }, text);
-    const short = (tick) => Number(tick.toPrecision(5));
+    const short = (tick) => Number(tick.toPrecision(14));
     for (const tick of xAxis.ticks) {
       addShape(this.svg, "path", { class: "grid", d: `M${this.x(tick)} ${top}V${bottom}` });
-      write(short(tick), this.x(tick), bottom + 16);
+      this.label(tick, short(tick));
     }
     for (const tick of yAxis.ticks) {
       addShape(this.svg, "path", { class: "grid", d: `M${left} ${this.y(tick)}H${right}` });
@@ -70,7 +70,6 @@ class Chart {
     }
     write(xAxis.title, (left + right) / 2, height - 4);
     write(yAxis.title, -(top + bottom) / 2, 11, { transform: "rotate(-90)" });
-    Object.assign(this, { width, bottom, legendAt: left, labelled: [] });
   }
 
   path(points, className) {
@@ -86,7 +85,7 @@ class Chart {
     if (hint) addShape(circle, "title", {}, hint);
   }
 
-  // A name under the axis, unless it would touch an earlier one.
+  // Text under the axis, unless it would touch an earlier one.
   label(x, text) {
     const item = addShape(this.svg, "text", { y: this.bottom + 16, "text-anchor": "middle" }, text);
     const half = item.getComputedTextLength() / 2;

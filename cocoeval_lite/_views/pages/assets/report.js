@@ -2,7 +2,7 @@
 
 const data = JSON.parse(byId("data").textContent);
 const stops = data.stops.map(Number);
-const FIGURES = { precision: "Precision", recall: "Recall", f: "F1" };
+const METRICS = { precision: "Precision", recall: "Recall", f: "F1" };
 const DIAGONAL = [[0, 0], [1, 1]];
 
 // Only 1/16, 5/16, 9/16 and 13/16 round differently here and in Python, which rounds half to even.
@@ -28,28 +28,30 @@ class Series {
 }
 
 const pooled = new Series(data.pooled, "all classes");
-const classes = [...byId("classes").tBodies[0].rows].map((row, index) => {
-  const [curveCell, ...figureCells] = [...row.cells].slice(-6, -2);
+const table = byId("classes");
+const classes = [...table.tBodies[0].rows].map((row, index) => {
+  const [curveCell, ...metricCells] = [...row.cells].slice(-6, -2);
   const series = new Series(data.classes[index], row.cells[0].textContent);
-  return { row, curveCell, figureCells, series };
+  return { row, curveCell, metricCells, series };
 });
 const slider = byId("confidence");
 let stop = data.recommended;
-let chosenClass = classes[0];
+let chosenClass;
 
-function showFigures() {
+function showMetrics() {
   const now = pooled.at(stop);
   byId("chosen").textContent = byId("table-confidence").textContent = data.stops[stop];
   slider.setAttribute("aria-valuetext", data.stops[stop]);
-  for (const name in FIGURES) byId(name).textContent = fraction(now[name]);
+  for (const name in METRICS) byId(name).textContent = fraction(now[name]);
   for (const name of ["tp", "fp", "fn"]) byId(name).textContent = now[name].toLocaleString("en");
-  byId("averages").textContent = Object.entries(FIGURES)
+  byId("averages").textContent = Object.entries(METRICS)
     .map(([name, title]) => `${name === "f" ? title : name} ${fraction(data.averages[name][stop])}`)
     .join(", ");
-  for (const { figureCells, series } of classes) {
+  for (const { metricCells, series } of classes) {
     const own = series.at(stop);
-    Object.keys(FIGURES).forEach((name, at) => (figureCells[at].textContent = fraction(own[name])));
+    Object.keys(METRICS).forEach((name, at) => (metricCells[at].textContent = fraction(own[name])));
   }
+  sortRows(table);
 }
 
 function drawSeries(subject, panel) {
@@ -57,16 +59,16 @@ function drawSeries(subject, panel) {
   const holders = panel.querySelectorAll(".chart");
   for (const label of panel.querySelectorAll(".subject")) label.textContent = subject.name;
 
-  const confidences = evenAxis("Confidence", stops[0], stops.at(-1));
-  const left = new Chart(holders[0], confidences, evenAxis("Value"));
+  const confidences = roundAxis("Confidence", stops);
+  const left = new Chart(holders[0], confidences, roundAxis("Value"));
   left.path([[stops[stop], 0], [stops[stop], 1]], "guide");
-  for (const [name, title] of Object.entries(FIGURES)) {
+  for (const [name, title] of Object.entries(METRICS)) {
     left.path(stops.map((value, at) => [value, subject.at(at)[name]]), `line ${name}`);
     left.legend(`${title} ${fraction(now[name])}`, name);
   }
-  for (const name in FIGURES) left.dot([stops[stop], now[name]], name);
+  for (const name in METRICS) left.dot([stops[stop], now[name]], name);
 
-  const right = new Chart(holders[1], evenAxis("Recall"), evenAxis("Precision"));
+  const right = new Chart(holders[1], roundAxis("Recall"), roundAxis("Precision"));
   right.path(subject.outline, "area precision");
   right.path(subject.curve, "line precision");
   right.dot([now.recall, now.precision], "f");
@@ -76,21 +78,21 @@ function drawSeries(subject, panel) {
 function drawFroc() {
   const most = Math.max(data.froc.at(-1)?.[0] ?? 0, 1);
   const rates = logAxis("False positives per image", Math.max(1 / data.images, 0.01), most);
-  const chart = new Chart(byId("froc"), rates, evenAxis("Recall"));
+  const chart = new Chart(byId("froc"), rates, roundAxis("Recall"));
   const now = pooled.at(stop);
   chart.path(data.froc, "line recall");
   chart.dot([now.fp / data.images, now.recall], "f");
 }
 
 function drawRoc() {
-  const chart = new Chart(byId("roc"), evenAxis("1 \u2212 specificity"), evenAxis("Sensitivity"));
+  const chart = new Chart(byId("roc"), roundAxis("1 \u2212 specificity"), roundAxis("Sensitivity"));
   chart.path(DIAGONAL, "guide");
   chart.path(data.roc, "line precision");
   chart.dot([1 - (data.presence.specificity ?? NaN), data.presence.sensitivity], "f");
 }
 
 function drawCalibration() {
-  const chart = new Chart(byId("calibration"), evenAxis("Mean score"), evenAxis("Precision"));
+  const chart = new Chart(byId("calibration"), roundAxis("Mean score"), roundAxis("Precision"));
   const most = Math.max(...data.bins.map((bin) => bin.count));
   const points = data.bins.map((bin) => [bin.mean_score, bin.precision]);
   chart.path(DIAGONAL, "guide");
@@ -111,41 +113,26 @@ function drawAll() {
 }
 
 function moveTo(newStop) {
-  stop = newStop;
-  showFigures();
+  stop = slider.value = newStop;
+  showMetrics();
   drawAtStop();
 }
 
-function choose(one) {
-  chosenClass.row.removeAttribute("aria-current");
-  chosenClass = one;
-  one.row.setAttribute("aria-current", true);
-  drawSeries(one.series, byId("class-charts"));
-}
-
-for (const one of classes) {
-  const { row, curveCell, series } = one;
+for (const { curveCell, series } of classes) {
   const sketch = addShape(curveCell, "svg", { viewBox: "0 0 1 1", preserveAspectRatio: "none" });
   addShape(sketch, "path", { d: `M${series.outline.map(([x, y]) => `${x} ${1 - y}`).join("L")}` });
-  row.tabIndex = 0;
-  row.cells[0].title = series.name;
-  row.addEventListener("click", () => choose(one));
-  row.addEventListener("keydown", (event) => event.key === "Enter" && choose(one));
 }
+chooseRows(table, (row) => {
+  chosenClass = classes.find((one) => one.row === row);
+  drawSeries(chosenClass.series, byId("class-charts"));
+});
+filterRows(table, byId("search"), (count) => {
+  const found = count ? `${count} of ${classes.length} shown.` : "No class in this table has such a name.";
+  byId("found").textContent = count === classes.length ? "" : found;
+});
 
-Object.assign(slider, { min: stops[0], max: stops.at(-1), value: stops[stop] });
-slider.addEventListener("input", () => {
-  const distances = stops.map((value) => Math.abs(value - slider.value));
-  moveTo(distances.indexOf(Math.min(...distances)));
-});
-byId("reset").addEventListener("click", () => {
-  slider.value = stops[data.recommended];
-  moveTo(data.recommended);
-});
-byId("search").addEventListener("input", (event) => {
-  const wanted = event.target.value.toLowerCase();
-  for (const { row, series } of classes) row.hidden = !series.name.toLowerCase().includes(wanted);
-});
-showFigures();
-if (chosenClass) choose(chosenClass);
+Object.assign(slider, { max: stops.length - 1, value: stop });
+slider.addEventListener("input", () => moveTo(slider.valueAsNumber));
+byId("reset").addEventListener("click", () => moveTo(data.recommended));
+showMetrics();
 drawToFit(drawAll);
