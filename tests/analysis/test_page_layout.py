@@ -101,6 +101,11 @@ def test_long_names_can_be_read_whole(visit, result):
     assert len(set(columns)) == len(columns) == 22
 
 
+def test_short_names_leave_room_for_every_column_in_a_small_window(visit):
+    page = resized(visit(cl.evaluate(*random_scene(0))), {"width": 900, "height": 700})
+    assert page.evaluate(CUT_OFF) == []
+
+
 def test_the_order_follows_the_slider_and_sorting_shows_the_top(visit, result):
     page = visit(result)
     page.eval_on_selector("#per-class .scroll", "(box) => (box.scrollTop = 300)")
