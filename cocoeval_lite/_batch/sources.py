@@ -20,7 +20,8 @@ from cocoeval_lite._files.paths import (
     stem_of,
     suffix_of,
 )
-from cocoeval_lite._formats.folders import files_with, is_one_set
+from cocoeval_lite._formats.detection import is_one_set
+from cocoeval_lite._formats.folders import files_with
 from cocoeval_lite._formats.registry import FILE, FILES, suffixes_of
 
 Stamp: TypeAlias = dict[Path, Any]

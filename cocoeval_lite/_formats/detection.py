@@ -15,7 +15,7 @@ from cocoeval_lite._files.folders import Folder, is_data_file
 from cocoeval_lite._files.image_sets import splits_among
 from cocoeval_lite._files.paths import expanded, is_pattern, natural_key, suffix_of
 from cocoeval_lite._formats import folders
-from cocoeval_lite._formats.registry import FILES, FORMATS, SWAPPED, VALUE, Format, Request, Source
+from cocoeval_lite._formats.registry import FILES, FORMATS, SWAPPED, VALUE, Format, Request, Source, what_is_read
 from cocoeval_lite._formats.shards import joined
 
 NOT_READ = {
@@ -29,10 +29,8 @@ NOT_READ = {
 
 
 def read_value(value: Any, request: Request) -> Records:
-    source, unstated = (
-        Source(value=value),
-        request.options.replace(gt_format=None, pred_format=None),
-    )
+    source = Source(value=value)
+    unstated = request.options.replace(gt_format=None, pred_format=None)
     if (records := _offer(source, request._replace(options=unstated))) is None:
         raise _refusal(f"The {request.noun} is of the type {type(value).__name__}", source, request)
     return records
@@ -49,9 +47,20 @@ def read_paths(given: Sequence[Path], request: Request) -> Records:
             parts: dict[Path, list[Path]] = {}
             for path in texts:
                 parts.setdefault(path.parent, []).append(path)
-            sources = {folder: Source(name, sorted(files)) for folder, files in parts.items()}
+            sources = {folder: Source.of(name, sorted(files)) for folder, files in parts.items()}
             return _read_parts(name, sources, request)
-    return _read(Source(paths[0] if len(paths) == 1 else name, paths), request)
+    return _read(Source.of(name, paths), request)
+
+
+def is_one_set(path: Path) -> bool:
+    """Whether a folder is one set of predictions, and not a folder of checkpoints."""
+    folder, request = Folder.at(path), Request(False, "bbox", Options(), 1)
+    whole = Source(path, folders.whole_files(folder, request))
+    # A log of numbers may lie among JSON checkpoints, and settings among text predictions.
+    if len(folders.text_files(folder, request)) >= max(len(whole.files), 1):
+        return True
+    entries = [entry for entry in FORMATS if request.side in entry.sides and FILES in entry.takes]
+    return bool(whole.files) and any(_claims(entry, whole, request) for entry in entries)
 
 
 def _read(source: Source, request: Request) -> Records:
@@ -63,9 +72,8 @@ def _read(source: Source, request: Request) -> Records:
         parts = {path: Source(path, [path]) for path in source.files}
         return _read_parts(source.path, parts, request)
     known = (account for suffixes, account in NOT_READ.items() if source.suffix in suffixes)
-    raise _refusal(
-        f"{source.path} is {next(known, f'not read as {request.noun}')}", source, request
-    )
+    finding = next(known, f"not read as {request.noun}")
+    raise _refusal(f"{source.path} is {finding}", source, request)
 
 
 def _read_parts(name: Path, parts: dict[Path, Source], request: Request) -> Records:
@@ -73,7 +81,7 @@ def _read_parts(name: Path, parts: dict[Path, Source], request: Request) -> Reco
         raise InputError(
             f"{name} holds several files or folders that could be the ground truth: "
             f"{some([path.name for path in parts])}. Give the one to score against. "
-            f"{_what_is_read(request)}"
+            f"{what_is_read(request)}"
         )
     records = [_read(source, request) for source in parts.values()]
     return joined(str(name), records, [str(path) for path in parts])
@@ -84,7 +92,7 @@ def _read_folder(folder: Folder, request: Request) -> Records:
     if (records := _offer(source, request)) is not None:
         return records
     if files := folders.whole_files(folder, request):
-        return _read(Source(files[0] if len(files) == 1 else folder.path, files), request)
+        return _read(Source.of(folder.path, files), request)
     if request.is_truth and (splits := splits_among(folder.folder_names)):
 
         def read(split: str, rest: Request) -> Records:
@@ -144,11 +152,6 @@ def _refusal(finding: str, source: Source, request: Request) -> InputError:
     other = Request(not request.is_truth, request.iou_type, Options(), request.threads)
     for entry in () if request.stated_format else FORMATS:
         if entry.sides == (other.side,) and _takes(entry, source) and _claims(entry, source, other):
-            finding += f". It looks like {entry.title}, which is read only as {other.noun}"
-            return InputError(f"{finding}. {SWAPPED} {_what_is_read(request)}")
-    return InputError(f"{finding}. {_what_is_read(request)}")
-
-
-def _what_is_read(request: Request) -> str:
-    titles = {entry.title for entry in FORMATS if request.side in entry.sides}
-    return f"The formats for {request.noun} are: {', '.join(sorted(titles))}."
+            finding += f". Its format, {entry.title}, is read only as {other.noun}"
+            return InputError(f"{finding}. {SWAPPED} {what_is_read(request)}")
+    return InputError(f"{finding}. {what_is_read(request)}")

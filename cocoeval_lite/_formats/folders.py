@@ -19,14 +19,6 @@ from cocoeval_lite._files.paths import natural_key, stem_of, suffix_of
 from cocoeval_lite._formats.registry import FILE, Request, suffixes_of
 
 
-def is_one_set(path: Path) -> bool:
-    """Whether a folder is one set of text predictions, and not a folder of checkpoints."""
-    folder = Folder.at(path)
-    # A log of numbers may lie among JSON checkpoints, and settings among text predictions.
-    whole = files_with(folder, suffixes_of(PREDICTIONS, FILE))
-    return len(_prediction_texts(folder)) >= max(len(whole), 1)
-
-
 def files_with(folder: Folder, suffixes: Sequence[str]) -> list[Path]:
     """In natural order, compressed or not."""
     return sorted(folder.files(*suffixes, *(f"{end}.gz" for end in suffixes)), key=natural_key)

@@ -32,6 +32,10 @@ class Source:
     folder: Folder | None = None
     value: Any = None
 
+    @staticmethod
+    def of(name: Path, files: Sequence[Path]) -> Source:
+        return Source(files[0] if len(files) == 1 else name, files)
+
     @cached_property
     def suffix(self) -> str:
         """That of the files, if they all have the same."""
@@ -122,13 +126,13 @@ FORMATS = [
            _lazy("tables.delimited.read"), consults=_OF_TABLES),
     Format("parquet", "Parquet", _PRED, (FILE,), (".parquet", ".pq"),
            _lazy("tables.frames.read_parquet"), consults=_OF_TABLES),
-    Format("table", "a data frame", _PRED, (VALUE,), (), *_module("tables.frames"), _OF_TABLES),
+    Format("table", "data frame", _PRED, (VALUE,), (), *_module("tables.frames"), _OF_TABLES),
     Format("csv", "CSV", _PRED, (FILE,), (), *_module("tables.delimited"), _OF_TABLES),
     Format("voc", "VOC XML", _GT, (FILES,), (".xml",), *_module("voc.dataset"), ("image_set",)),
     Format("voc", "VOC results", _PRED, (FILES,), _TXT, *_module("text.per_class"), _OF_RESULTS),
     Format("dota", "DOTA text", _BOTH, (FILES,), _TXT, *_module("dota"), _OF_RESULTS),
     # Fractions and pixels are told apart by the numbers, once all the lines are read.
-    Format("yolo", "a YOLO data set", _GT, (FILES,), _YOLO, *_module("yolo"), _OF_LABELS),
+    Format("yolo", "YOLO data set", _GT, (FILES,), _YOLO, *_module("yolo"), _OF_LABELS),
     Format("text", "text in pixels", _GT, (FILES,), _YOLO, *_module("yolo"), _OF_LABELS),
     Format("yolo", "YOLO text", _PRED, (FILES,), _TXT, *_module("text.per_image"), _OF_LINES),
     Format("text", "text in pixels", _PRED, (FILES,), _TXT, *_module("text.per_image"), _OF_LINES),
@@ -143,6 +147,11 @@ def format_names(side: str) -> list[str]:
     """The choices of --gt-format or --pred-format."""
     of_files = [entry for entry in FORMATS if side in entry.sides and entry.takes != (VALUE,)]
     return sorted({entry.name for entry in of_files})
+
+
+def what_is_read(request: Request) -> str:
+    titles = {entry.title for entry in FORMATS if request.side in entry.sides}
+    return f"The formats for {request.noun} are: {', '.join(sorted(titles, key=str.lower))}."
 
 
 def suffixes_of(side: str, *takes: str, name: str | None = None) -> tuple[str, ...]:

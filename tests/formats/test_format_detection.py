@@ -9,7 +9,7 @@ import pytest
 
 import cocoeval_lite as cl
 from cocoeval_lite._files.paths import natural_key
-from cocoeval_lite._formats.folders import is_one_set
+from cocoeval_lite._formats.detection import is_one_set
 
 from support import codes
 from support.files import (
