@@ -1,4 +1,4 @@
-"""What every format adapter yields: a file's records as columns, not yet joined or checked."""
+"""What every reader yields: a file's records as columns, not yet joined or checked."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from cocoeval_lite._base.arrays import Array, Floats, Floats2D, Ints, offsets_of
+from cocoeval_lite._base.arrays import Array, Floats, Floats2D, Indexes, Ints, offsets_of
 from cocoeval_lite._base.errors import InputError, InputWarning
 from cocoeval_lite._data.attributes import NO_ATTRIBUTES, Attributes
 from cocoeval_lite._data.ids import Id, IdColumn
@@ -60,37 +60,32 @@ class Federation(NamedTuple):
 
 
 class Unreadable(NamedTuple):
-    """A record that the adapter could make no sense of. Its row holds placeholders."""
+    """A record that the reader could make no sense of. Its row holds placeholders."""
 
     row: int
     cause: str
     remedy: str
 
 
-@dataclass(frozen=True)
-class RowNumbers:
-    """Name a row by its place in one file."""
+@dataclass(frozen=True, eq=False)
+class Places:
+    """Name a row by its file and its place there, with no object for each file."""
 
-    source: str
+    parts: Sequence[str | Path | Callable[[int], str]]  # Files, or whatever names a part's rows.
     noun: str = "record"
-    numbers: Ints | None = None  # Where they are not just 1, 2, 3, ...
+    offsets: Sequence[int] | Ints = (0,)  # The first row of each part.
+    numbers: Ints | None = None  # Where they are not 1, 2, 3, ... in each file.
 
     def __call__(self, row: int) -> str:
-        return (
-            f"{self.source}, {self.noun} {row + 1 if self.numbers is None else self.numbers[row]}"
-        )
+        at = int(np.searchsorted(self.offsets, row, side="right")) - 1
+        part, within = self.parts[at], row - int(self.offsets[at])
+        if callable(part):
+            return part(within)
+        return f"{part}, {self.noun} {within + 1 if self.numbers is None else self.numbers[row]}"
 
-
-@dataclass(frozen=True)
-class RowsOfFiles:
-    """Name a row among those of several files."""
-
-    locators: Sequence[Callable[[int], str]]
-    offsets: Ints
-
-    def __call__(self, row: int) -> str:
-        file = int(np.searchsorted(self.offsets, row, side="right")) - 1
-        return self.locators[file](row - int(self.offsets[file]))
+    def files(self) -> Indexes:
+        """The part of every row, if the offsets end with the count of rows."""
+        return np.repeat(np.arange(len(self.parts), dtype=np.int32), np.diff(self.offsets))
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,7 +115,7 @@ class Records:
     classes: ClassList | None = None
     federation: Federation | None = None
     image_sets: dict[str, Path] = field(default_factory=dict)  # Those that a VOC folder offers.
-    # The one that the adapter has applied, or that VOC result files are named after.
+    # The one that the reader has applied, or that VOC result files are named after.
     image_set: str | None = None
     consulted: frozenset[str] = frozenset()  # What the reader looked at beside the file.
     unreadable: Sequence[Unreadable] = ()
@@ -133,7 +128,7 @@ class Records:
     def take(self, rows: Array) -> Records:
         """Some of the rows, which must be readable. They are no longer located in their file."""
         columns = taken_columns(self, rows)
-        return replace(self, locate=RowNumbers(self.source), unreadable=(), **columns)
+        return replace(self, locate=Places([self.source]), unreadable=(), **columns)
 
     @staticmethod
     def concatenate(source: str, parts: Sequence[Records]) -> Records:
@@ -150,7 +145,7 @@ class Records:
         return replace(
             first,
             source=source,
-            locate=RowsOfFiles([part.locate for part in parts], offsets),
+            locate=Places([part.locate for part in parts], offsets=offsets),
             unreadable=[
                 fault._replace(row=fault.row + int(offset))
                 for part, offset in zip(parts, offsets, strict=False)

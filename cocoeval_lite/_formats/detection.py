@@ -15,7 +15,16 @@ from cocoeval_lite._files.folders import Folder, is_data_file
 from cocoeval_lite._files.image_sets import splits_among
 from cocoeval_lite._files.paths import expanded, is_pattern, natural_key, suffix_of
 from cocoeval_lite._formats import folders
-from cocoeval_lite._formats.registry import FILES, FORMATS, SWAPPED, VALUE, Format, Request, Source, what_is_read
+from cocoeval_lite._formats.registry import (
+    FILES,
+    FORMATS,
+    SWAPPED,
+    VALUE,
+    Format,
+    Request,
+    Source,
+    what_is_read,
+)
 from cocoeval_lite._formats.shards import joined
 
 NOT_READ = {

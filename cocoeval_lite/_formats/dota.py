@@ -9,10 +9,9 @@ import numpy as np
 from cocoeval_lite._base.arrays import Floats, offsets_of
 from cocoeval_lite._base.errors import InputError, quote
 from cocoeval_lite._data.ids import IdColumn
-from cocoeval_lite._data.records import ImageList, Records, Unreadable
+from cocoeval_lite._data.records import ImageList, Places, Records, Unreadable
 from cocoeval_lite._files.folders import DOTA_HEADERS, distinct_stems
 from cocoeval_lite._files.opening import contents, decoded
-from cocoeval_lite._files.places import Places
 from cocoeval_lite._formats.registry import SWAPPED, Request, Source
 from cocoeval_lite._formats.text import per_class
 from cocoeval_lite._formats.text.lines import (
@@ -67,7 +66,7 @@ def read(source: Source, request: Request) -> Records:
             lasts.append(np.nan if last is None else last)
             line_numbers.append(number)
         counts.append(len(labels) - first)
-    places = Places(paths, offsets_of(counts), "line", np.array(line_numbers, np.int64))
+    places = Places(paths, "line", offsets_of(counts), np.array(line_numbers, np.int64))
     column = np.array(lasts, np.float64)
     _check_side(source.path, column, request)
     flags = (np.nan_to_num(column) != 0).astype(np.float64)

@@ -200,7 +200,7 @@ def test_natural_order():
 
 
 @pytest.mark.slow
-def test_json_files_load_no_other_adapter(tmp_path):
+def test_json_files_load_no_other_reader(tmp_path):
     paths = [
         write(tmp_path / f"{name}.json", json.dumps(value))
         for name, value in (("gt", coco_truth()), ("pred", coco_results()))

@@ -1,5 +1,7 @@
 import math
+import pickle
 
+import numpy as np
 import pytest
 
 import cocoeval_lite as cl
@@ -223,3 +225,21 @@ def test_images_without_objects_are_listed(tmp_path):
     truth = cl.load_ground_truth(write_voc(tmp_path))
     assert (truth.image_ids, len(truth)) == (STEMS, len(OBJECTS))
     assert truth.class_names == sorted(CLASSES)
+
+
+def test_other_elements_are_attributes(tmp_path):
+    cvat = "<attribute><name>lit</name><value>True</value></attribute>"
+    extras = [
+        "<pose>Left</pose><truncated>1</truncated><part><name>head</name></part>",
+        f"<truncated>0</truncated><occluded>1</occluded><attributes>{cvat}</attributes>",
+    ]
+    source = "<source><database>Made up</database></source>"
+    for stem, about, extra in zip("ba", (source, ""), extras, strict=True):
+        dog = voc_object("dog", [1, 1, 9, 9], extra)
+        write(tmp_path / f"{stem}.xml", f"<annotation>{about}{dog}</annotation>")
+    truth = pickle.loads(pickle.dumps(cl.load_ground_truth(tmp_path)))
+    (tmp_path / "a.xml").unlink()
+    expected = {"truncated": [0, 1], "occluded": [1, np.nan], "lit": [1, np.nan]}
+    found = {name: column.tolist() for name, column in truth.attributes.items()}
+    np.testing.assert_equal(found, expected | {"pose": [None, "Left"]})
+    assert truth.images.attributes["source.database"].tolist() == [None, "Made up"]

@@ -67,7 +67,7 @@ def _entries(
     except (TypeError, KeyError, IndexError):
         raise InputError(
             f'{source}: "{member}" must be a list of objects that each have an "id", but '
-            f"{_first_misfit(entries)}. Mend that list."
+            f"{_first_without_id(entries)}. Fix that list."
         ) from None
     if set(map(type, ids)) - {int, str}:
         ids = [as_id(id_) for id_ in ids]
@@ -93,7 +93,7 @@ def _entries(
     return [entries[row] for row in kept], list(rows), [names[row] for row in kept]
 
 
-def _first_misfit(entries: Any) -> str:
+def _first_without_id(entries: Any) -> str:
     for number, entry in enumerate(entries if isinstance(entries, list | tuple) else (), 1):
         if not isinstance(entry, Mapping) or "id" not in entry:
             return f"entry {number} is {quote(entry)}"

@@ -15,7 +15,7 @@ from cocoeval_lite._base import progress
 from cocoeval_lite._base.arrays import as_numpy
 from cocoeval_lite._base.errors import InputError, InputWarning, quote
 from cocoeval_lite._data.attributes import Attributes
-from cocoeval_lite._data.records import Records, RowNumbers
+from cocoeval_lite._data.records import Places, Records
 from cocoeval_lite._files.json_text import parse_json
 from cocoeval_lite._files.opening import opened, whole
 from cocoeval_lite._formats.coco import listings as coco_listings
@@ -27,7 +27,7 @@ from cocoeval_lite._formats.coco.values import (
     columns_of_dicts,
     taken_members,
 )
-from cocoeval_lite._formats.registry import SWAPPED, Request, Source
+from cocoeval_lite._formats.registry import SWAPPED, Request, Source, what_is_read
 from cocoeval_lite._geometry import GEOMETRIES
 from cocoeval_lite._geometry.outlines import ABSENT, Outlines
 from cocoeval_lite._scanner.chunks import Chunk, Declined, Window
@@ -79,21 +79,20 @@ def _read_parsed(document: Any, source: str, request: Request) -> Records:
         rows, rest = document.get("annotations"), document
         if rows is None:
             raise InputError(
-                f'{source} has no "annotations", only {quote(list(document))}. Give a COCO '
-                f"dataset{'' if request.is_truth else ', or a list of results'}."
+                f'{source} is not COCO JSON: it has no "annotations", only '
+                f"{quote(list(document))}. {what_is_read(request)}"
             )
     elif hasattr(document, "shape") and not request.is_truth:
         return _records(source, request, columns_of_array(as_numpy(document), source), None)
     if not isinstance(rows, Sequence) or isinstance(rows, str | bytes):
         raise InputError(
-            f"{source} holds {quote(rows)} where a list of records is due. Give a COCO "
-            f"{'dataset' if request.is_truth else 'list of results'}."
+            f"{source} holds {quote(rows)} where a list of records is due. {what_is_read(request)}"
         )
     columns = columns_of_dicts(rows, _fields(request))
     if _lacks_boxes(columns, request):
         columns = columns_of_dicts(rows, _fields(request, _BOX_SUBSTITUTES))
     if _sized_by_keypoints(columns, request) and rows and "segmentation" in rows[0]:
-        columns = columns._replace(oddities=("masks but no boxes, and sizes results by the masks",))
+        columns = columns._replace(quirks=("masks but no boxes, and sizes results by the masks",))
     records = _records(source, request, columns, rest)
     return replace(records, attributes=Attributes.of_dicts(rows, taken_members()))
 
@@ -163,14 +162,14 @@ def _records(
     readable = len(labels["image_id"].codes) - len({fault.row for fault in columns.unreadable})
     _check_side(source, request, "score" in numbers, readable, rest)
     listings = coco_listings.read(source, rest or {}, request)
-    oddities = list(columns.oddities)
+    quirks = list(columns.quirks)
     if request.is_truth and not listings.classes and readable:
-        oddities.append('no "categories"')
-    message = f"pycocotools would score {source} otherwise, as it has {' and '.join(oddities)}."
+        quirks.append('no "categories"')
+    message = f"pycocotools would score {source} otherwise, as it has {' and '.join(quirks)}."
     return Records(
         source,
         "coco",
-        RowNumbers(source, "record" if rest is None else "annotation"),
+        Places([source], "record" if rest is None else "annotation"),
         labels["image_id"],
         labels["category_id"],
         boxes=numbers.pop("bbox", None),
@@ -183,7 +182,7 @@ def _records(
         classes=listings.classes,
         federation=listings.federation,
         unreadable=columns.unreadable,
-        warnings=[InputWarning("pycocotools-differs", message)] if oddities else [],
+        warnings=[InputWarning("pycocotools-differs", message)] if quirks else [],
     )
 
 

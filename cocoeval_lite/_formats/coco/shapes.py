@@ -48,12 +48,12 @@ def outlines_of(values: Sequence[Any], *, masks: bool = False) -> tuple[Outlines
             shape = _Shape(ABSENT)
             del part_offsets[parts_before:], numbers[part_offsets[-1] :]
         shapes.append(shape)
-    letters = np.frombuffer(b"".join([shape.text for shape in shapes]), np.uint8)
+    rle = np.frombuffer(b"".join([shape.text for shape in shapes]), np.uint8)
     outlines = Outlines(
         np.array([shape.kind for shape in shapes], np.uint8),
         Ragged(np.frombuffer(numbers, np.float64), np.array(part_offsets, np.int64)),
         offsets_of([len(shape.parts) for shape in shapes]),
-        Ragged(letters, offsets_of([len(shape.text) for shape in shapes])),
+        Ragged(rle, offsets_of([len(shape.text) for shape in shapes])),
         np.array([shape.size for shape in shapes], np.int64).reshape(-1, 2),
     )
     return outlines, unreadable

@@ -32,7 +32,7 @@ OBJECT_NUMBERS = {
 }
 _WORDS = {"true": 1.0, "false": 0.0, "": np.nan}
 
-Complain = Callable[[int, str, str], None]
+AddFault = Callable[[int, str, str], None]
 
 
 class Columns(NamedTuple):
@@ -42,7 +42,7 @@ class Columns(NamedTuple):
     numbers: dict[str, Array]
     outlines: Outlines | None
     unreadable: list[Unreadable]
-    oddities: tuple[str, ...] = ()  # What is harmless here, but misleads pycocotools.
+    quirks: tuple[str, ...] = ()  # What is harmless here, but misleads pycocotools.
 
 
 def taken_members() -> set[str]:
@@ -72,14 +72,14 @@ def as_number(value: Any) -> float:
 def columns_of_dicts(rows: Sequence[Any], fields: Mapping[str, int]) -> Columns:
     found = Columns({}, {}, None, [])
 
-    def complain(row: int, cause: str, remedy: str) -> None:
+    def add_fault(row: int, cause: str, remedy: str) -> None:
         found.unreadable.append(Unreadable(row, cause, remedy))
 
     if set(map(type, rows)) - {dict}:
         for row, record in enumerate(rows):
             if not isinstance(record, Mapping):
                 remedy = "Write each as an object with image_id, category_id and bbox"
-                complain(row, f"{quote(record)} is not a record", remedy)
+                add_fault(row, f"{quote(record)} is not a record", remedy)
         rows = [record if isinstance(record, Mapping) else {} for record in rows]
     present = set().union(*rows)
     outlines = []
@@ -90,11 +90,11 @@ def columns_of_dicts(rows: Sequence[Any], fields: Mapping[str, int]) -> Columns:
         key = stand_in if name not in present and stand_in in fields else name
         values = [record.get(key) for record in rows]
         if name == "iscrowd" and str in map(type, values):
-            found = found._replace(oddities=(*found.oddities, '"iscrowd" in quotes'))
+            found = found._replace(quirks=(*found.quirks, '"iscrowd" in quotes'))
         if name == "area" and any(isinstance(area, float) and area != area for area in values):
-            found = found._replace(oddities=(*found.oddities, 'an "area" of NaN'))
+            found = found._replace(quirks=(*found.quirks, 'an "area" of NaN'))
         if kind == LABEL:
-            found.labels[name] = _labels(name, values, complain)
+            found.labels[name] = _labels(name, values, add_fault)
         elif kind == SPAN:
             from cocoeval_lite._formats.coco.shapes import outlines_of
 
@@ -104,7 +104,7 @@ def columns_of_dicts(rows: Sequence[Any], fields: Mapping[str, int]) -> Columns:
         elif name in _UNHEEDED:
             found.numbers[name] = _numbers(name, values, lambda *_: None)
         else:
-            found.numbers[name] = (_boxes if kind == BOX else _numbers)(name, values, complain)
+            found.numbers[name] = (_boxes if kind == BOX else _numbers)(name, values, add_fault)
     return found._replace(outlines=reduce(Outlines.filled_from, outlines) if outlines else None)
 
 
@@ -130,7 +130,7 @@ def columns_of_array(array: Array, source: str) -> Columns:
     return found
 
 
-def _labels(name: str, values: list[Any], complain: Complain) -> IdColumn:
+def _labels(name: str, values: list[Any], add_fault: AddFault) -> IdColumn:
     try:
         labels = IdColumn.of(values)
     except TypeError:  # Arrays have no hash.
@@ -141,11 +141,11 @@ def _labels(name: str, values: list[Any], complain: Complain) -> IdColumn:
         for row in np.flatnonzero(bad).tolist():
             value = values[row]
             cause = f"there is no {name}" if value is None else f"the {name} is {quote(value)}"
-            complain(row, cause, f"Give each record a whole number or a text as its {name}")
+            add_fault(row, cause, f"Give each record a whole number or a text as its {name}")
     return labels.renamed("" if id_ is None else id_ for id_ in ids)
 
 
-def _numbers(name: str, values: list[Any], complain: Complain) -> Floats:
+def _numbers(name: str, values: list[Any], add_fault: AddFault) -> Floats:
     if not any(hasattr(kind, "detach") for kind in set(map(type, values))):
         with contextlib.suppress(*_NOT_A_NUMBER):
             return np.array(values, float).reshape(len(values))
@@ -154,11 +154,11 @@ def _numbers(name: str, values: list[Any], complain: Complain) -> Floats:
         try:
             numbers[row] = as_number(value)
         except _NOT_A_NUMBER:
-            complain(row, f"the {name} is {quote(value)}", "Write one number there")
+            add_fault(row, f"the {name} is {quote(value)}", "Write one number there")
     return numbers
 
 
-def _boxes(name: str, values: list[Any], complain: Complain) -> Floats2D:
+def _boxes(name: str, values: list[Any], add_fault: AddFault) -> Floats2D:
     if set(map(type, values)) <= {list, tuple} and set(map(len, values)) == {4}:
         is_tensor = hasattr(values[0][0], "detach")
         with contextlib.suppress(*_NOT_A_NUMBER):
@@ -170,11 +170,11 @@ def _boxes(name: str, values: list[Any], complain: Complain) -> Floats2D:
             items = value if isinstance(value, list | tuple) else as_numpy(value).ravel().tolist()
             box = [] if value is None else [as_number(item) for item in items]
         except _NOT_A_NUMBER:
-            complain(row, f"the {name} is {quote(value)}", "Write it as a list of four numbers")
+            add_fault(row, f"the {name} is {quote(value)}", "Write it as a list of four numbers")
             continue
         if len(box) == 4:
             boxes[row] = box
         elif box:
             hint = " (for oriented boxes, use --iou-type obb)" if len(box) in (5, 8) else ""
-            complain(row, f"the {name} has {len(box)} numbers", f"Give each box four{hint}")
+            add_fault(row, f"the {name} has {len(box)} numbers", f"Give each box four{hint}")
     return boxes

@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from cocoeval_lite._base.errors import InputError, counted, quote
-from cocoeval_lite._data.records import Records, RowNumbers
+from cocoeval_lite._data.records import Places, Records
 from cocoeval_lite._files.opening import read_text
 from cocoeval_lite._formats.registry import Request, Source
 from cocoeval_lite._formats.tables.headers import Header, looks_like_header, read_header
@@ -60,7 +60,7 @@ def read(source: Source, request: Request) -> Records:
                 return
 
     records = read_blocks(str(path), "csv", str, header, blocks(rows()))
-    return replace(records, locate=RowNumbers(str(path), "line", np.array(lines, np.int64)))
+    return replace(records, locate=Places([path], "line", numbers=np.array(lines, np.int64)))
 
 
 def _find_header(path: Path, stream: io.StringIO) -> tuple[list[str], str, int]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from cocoeval_lite._base.arrays import Array
 from cocoeval_lite._base.errors import InputError
-from cocoeval_lite._data.records import Records, RowNumbers
+from cocoeval_lite._data.records import Places, Records
 from cocoeval_lite._files.opening import EXPANSION_ALLOWANCE, MAX_EXPANSION, MAX_IN_MEMORY, opened
 from cocoeval_lite._formats.registry import Request, Source
 from cocoeval_lite._formats.tables.headers import read_header
@@ -29,7 +29,7 @@ def read(given: Source, request: Request) -> Records:
     names = list(getattr(frame, "column_names", getattr(frame, "columns", [])))
     header = read_header(source, names, request)
     block = Block(lambda at: _cells(frame[names[at]]), {})
-    return read_blocks(source, "table", RowNumbers(source, "row"), header, [block])
+    return read_blocks(source, "table", Places([source], "row"), header, [block])
 
 
 def read_parquet(source: Source, request: Request) -> Records:
@@ -53,7 +53,7 @@ def read_parquet(source: Source, request: Request) -> Records:
             flat = [column.path for column in table.schema if column.path in used]
             table = ParquetFile(file, metadata=table.metadata, read_dictionary=flat)
             blocks = _blocks(table, names, used)
-            locate = RowNumbers(str(path), "row")
+            locate = Places([path], "row")
             return read_blocks(str(path), "parquet", locate, header, blocks)
         except (pyarrow.ArrowException, OSError, UnicodeDecodeError) as error:
             raise InputError(

@@ -14,9 +14,8 @@ from cocoeval_lite._base.arrays import Array, Floats2D, Ints, Ragged, expand_ran
 from cocoeval_lite._base.errors import quote
 from cocoeval_lite._base.threads import run_all
 from cocoeval_lite._data.ids import IdColumn
-from cocoeval_lite._data.records import Unreadable
+from cocoeval_lite._data.records import Places, Unreadable
 from cocoeval_lite._files.opening import contents, decoded
-from cocoeval_lite._files.places import Places
 from cocoeval_lite._geometry import GEOMETRIES
 from cocoeval_lite._geometry.boxes import Boxes
 from cocoeval_lite._geometry.outlines import Outlines
@@ -42,6 +41,7 @@ class Lines(NamedTuple):
     numbers: Ragged
     difficult: Array
     places: Places
+    paths: Sequence[Path]
     texts: Sequence[bytes]
 
     def usual_width(self) -> int:
@@ -64,7 +64,7 @@ class Lines(NamedTuple):
         files = np.searchsorted(self.places.offsets, rows, side="right") - 1
         pairs = zip(files.tolist(), self.places.numbers[rows].tolist(), strict=True)
         for file, group in groupby(pairs, lambda pair: pair[0]):
-            lines = decoded(self.places.paths[file], self.texts[file]).splitlines()
+            lines = decoded(self.paths[file], self.texts[file]).splitlines()
             yield from (lines[number - 1].strip() for _, number in group)
 
     def first(self, chosen: Array) -> str:
@@ -151,12 +151,13 @@ def read_lines(paths: Sequence[Path], threads: int) -> Lines:
 
     blocks = run_all(read, list(map(slice, cuts, cuts[1:])), threads)
     heads, numbers, lines, counts, difficult = zip(*blocks, strict=True)
-    places = Places(paths, offsets_of(np.concatenate(counts)), "line", np.concatenate(lines))
+    places = Places(paths, "line", offsets_of(np.concatenate(counts)), np.concatenate(lines))
     return Lines(
         IdColumn.concatenate(heads),
         Ragged.concatenate(numbers),
         np.concatenate(difficult),
         places,
+        paths,
         texts,
     )
 

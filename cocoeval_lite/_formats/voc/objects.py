@@ -19,10 +19,9 @@ from cocoeval_lite._base.arrays import offsets_of
 from cocoeval_lite._base.errors import InputError, quote
 from cocoeval_lite._data.attributes import Attributes, Columns, columns_of_members
 from cocoeval_lite._data.ids import IdColumn
-from cocoeval_lite._data.records import ImageList, Records, Unreadable
+from cocoeval_lite._data.records import ImageList, Places, Records, Unreadable
 from cocoeval_lite._files.opening import contents
 from cocoeval_lite._files.paths import image_stem
-from cocoeval_lite._files.places import Places
 
 Element: TypeAlias = etree._Element
 
@@ -73,11 +72,12 @@ def read_annotations(source: str, files: Mapping[str, Path]) -> Records:
         sizes.append(size)
     table = np.array(numbers).reshape(-1, 5)
     of_images = Attributes(partial(_attributes, texts, ".", ("object", "filename", "size")))
+    places = Places(list(files.values()), "object", offsets_of(counts))
     return Records(
         source,
         "voc",
-        Places(list(files.values()), offsets_of(counts), "object"),
-        IdColumn(np.repeat(np.arange(len(files), dtype=np.int32), counts), list(files)),
+        places,
+        IdColumn(places.files(), list(files)),
         IdColumn.of(labels),
         np.ascontiguousarray(table[:, :4]),
         numbers={"difficult": table[:, 4].copy()},
