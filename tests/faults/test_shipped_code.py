@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from cocoeval_lite._native import loading
-from cocoeval_lite._native.discovery import every_kernel
+from cocoeval_lite._native.discovery import PACKAGE, every_kernel
 from cocoeval_lite._native.shipping import ship
 from cocoeval_lite._native.targets import SHIPPED, host, runnable_on
 
@@ -81,7 +81,7 @@ def test_a_processor_gets_no_instruction_that_it_lacks(lacking, levels):
 
 
 def test_discovery_misses_no_kernel():
-    sources = [path.read_text("utf-8") for path in (ROOT / "cocoeval_lite").rglob("*.py")]
+    sources = [path.read_text("utf-8") for path in PACKAGE.rglob("*.py")]
     marked = re.findall(r"@(?:\w+\.)*kernel\s+def (\w+)", "\n".join(sources))
     assert sorted(kernel.__name__ for kernel in every_kernel()) == sorted(marked)
 
