@@ -23,9 +23,9 @@ def command(*arguments):
 
 
 def main(folder):
-    from support import checkpoints, save
-
     from cocoeval_lite._native.targets import host, runnable_on
+
+    from support import checkpoints, save
 
     print(platform.python_version(), host().platform, host().processor, end=": ")
     print("machine code for", runnable_on(host())[0].processor, flush=True)

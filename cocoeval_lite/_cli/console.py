@@ -75,9 +75,10 @@ class _Display(Listener):
     def compiling(self) -> None:
         if not self._told_of_compiling:
             _Display._told_of_compiling = True
-            note("Compiling for this machine. This happens once, and takes some seconds.")
-            self._due = 0 if self._live else time.monotonic() + 2 * LOGGED_EVERY_SECONDS
-        self.working("Compiling")
+            note("Compiling, as this install has no machine code that fits. It takes some seconds.")
+            self._due = 0 if self._live else self._due
+        if self._live:
+            self.working("Compiling")
 
     def working(self, task: str, done: int = 0, total: int = 0) -> None:
         if time.monotonic() < self._due:

@@ -12,9 +12,9 @@ from cocoeval_lite._native.discovery import every_kernel
 
 @click.command("warmup")
 def command() -> None:
-    """Compile everything now, as when building a container image.
+    """Compile now whatever this install has no machine code for.
 
-    The code is made for this machine's processor. COCOEVAL_LITE_CACHE says where it is kept.
+    A wheel needs this only on an unusual platform. COCOEVAL_LITE_CACHE says where code is kept.
     """
     kernels = every_kernel()
     with progress():

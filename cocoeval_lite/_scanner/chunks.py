@@ -83,6 +83,8 @@ class ChunkScanner:
         read_extra: Callable[[Chunk], Any] | None,
         chunk_bytes: int,
     ) -> None:
+        if not records.can_read(fields):
+            raise Declined
         self._window = window
         self._keys = records.key_table(fields)
         self._lines = lines
@@ -138,8 +140,19 @@ class ChunkScanner:
         boxes = np.empty((capacity, 4), np.int64)
         forms, outcome = np.empty(capacity, np.int64), np.empty(6, np.int64)
         end_of_lines = self._window.size - origin if self._lines else -1
-        tables = self._keys, power_table(), np.zeros((REMEMBERED_MEMBERS, 3), np.int64)
-        records.scan_records(text, start, stop, end_of_lines, *tables, cells, boxes, forms, outcome)
+        records.scan_records(
+            text,
+            start,
+            stop,
+            end_of_lines,
+            keys=self._keys,
+            powers=power_table(),
+            leads=np.zeros((REMEMBERED_MEMBERS, 3), np.int64),
+            cells=cells,
+            boxes=boxes,
+            forms=forms,
+            outcome=outcome,
+        )
         rows, end, finished, all_forms, any_form, non_ascii = outcome.tolist()
         if rows == 0:
             return None

@@ -150,8 +150,8 @@ class _Columns:
         for name, interner in self._interners.items():
             if isinstance(interner, TextInterner):
                 # Two spellings of one string, such as "é" and "\u00e9", become one value.
-                spelled = IdColumn.of(json.loads(b"[%s]" % b",".join(interner.values())))
-                labels[name] = spelled.take(arrays.pop(name))
+                decoded = IdColumn.of(json.loads(b"[%s]" % b",".join(interner.values())))
+                labels[name] = decoded.take(arrays.pop(name))
             else:
                 labels[name] = IdColumn(arrays.pop(name), list(interner.values()))
         return Scan(labels, arrays, self._extras, rest)

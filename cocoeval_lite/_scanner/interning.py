@@ -28,6 +28,10 @@ def word_before(text: Bytes, at: int, end: int) -> int:
 
 @kernel
 def intern_integers(column: Ints, slots: Indexes, known: Ints, count: int, codes: Indexes) -> int:
+    """Give each row its value's place in `known`, adding new values. Return how many there are.
+
+    `slots` is the hash table, of places in `known`. Its length is a power of two.
+    """
     mask = len(slots) - 1
     for row in range(len(column)):
         slot = scramble(column[row]) & mask
@@ -44,7 +48,7 @@ def intern_integers(column: Ints, slots: Indexes, known: Ints, count: int, codes
 def intern_spans(
     text: Bytes, spans: Ints, slots: Indexes, pool: Bytes, ends: Ints, count: int, codes: Indexes
 ) -> int:
-    """Text number n is kept at pool[ends[n]:ends[n + 1]]. Return how many there are now."""
+    """As `intern_integers`, for spans of text. Text number n is pool[ends[n]:ends[n + 1]]."""
     mask = len(slots) - 1
     for row in range(len(spans)):
         start, end = spans[row] >> SPAN_SHIFT, spans[row] & SPAN_END

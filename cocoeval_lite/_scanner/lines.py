@@ -73,7 +73,12 @@ def scan_lines(
     numbers: Ints,
     counts: Ints,
 ) -> int:
-    """Return how many rows there are. Each file has a newline just before its place in `ends`."""
+    """Read a row from each line that is not blank. Return how many there are, or DECLINED.
+
+    Each file has a newline just before its place in `ends`, and its number of rows goes to
+    `counts`. Row n gets the span of its head, its line number, and the bits of its floats in
+    numbers[offsets[n]:offsets[n + 1]].
+    """
     at = rows = count = 0
     for file in range(len(ends)):
         line, first_row = 1, rows
@@ -103,9 +108,9 @@ def scan(texts: list[bytes]) -> Scanned | None:
     if len(texts) and ends[-1] >= MAX_TEXT:
         return None
     text = np.frombuffer(b"\n".join([*texts, bytes(PADDING)]), np.uint8)
-    most_rows = int(np.count_nonzero(text == NEWLINE))
-    heads, lines = np.empty(most_rows, np.int64), np.empty(most_rows, np.int64)
-    offsets, numbers = np.zeros(most_rows + 1, np.int64), np.empty(len(text) // 2, np.int64)
+    max_rows = int(np.count_nonzero(text == NEWLINE))
+    heads, lines = np.empty(max_rows, np.int64), np.empty(max_rows, np.int64)
+    offsets, numbers = np.zeros(max_rows + 1, np.int64), np.empty(len(text) // 2, np.int64)
     counts = np.empty(len(texts), np.int64)
     rows = scan_lines(text, ends, power_table(), heads, lines, offsets, numbers, counts)
     if rows == DECLINED:

@@ -39,17 +39,17 @@ def scan_outlines(chunk: Chunk, field: int) -> Outlines:
     length = int(((spans & SPAN_END) - (spans >> SPAN_SHIFT)).sum())
     # A number or a part takes two bytes at least. Pages that stay unwritten cost nothing.
     numbers, part_offsets = np.empty(length // 2, np.int64), np.empty(length // 2 + 1, np.int64)
-    letters = np.empty(length + VECTOR_BYTES, np.uint8)
-    first_part, text_offsets = np.zeros(count + 1, np.int64), np.zeros(count + 1, np.int64)
+    rle = np.empty(length + VECTOR_BYTES, np.uint8)
+    first_part, rle_offsets = np.zeros(count + 1, np.int64), np.zeros(count + 1, np.int64)
     kinds, sizes = np.empty(count, np.uint8), np.zeros((count, 2), np.int64)
-    columns = kinds, numbers, part_offsets, first_part, letters, text_offsets, sizes
+    columns = kinds, numbers, part_offsets, first_part, rle, rle_offsets, sizes
     if read_outlines(chunk.text, spans, power_table(), *columns) == DECLINED:
         raise Declined
     part_offsets = part_offsets[: first_part[-1] + 1].copy()
     numbers.resize(part_offsets[-1], refcheck=False)
-    letters.resize(text_offsets[-1], refcheck=False)
+    rle.resize(rle_offsets[-1], refcheck=False)
     parts = Ragged(numbers.view(np.float64), part_offsets)
-    return Outlines(kinds, parts, first_part, Ragged(letters, text_offsets), sizes)
+    return Outlines(kinds, parts, first_part, Ragged(rle, rle_offsets), sizes)
 
 
 @inline
@@ -60,11 +60,11 @@ def next_item(text: Bytes, at: int) -> int:
 
 
 @inline
-def copy_string(text: Bytes, at: int, letters: Bytes, used: int) -> tuple[int, int]:
+def copy_string(text: Bytes, at: int, rle: Bytes, used: int) -> tuple[int, int]:
     """`at` is the opening quote. Run lengths need no escape but that of the backslash."""
     at += 1
     while True:
-        source, target = text[at : at + VECTOR_BYTES], letters[used : used + VECTOR_BYTES]
+        source, target = text[at : at + VECTOR_BYTES], rle[used : used + VECTOR_BYTES]
         for step in range(VECTOR_BYTES):
             target[step] = source[step]
         run = plain_run(text, at)
@@ -81,9 +81,9 @@ def copy_string(text: Bytes, at: int, letters: Bytes, used: int) -> tuple[int, i
 
 @inline
 def read_mask(
-    text: Bytes, at: int, powers: Ints, size: Ints, letters: Bytes, used: int
+    text: Bytes, at: int, powers: Ints, size: Ints, rle: Bytes, used: int
 ) -> tuple[int, int]:
-    """Read an object of size and counts. Return where its counts start, and the letters used."""
+    """Read an object of size and counts. Return where its counts start, and the new `used`."""
     counts, sized = DECLINED, False
     at = skip_space(text, at + 1)
     while byte_at(text, at) != CLOSE_OBJECT:
@@ -95,7 +95,7 @@ def read_mask(
         if not is_size:
             counts = at
         if not is_size and byte_at(text, at) == QUOTE:
-            at, used = copy_string(text, at, letters, used)
+            at, used = copy_string(text, at, rle, used)
         elif byte_at(text, at) != OPEN_LIST:
             return DECLINED, used
         elif is_size:
@@ -146,18 +146,22 @@ def read_outlines(
     numbers: Ints,
     part_offsets: Ints,
     first_part: Ints,
-    letters: Bytes,
-    text_offsets: Ints,
+    rle: Bytes,
+    rle_offsets: Ints,
     sizes: Ints2D,
 ) -> int:
-    """Each span is valid JSON, or 0 where the record has none."""
-    parts = used = letters_used = part_offsets[0] = 0
+    """Fill the columns of `Outlines` from each record's span. Return 0, or DECLINED.
+
+    Each span is valid JSON, or 0 where the record has none. A list of numbers becomes one part,
+    as the bits of floats, and a string of run lengths is copied to `rle`.
+    """
+    parts = used = rle_used = part_offsets[0] = 0
     for row in range(len(spans)):
         at = spans[row] >> SPAN_SHIFT
         if spans[row] == 0 or word_at(text, at) & FOUR_BYTES == NULL:
             kind = ABSENT
         elif byte_at(text, at) == OPEN_OBJECT:
-            at, letters_used = read_mask(text, at, powers, sizes[row], letters, letters_used)
+            at, rle_used = read_mask(text, at, powers, sizes[row], rle, rle_used)
             if at < 0:
                 return DECLINED
             kind = COMPRESSED if byte_at(text, at) == QUOTE else RUNS
@@ -178,5 +182,5 @@ def read_outlines(
             part_offsets[parts] = used
             at = next_item(text, at)
             more = kind == NESTED and byte_at(text, at) != CLOSE_LIST
-        kinds[row], first_part[row + 1], text_offsets[row + 1] = kind, parts, letters_used
+        kinds[row], first_part[row + 1], rle_offsets[row + 1] = kind, parts, rle_used
     return 0

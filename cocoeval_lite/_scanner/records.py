@@ -49,20 +49,28 @@ SPAN = 4  # Any value, as a span for another kernel to read.
 SPAN_SHIFT = 32  # A span is its start, shifted, and its end.
 SPAN_END = 2**SPAN_SHIFT - 1
 QUOTED_SHIFT = 32  # A record's form has a bit for each field present, and one if it is a string.
+MAX_FIELDS = QUOTED_SHIFT - 1
+NAME_BYTES = 16  # A name is compared as two words, of which the last byte must be padding.
 
 # The entries of `outcome`.
 ROWS, NEXT, FINISHED, ALL_FORMS, ANY_FORM, NON_ASCII = range(6)
 
 
+def can_read(fields: Mapping[str, int]) -> bool:
+    short = all(name.isprintable() and len(name.encode()) < NAME_BYTES for name in fields)
+    return short and len(fields) <= MAX_FIELDS
+
+
 def key_table(fields: Mapping[str, int]) -> Ints2D:
-    """For each field, its name as two words, and its kind. Names are under 16 bytes."""
-    names = b"".join(name.encode().ljust(16, b"\0") for name in fields)
+    """For each field, its name as two words, and its kind."""
+    names = b"".join(name.encode().ljust(NAME_BYTES, b"\0") for name in fields)
     return np.column_stack([np.frombuffer(names, np.int64).reshape(-1, 2), list(fields.values())])
 
 
 @inline
 def find_field(text: Bytes, at: int, length: int, keys: Ints2D) -> int:
-    if length < 16:
+    """The row of `keys` that has this name, or -1."""
+    if length < NAME_BYTES:
         head, tail = word_at(text, at), 0
         if length < 8:
             head &= (1 << (8 * length)) - 1
@@ -194,6 +202,9 @@ def scan_records(
 
     Records are items of a list, or lines when `end_of_lines` is not negative: it is then where
     the file ends. A record counts only once whatever follows it has been seen.
+
+    Record n gets cells[:, n], boxes[n] and forms[n]. `outcome` says how far the scan came, which
+    bits every form and any form has, and whether the text needs checking as UTF-8.
     """
     start = at
     rows = finished = any_form = 0

@@ -28,7 +28,7 @@ LETTER_A, LETTER_F, LETTER_U, LETTER_Z = b"afuz"
 TRUE, FALSE, NULL = (int.from_bytes(word, "little") for word in (b"true", b"false", b"null"))
 FOUR_BYTES, FIVE_BYTES = 2**32 - 1, 2**40 - 1
 ESCAPE_LETTERS = sum(1 << (letter - LETTER_A) for letter in b"bfnrt")
-DEEPEST = 60  # Open brackets are remembered in the bits of one word.
+MAX_DEPTH = 60  # Open brackets are remembered in the bits of one word.
 
 
 @inline
@@ -125,7 +125,7 @@ def skip_value(text: Bytes, at: int) -> int:
             return DECLINED
         if (first == OPEN_LIST) | (first == OPEN_OBJECT):
             depth += 1
-            if depth > DEEPEST:
+            if depth > MAX_DEPTH:
                 return DECLINED
             wants_key = first == OPEN_OBJECT
             objects = 2 * objects + wants_key

@@ -19,7 +19,7 @@ from cocoeval_lite._loading.lookup import unquoted
 from cocoeval_lite._loading.sources import source_stamp
 from cocoeval_lite._loading.truth import SIZES_REMEDY
 from cocoeval_lite._verification.export import as_coco
-from cocoeval_lite._verification.reference import ReferenceRun, run_reference
+from cocoeval_lite._verification.reference import ReferenceRun, fuses_polygons, run_reference
 from cocoeval_lite._views.summary import heading
 
 if TYPE_CHECKING:
@@ -35,6 +35,13 @@ _READ_OTHERWISE = ("pycocotools-differs", "classes-by-name")
 class Explanation(NamedTuple):
     code: str
     message: str
+
+
+_FUSED = Explanation(
+    "polygons-filled-otherwise",
+    "This build of pycocotools, like those for ARM, fills a few polygons one pixel otherwise than "
+    "its builds for x86 do. cocoeval-lite gives x86's pixels on every machine.",
+)
 
 
 class Verification:
@@ -129,7 +136,15 @@ def _run_and_explain(result: Result) -> tuple[ReferenceRun, ReferenceRun, list[E
         if repairs := list(_repair(dataset)):
             explanations += repairs
             proof = run_reference(dataset, results, protocol)
-        if causes := [warning for warning in result.warnings if warning.code in _READ_OTHERWISE]:
+        causes = [
+            Explanation(warning.code, warning.message)
+            for warning in result.warnings
+            if warning.code in _READ_OTHERWISE
+        ]
+        unexplained = any(_differences(result, proof, proof.averages).values())
+        if unexplained and protocol.iou_type == "segm" and fuses_polygons():
+            causes.append(_FUSED)
+        if causes:
             rerun = " It was rerun on the same shapes converted to plain COCO."
             explanations += [Explanation(cause.code, cause.message + rerun) for cause in causes]
             proof = run_reference(*as_coco(predictions, protocol), protocol, keep_areas=True)

@@ -60,6 +60,13 @@ def run_reference(
     return ReferenceRun(run.eval, summary, averages, time.perf_counter() - start)
 
 
+def fuses_polygons() -> bool:
+    """Whether this build rounds a multiply-add once, as those for ARM do. x86's round twice."""
+    masks = real_pycocotools().mask
+    (triangle,) = masks.frPyObjects([[0, 20, 1, 19, 6, 5]], 32, 32)
+    return int(masks.area(triangle)) != 4
+
+
 def _configure(params: Any, protocol: Protocol) -> None:
     """Only what the user changed is set, so that pycocotools' own defaults are put to the test."""
     usual = make_protocol(Options().replace(iou_type=protocol.iou_type))

@@ -209,3 +209,23 @@ def test_declines_what_it_cannot_be_sure_of(member):
 def test_annotations_inside_another_member_are_not_taken():
     inner = '"annotations": [{"image_id": 1}]'
     assert scanned(f'{{"info": {{{inner}}}, "annotations": [{{"image_id": 2}}]}}'.encode()) is None
+
+
+@pytest.mark.parametrize(
+    ("names", "readable"),
+    [
+        (["a" * 15, "a" * 8, "a" * 7, "猫" * 5], True),
+        (["a" * 16], False),
+        (["a" * 20, "b" * 28], False),
+        (["猫" * 6], False),
+        ([f"field{number}" for number in range(30)], True),
+        ([f"field{number}" for number in range(40)], False),
+    ],
+)
+def test_fields_of_any_name_and_number_are_read_or_declined(names, readable):
+    record = {"image_id": 1} | {name: number + 0.5 for number, name in enumerate(names)}
+    file = io.BytesIO(json.dumps([record], ensure_ascii=False).encode())
+    fields = {"image_id": LABEL} | dict.fromkeys(names, NUMBER)
+    with contextlib.nullcontext() if readable else pytest.raises(Declined):
+        numbers = scan_document(file, fields).numbers
+        assert [numbers[name][0] for name in names] == [record[name] for name in names]

@@ -8,6 +8,7 @@ files         one scene, saved in each format
 samples       the batches of a validation loop
 shapes        shapes built from Python values
 kernels       a kernel that compiles in a moment
+interpreter   kernels run as Python
 commands      every option of every command
 drop_in       one client run on pycocotools and on the drop-in
 """
