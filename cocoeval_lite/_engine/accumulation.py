@@ -112,7 +112,7 @@ def recall_at(matches: Matches, limit: int) -> Floats3D:
     found = np.zeros((len(matches.offsets) - 1, protocol.lanes), np.int64)
     count_hits(matches.offsets, matches.rank_under(limit), limit, matches.hit, found)
     positives = np.where(matches.positives > 0, matches.positives, np.nan).T[:, :, None]
-    recall = found.reshape(*positives.shape[:2], len(protocol.iou_thresholds)) / positives
+    recall: Floats3D = found.reshape(*positives.shape[:2], len(protocol.iou_thresholds)) / positives
     return recall[traced_classes(matches)]
 
 

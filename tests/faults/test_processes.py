@@ -69,14 +69,17 @@ def test_boxes_load_no_heavy_library(files):
 @pytest.mark.slow
 @posix_only
 def test_ctrl_c_during_the_first_compile(files, tmp_path):
-    """The compile is the longest stretch of any run, and here it is in a worker thread."""
+    """The compile is the longest stretch of any run, and here it is in a worker thread.
+
+    No wheel has bounds-checked code, so asking for it forces a compile.
+    """
     big = tmp_path / "pred.json"
     big.write_text(json.dumps(json.loads(files[1].read_bytes()) * 200))
     truth = tmp_path / "gt.json"
     truth.write_text(json.dumps(json.loads(files[0].read_bytes()) | {"info": " " * 2**23}))
     with subprocess.Popen(
         [*COMMAND, "eval", truth, big, "--threads", "2", "--csv", tmp_path / "table.csv"],
-        env=os.environ | {"COCOEVAL_LITE_CACHE": "off"},
+        env=os.environ | {"COCOEVAL_LITE_CACHE": "off", "NUMBA_BOUNDSCHECK": "1"},
         stderr=subprocess.PIPE,
         text=True,
     ) as process:
