@@ -26,6 +26,7 @@ nav:
   - Reference:
       - formats.md
       - protocols.md
+      - benchmarks.md
       - Geometries: geometries.md
       - metrics.md
       - Options: options.md

@@ -55,6 +55,7 @@ class Leaderboard:
         self.best: str | None = self.checkpoints[0]["name"] if self._scores else None
         self._images = max((score.image_count for score in self._scores.values()), default=0)
         self._criterion = criterion(job.protocol, job.metric)
+        self._lower_is_better = job.protocol.metrics[job.metric].measure.lower_is_better
         self._class_names = job.truth.class_names
 
     def to_dict(self) -> dict[str, Any]:
@@ -103,6 +104,7 @@ class Leaderboard:
             for name, score in self._scores.items()
         }
         heading = f"{self._heading()}. Ranked by {self.metric} at {self._criterion}."
+        heading += " Lower is better." if self._lower_is_better else ""
         texts = heading, self._conclusion(), self._failures(), self._table()
         return leaderboard_page(self.to_dict(), *texts, self._class_names, classes)
 
@@ -155,12 +157,14 @@ class Leaderboard:
         verdicts = [row["verdict"] for row in self.checkpoints]
         if len(self._scores) < 2:
             return ""
-        lead = f"{self.best} has the highest {self.metric}"
+        lead = (
+            f"{self.best} has the {'lowest' if self._lower_is_better else 'highest'} {self.metric}"
+        )
         if None in verdicts:
             return f"{lead}. Without resamples, there is no telling whether that is chance."
         if tied := [row for row in self.checkpoints if row["verdict"] == "tied"]:
             doubt = f"{lead}, but these images cannot tell it from {counted(len(tied), 'other')}."
-            if any(row["delta_interval"] and row["delta_interval"][1] < 0 for row in tied):
+            if any(math.prod(row["delta_interval"] or [0]) > 0 for row in tied):  # 0 is outside.
                 doubt += " Verdicts are corrected for multiple comparisons, and intervals are not."
             return doubt
         return f"{lead}, by more than the choice of images can explain."

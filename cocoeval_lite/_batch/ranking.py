@@ -44,10 +44,13 @@ def ranked_rows(job: Job, results: Mapping[str, Score | Failure]) -> list[dict[s
     """Best first and failures last. Of equals, the earlier comes first."""
     rows = {name: _row(job, name, result) for name, result in results.items()}
     scores = {name: result for name, result in results.items() if isinstance(result, Score)}
-    names = sorted(scores, key=lambda name: -scores[name].metrics[job.metric])
+    lower_is_better = job.protocol.metrics[job.metric].measure.lower_is_better
+    names = sorted(
+        scores, key=lambda name: scores[name].metrics[job.metric], reverse=not lower_is_better
+    )
     values = np.array([scores[name].metrics[job.metric] for name in names])
     draws = np.array([scores[name].draws for name in names])
-    judged = judge(values, draws, scores[names[0]].allowance) if names else None
+    judged = judge(values, draws, scores[names[0]].allowance, lower_is_better) if names else None
     for place, name in enumerate(names):
         row = rows[name]
         row["delta"] = float(values[place] - values[0])

@@ -18,7 +18,7 @@ from cocoeval_lite._data.columns import GroundTruth
 from cocoeval_lite._data.option_kinds import check_choice
 from cocoeval_lite._data.options import Options
 from cocoeval_lite._engine.protocol import Protocol
-from cocoeval_lite._engine.resampling import counted_objects, resample
+from cocoeval_lite._engine.resampling import resample
 from cocoeval_lite._loading.sources import as_predictions, as_truth
 
 MIN_RESAMPLES, MAX_RESAMPLES = 2, 100_000
@@ -96,7 +96,7 @@ def _score(job: Job, source: Any, threads: int) -> Score:
     result = score(as_predictions(source, job.truth, job.options, threads), job.protocol, threads)
     matches = result._evaluation.matches
     truth, metric = matches.truth, job.protocol.metrics[job.metric]
-    image_ids, counted = truth.images.ids, counted_objects(matches, metric)
+    image_ids, counted = truth.images.ids, metric.counted_objects(matches)
     return Score(
         result.metrics,
         resample(matches, metric, job.resamples, job.seed, threads),

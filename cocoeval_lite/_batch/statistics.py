@@ -53,13 +53,16 @@ class Judgement(NamedTuple):
     worse: Flags
 
 
-def judge(values: Floats, draws: Floats2D, allowance: Allowance) -> Judgement | None:
+def judge(
+    values: Floats, draws: Floats2D, allowance: Allowance, lower_is_better: bool = False
+) -> Judgement | None:
     """`draws` is [checkpoint, resample]. None if too few resamples have a defined metric."""
     draws = draws[:, ~np.isnan(draws).any(axis=0)]
     if draws.shape[1] < 2:
         return None
-    best, critical = int(np.argmax(values)), allowance.critical_value(NORMAL_QUANTILE)
-    gaps, gap_errors = values[best] - values, (draws - draws[best]).std(axis=1, ddof=1)
+    best = int(np.argmin(values) if lower_is_better else np.argmax(values))
+    critical = allowance.critical_value(NORMAL_QUANTILE)
+    gaps, gap_errors = np.abs(values[best] - values), (draws - draws[best]).std(axis=1, ddof=1)
     return Judgement(
         _around(values, critical * draws.std(axis=1, ddof=1)).clip(0, 1),
         _around(values - values[best], critical * gap_errors).clip(-1, 1),

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from cocoeval_lite._base.arrays import Floats2D
-from cocoeval_lite._base.errors import InputError
 from cocoeval_lite._engine.protocol import evenly_spaced
 
 if TYPE_CHECKING:
@@ -26,20 +25,16 @@ class Integration(NamedTuple):
     def needs_area(self) -> bool:
         return self.rule is area_under_curve
 
-    def levels_to_resample(self) -> int:
-        """The rule as the resampler takes it: so many even levels from 0 to 1, or 0 for the area.
+    def levels_to_resample(self) -> int | None:
+        """The rule as the weighted kernel takes it: so many even levels, or 0 for the area.
 
-        Any other rule is refused, as its intervals would be those of another number.
+        None for any other rule.
         """
         if self.needs_area:
             return 0
         is_even = len(self.levels) > 1 and self.levels == evenly_spaced(0, 1, len(self.levels))
-        if is_even and self.rule in (mean_at_levels, running_sum_at_levels):
-            return len(self.levels)
-        raise InputError(
-            "This protocol's AP cannot be resampled: it is neither the area under the interpolated "
-            "curve nor a mean over even recall levels from 0 to 1. Add --resamples 0."
-        )
+        is_mean = self.rule in (mean_at_levels, running_sum_at_levels)
+        return len(self.levels) if is_even and is_mean else None
 
 
 def mean_at_levels(evaluation: Evaluation, metric: Metric) -> Floats2D:

@@ -22,8 +22,9 @@ class Measure(NamedTuple):
 
     value: Callable[[Evaluation, Metric], float]
     by_class: Callable[[Evaluation, Metric], Floats] | None = None
-    # Makes a function from the images' weights in each draw to the value in each draw.
-    weighted: Callable[[Matches, Metric], Callable[[Bytes], Floats]] | None = None
+    # Makes a function from the images' weights in each draw to the value in each draw. Without
+    # it, `value` is taken of the table with its images repeated, which is far slower.
+    weighted: Callable[[Matches, Metric], Callable[[Bytes], Floats] | None] | None = None
     lower_is_better: bool = False
 
 
@@ -38,6 +39,12 @@ class Metric(NamedTuple):
 
     def chosen_classes(self, truth: GroundTruth) -> Flags:
         return self.classes(truth) if self.classes else np.ones(len(truth.classes.ids), bool)
+
+    def counted_objects(self, matches: Matches) -> Flags:
+        """The objects that it is about."""
+        truth = matches.truth
+        counted: Flags = matches.countable[self.subset] & self.chosen_classes(truth)[truth.label]
+        return counted
 
 
 def _mean(values: Floats) -> float:
@@ -114,14 +121,16 @@ def class_recall(evaluation: Evaluation, metric: Metric) -> Floats:
     return evaluation.of_every_class(_class_means(_recall(evaluation, metric)))
 
 
-def weighted_ap(matches: Matches, metric: Metric) -> Callable[[Bytes], Floats]:
-    from cocoeval_lite._engine.resampling import WeightedMetric  # Only intervals pay for it.
+def weighted_ap(matches: Matches, metric: Metric) -> Callable[[Bytes], Floats] | None:
+    from cocoeval_lite._engine.weighted_means import WeightedMetric  # Only intervals pay for it.
 
+    if matches.protocol.integration.levels_to_resample() is None:
+        return None
     return WeightedMetric(matches, metric, of_recall=False)
 
 
 def weighted_recall(matches: Matches, metric: Metric) -> Callable[[Bytes], Floats]:
-    from cocoeval_lite._engine.resampling import WeightedMetric
+    from cocoeval_lite._engine.weighted_means import WeightedMetric
 
     return WeightedMetric(matches, metric, of_recall=True)
 

@@ -7,20 +7,17 @@ scores change, so a draw is a weighted pass over the table, and one pass serves 
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from cocoeval_lite._base.arrays import Bytes, Flags, Floats, Floats2D, Indexes, Ints
-from cocoeval_lite._base.errors import InputError
+from cocoeval_lite._base.arrays import Bytes, Floats, Ints
 from cocoeval_lite._base.threads import run_all
-from cocoeval_lite._data.columns import UNKNOWN
-from cocoeval_lite._engine.greedy import WORD_LANES
 from cocoeval_lite._engine.matching import Matches
-from cocoeval_lite._engine.ranking import group_rows
-from cocoeval_lite._engine.weighted import DRAWS, STATE_ROWS, add_weights, trace_draws
+from cocoeval_lite._engine.repeating import RepeatedMetric
+from cocoeval_lite._engine.weighted import DRAWS
 from cocoeval_lite._native import kernel
-from cocoeval_lite._native.bits import multiply_high, signed
+from cocoeval_lite._native.bits import multiply_high
 
 if TYPE_CHECKING:
     from cocoeval_lite._engine.metrics import Metric
@@ -40,16 +37,8 @@ def resample(matches: Matches, metric: Metric, count: int, seed: int, threads: i
 
 def weighted_metric(matches: Matches, metric: Metric) -> Callable[[Bytes], Floats]:
     """Called with weights, it gives what scoring that many copies of each image would give."""
-    if metric.measure.weighted is None:
-        raise InputError("This metric cannot be resampled. Choose another, or add --resamples 0.")
-    return metric.measure.weighted(matches, metric)
-
-
-def counted_objects(matches: Matches, metric: Metric) -> Flags:
-    """The objects that a metric is about."""
-    truth = matches.truth
-    counted: Flags = matches.countable[metric.subset] & metric.chosen_classes(truth)[truth.label]
-    return counted
+    quick = metric.measure.weighted
+    return (quick and quick(matches, metric)) or RepeatedMetric(matches, metric)
 
 
 def draw_weights(images: int, seed: int, block: int) -> Bytes:
@@ -68,101 +57,3 @@ def count_picks(words: Ints, images: int, weights: Bytes) -> None:
     """Turn each random word into a pick of an image, for the draws in turn, and count it."""
     for at in range(len(words)):
         weights[multiply_high(words[at], images) * DRAWS + at % DRAWS] += 1
-
-
-class _Members(NamedTuple):
-    """The image of each member of each class."""
-
-    image: Indexes
-    offsets: Ints
-
-    @staticmethod
-    def of(label: Indexes, image: Indexes, classes: int) -> _Members:
-        rows, offsets = group_rows(label, classes)
-        return _Members(image[rows], offsets)
-
-    def totals(self, weights: Bytes) -> Floats2D:
-        """[class, draw]."""
-        totals = np.zeros((len(self.offsets) - 1, DRAWS))
-        add_weights(self.image, self.offsets, weights, totals)
-        return totals
-
-
-class _Table(NamedTuple):
-    """The positions that are true or false positives in some lane of one word."""
-
-    offsets: Ints
-    image: Indexes
-    hit: Ints
-    ignored: Ints  # The lanes in which it is neither.
-    tied: Flags  # Whether it has the score and the image of the one before.
-
-
-class WeightedMetric:
-    """Mean AP or recall over classes and thresholds, as a function of the images' weights."""
-
-    def __init__(self, matches: Matches, metric: Metric, *, of_recall: bool) -> None:
-        protocol, truth = matches.protocol, matches.truth
-        self._of_recall = of_recall
-        self._levels = 0 if of_recall else protocol.integration.levels_to_resample()
-        chosen = np.flatnonzero(protocol.thresholds_at(metric.iou))
-        words, bits = np.divmod(metric.subset * len(protocol.iou_thresholds) + chosen, WORD_LANES)
-        self._lanes = len(chosen)
-        self._tables = [
-            _table(matches, metric, word, sum(1 << bit for bit in bits[words == word].tolist()))
-            for word in sorted(set(words.tolist()))
-        ]
-
-        label = np.where(counted_objects(matches, metric), truth.label, np.int32(UNKNOWN))
-        self._objects = _Members.of(label, truth.image, len(truth.classes.ids))
-        scores_zero = protocol.objectless_class_scores_zero and not of_recall
-        self._predicted = _predicted(matches, metric) if scores_zero else None
-
-    def __call__(self, weights: Bytes) -> Floats:
-        """From weights as `draw_weights` gives them. NaN for a draw with nothing to score."""
-        weights = weights.reshape(-1)
-        positives, sums = self._objects.totals(weights), np.zeros(DRAWS)
-        present = positives > 0
-        for table in self._tables:
-            trace_draws(
-                classes=np.flatnonzero(present.any(axis=1)),
-                **table._asdict(),
-                weights=weights,
-                positives=positives,
-                of_recall=self._of_recall,
-                levels=self._levels,
-                seen=np.empty(DRAWS, np.int32),
-                ones=np.empty(DRAWS, np.uint8),
-                state=np.empty((WORD_LANES, STATE_ROWS, DRAWS)),
-                sums=sums,
-            )
-        if self._predicted is not None:
-            predicted = self._predicted.totals(weights) > 0
-            predicted[: len(present)] |= present
-            present = predicted
-        terms = present.sum(axis=0) * self._lanes
-        means: Floats = sums / np.where(terms > 0, terms, np.nan)
-        return means
-
-
-def _table(matches: Matches, metric: Metric, word: int, bits: int) -> _Table:
-    lanes, predictions = signed(bits), matches.predictions
-    hit, ignored = matches.hit[word] & lanes, matches.ignored[word] & lanes
-    kept = np.flatnonzero((ignored != lanes) & (matches.rank_under(metric.limit) < metric.limit))
-    rows = matches.order[kept]
-    image, score = predictions.image[rows], predictions.score[rows]
-    tied = np.zeros(len(rows), bool)
-    tied[1:] = (image[1:] == image[:-1]) & (score[1:] == score[:-1])
-    return _Table(np.searchsorted(kept, matches.offsets), image, hit[kept], ignored[kept], tied)
-
-
-def _predicted(matches: Matches, metric: Metric) -> _Members:
-    """The predictions by class, those that the ground truth lacks coming last."""
-    predictions, classes = matches.predictions, len(matches.truth.classes.ids)
-    label = predictions.label.copy()
-    if metric.classes is not None:
-        label[~metric.classes(matches.truth)[label]] = UNKNOWN
-    elif predictions.unknown_classes and predictions.records is not None:
-        codes = predictions.records.label.codes[label == UNKNOWN]
-        label[label == UNKNOWN] = classes + np.unique(codes, return_inverse=True)[1]
-    return _Members.of(label, predictions.image, classes + len(predictions.unknown_classes))

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -17,6 +18,8 @@ from cocoeval_lite._engine.accumulation import (
 from cocoeval_lite._engine.matching import Matches, match
 from cocoeval_lite._engine.metrics import MEAN_AP, MEAN_RECALL, Metric
 from cocoeval_lite._engine.protocol import Protocol
+
+Value = TypeVar("Value")
 
 
 class Evaluation:
@@ -33,10 +36,23 @@ class Evaluation:
         self.threads = threads
         self.matches = matches or match(predictions, protocol, threads)
         self.traced = traced_classes(self.matches)
-        self.curves = accumulate(self.matches, protocol.limit, threads)
-        self.metrics = {
-            name: metric.measure.value(self, metric) for name, metric in protocol.metrics.items()
-        }
+        self._computed: dict[Hashable, Any] = {}
+
+    def once(self, compute: Callable[..., Value], *arguments: Hashable) -> Value:
+        """`compute(self, *arguments)`, kept for the other metrics that need it."""
+        key = compute, *arguments
+        if key not in self._computed:
+            self._computed[key] = compute(self, *arguments)
+        value: Value = self._computed[key]
+        return value
+
+    @property
+    def metrics(self) -> dict[str, float]:
+        return self.once(_metrics)
+
+    @property
+    def curves(self) -> InterpolatedCurves:
+        return self.once(_curves)
 
     @property
     def headline(self) -> str:
@@ -77,3 +93,12 @@ class Evaluation:
     def arrays(self) -> tuple[Floats, Floats4D, Floats]:
         """Precision, recall and scores at every limit, on the axes of `Result`."""
         return at_every_limit(self.matches, self.protocol.max_dets, self.threads)
+
+
+def _metrics(evaluation: Evaluation) -> dict[str, float]:
+    metrics = evaluation.protocol.metrics
+    return {name: metric.measure.value(evaluation, metric) for name, metric in metrics.items()}
+
+
+def _curves(evaluation: Evaluation) -> InterpolatedCurves:
+    return accumulate(evaluation.matches, evaluation.protocol.limit, evaluation.threads)
