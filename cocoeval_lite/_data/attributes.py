@@ -74,6 +74,16 @@ class _Members:
         return dict, (self(),)
 
 
+def typed(text: str) -> float | str | None:
+    """The number or flag that a text spells, or else the text. None if it is blank."""
+    if (word := text.strip().lower()) in ("true", "false"):
+        return float(word == "true")
+    try:
+        return text.strip() if "_" in text else float(text)
+    except ValueError:
+        return text.strip() or None
+
+
 def column_of(values: Sequence[Any]) -> Array:
     """A column of attributes from Python values, in which None and NaN are missing."""
     values = [value.tolist() if hasattr(value, "tolist") else value for value in values]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -74,7 +75,7 @@ class Places:
     parts: Sequence[str | Path | Callable[[int], str]]  # Files, or whatever names a part's rows.
     noun: str = "record"
     offsets: Sequence[int] | Ints = (0,)  # The first row of each part.
-    numbers: Ints | None = None  # Where they are not 1, 2, 3, ... in each file.
+    numbers: Sequence[int] | Ints | None = None  # Where they are not 1, 2, 3, ... in each file.
 
     def __call__(self, row: int) -> str:
         at = int(np.searchsorted(self.offsets, row, side="right")) - 1
@@ -86,6 +87,10 @@ class Places:
     def files(self) -> Indexes:
         """The part of every row, if the offsets end with the count of rows."""
         return np.repeat(np.arange(len(self.parts), dtype=np.int32), np.diff(self.offsets))
+
+
+def _at(locate: Callable[[int], str], rows: Array, row: int) -> str:
+    return locate(int(rows[row]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,6 +134,12 @@ class Records:
         """Some of the rows, which must be readable. They are no longer located in their file."""
         columns = taken_columns(self, rows)
         return replace(self, locate=Places([self.source]), unreadable=(), **columns)
+
+    def take_in_place(self, rows: Array) -> Records:
+        """Rows in their order, which keep their places. They include all that are unreadable."""
+        starts = np.searchsorted(rows, [fault.row for fault in self.unreadable]).tolist()
+        faults = [old._replace(row=row) for old, row in zip(self.unreadable, starts, strict=True)]
+        return replace(self.take(rows), locate=partial(_at, self.locate, rows), unreadable=faults)
 
     @staticmethod
     def concatenate(source: str, parts: Sequence[Records]) -> Records:

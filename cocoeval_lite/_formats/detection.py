@@ -100,9 +100,12 @@ def _read_folder(folder: Folder, request: Request) -> Records:
     source = Source(folder.path, folders.text_files(folder, request), folder)
     if (records := _offer(source, request)) is not None:
         return records
-    if files := folders.whole_files(folder, request):
+    splits = splits_among(folder.folder_names) if request.is_truth else []
+    files = folders.whole_files(folder, request)
+    # A table beside the splits is a log or a summary, unless the splits hold only images.
+    if files and (suffix_of(files[0]) == ".json" or not folders.has_labels(folder, splits)):
         return _read(Source.of(folder.path, files), request)
-    if request.is_truth and (splits := splits_among(folder.folder_names)):
+    if splits:
 
         def read(split: str, rest: Request) -> Records:
             return _read_folder(Folder.at(folder.path / split), rest)

@@ -15,7 +15,7 @@ from cocoeval_lite._data.records import Records
 from cocoeval_lite._files.folders import Folder, is_record
 from cocoeval_lite._files.image_sets import VALIDATION, chosen_split, splits_among
 from cocoeval_lite._files.opening import first_lines
-from cocoeval_lite._files.paths import natural_key, stem_of, suffix_of
+from cocoeval_lite._files.paths import IMAGE_SUFFIXES, natural_key, stem_of, suffix_of
 from cocoeval_lite._formats.registry import FILE, Request, suffixes_of
 
 
@@ -32,6 +32,13 @@ def whole_files(folder: Folder, request: Request) -> list[Path]:
         return files
     files = files or files_with(folder.child("annotations") or folder, suffixes)
     return [path for path in files if suffix_of(path) == ".json"] or files
+
+
+def has_labels(folder: Folder, splits: Sequence[str]) -> bool:
+    """Whether any of these subfolders holds more than images."""
+    below = [Folder.at(folder.path / split) for split in splits]
+    names = (name for split in below for name in (*split.file_names, *split.folder_names))
+    return not all(name.lower().endswith(IMAGE_SUFFIXES) for name in names)
 
 
 def text_files(folder: Folder, request: Request) -> list[Path]:

@@ -114,7 +114,7 @@ def _module(name: str) -> tuple[Callable[[Source, Request], Any], Callable[[Sour
 
 _GT, _PRED, _BOTH = (TRUTH,), (PREDICTIONS,), (TRUTH, PREDICTIONS)
 _JSON, _TXT, _YOLO = (".json", ".jsonl", ".ndjson"), (".txt",), (".txt", ".yaml", ".yml")
-_OF_TABLES = ("box_format",)
+_OF_TABLES = ("box_format", "gt_box_format")
 _OF_LABELS = ("image_set", "images", "names")
 _OF_RESULTS = (TRUTH, "score_column")
 _OF_LINES = (*_OF_RESULTS, "box_format", "names", "contiguous_classes")
@@ -122,13 +122,16 @@ _OF_LINES = (*_OF_RESULTS, "box_format", "names", "contiguous_classes")
 # They are asked in this order, so a format stands before the more general ones with its suffix.
 # fmt: off
 FORMATS = [
-    Format("csv", "CSV", _PRED, (FILE,), (".csv", ".tsv"),
+    Format("csv", "CSV", _BOTH, (FILE,), (".csv", ".tsv"),
            _lazy("tables.delimited.read"), consults=_OF_TABLES),
-    Format("parquet", "Parquet", _PRED, (FILE,), (".parquet", ".pq"),
+    Format("openimages", "Open Images CSV", _BOTH, (FILE,), (".csv",),
+           _lazy("tables.delimited.read"), consults=_OF_TABLES),
+    Format("parquet", "Parquet", _BOTH, (FILE,), (".parquet", ".pq"),
            _lazy("tables.frames.read_parquet"), consults=_OF_TABLES),
-    Format("table", "data frame", _PRED, (VALUE,), (), *_module("tables.frames"), _OF_TABLES),
-    Format("csv", "CSV", _PRED, (FILE,), (), *_module("tables.delimited"), _OF_TABLES),
+    Format("table", "data frame", _BOTH, (VALUE,), (), *_module("tables.frames"), _OF_TABLES),
+    Format("csv", "CSV", _BOTH, (FILE,), (), *_module("tables.delimited"), _OF_TABLES),
     Format("voc", "VOC XML", _GT, (FILES,), (".xml",), *_module("voc.dataset"), ("image_set",)),
+    Format("kitti", "KITTI", _BOTH, (FILES,), _TXT, *_module("kitti"), (TRUTH,)),
     Format("voc", "VOC results", _PRED, (FILES,), _TXT, *_module("text.per_class"), _OF_RESULTS),
     Format("dota", "DOTA text", _BOTH, (FILES,), _TXT, *_module("dota"), _OF_RESULTS),
     # Fractions and pixels are told apart by the numbers, once all the lines are read.

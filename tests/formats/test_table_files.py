@@ -122,7 +122,6 @@ def test_a_bad_row_is_named_or_dropped(tmp_path, bad, cause, monkeypatch):
         (PLAIN + ",x", "several sets of columns"),
         (PLAIN + ",conf", "'score', 'conf'"),
         (PLAIN + '\n1,"1,1,2', "quote"),
-        ("ImageID,LabelName,Confidence,XMin,XMax,YMin,YMax,IsGroupOf", "Open Images"),
     ],
 )
 def test_ambiguous_tables_are_refused(tmp_path, content, cause):

@@ -7,11 +7,8 @@ import io
 import re
 from array import array
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-
-import numpy as np
 
 from cocoeval_lite._base.errors import InputError, counted, quote
 from cocoeval_lite._data.records import Places, Records
@@ -22,6 +19,9 @@ from cocoeval_lite._formats.tables.rows import Block, read_blocks
 
 DELIMITERS = ",;\t"
 LINES_BEFORE_HEADER = 20
+# keras-retinanet's table has no header.
+RETINANET_NAMES = ["path", "x1", "y1", "x2", "y2", "class"]
+RETINANET_ROW = r"[^,]+\.[A-Za-z]{3,4}((, ?-?[0-9.]+){4}, ?[^,0-9.][^,]*|,{5})"
 BLOCK_ROWS = 2**9  # Few enough to be freed before the garbage collector takes them for old.
 
 
@@ -37,6 +37,7 @@ def read(source: Source, request: Request) -> Records:
     names, delimiter, header_line = _find_header(path, stream)
     header = read_header(str(path), names, request)
     lines = array("q")
+    commas = delimiter == ";" or header.is_open_images  # A fraction has no thousands.
 
     def rows() -> Iterator[list[str]]:
         reader = csv.reader(stream, delimiter=delimiter, skipinitialspace=True, strict=True)
@@ -55,12 +56,13 @@ def read(source: Source, request: Request) -> Records:
     def blocks(remaining: Iterator[list[str]]) -> Iterator[Block]:
         while True:
             some_rows = list(islice(remaining, BLOCK_ROWS))
-            yield _block(some_rows, names, header, decimal_commas=delimiter == ";")
+            yield _block(some_rows, names, header, decimal_commas=commas)
             if len(some_rows) < BLOCK_ROWS:
                 return
 
-    records = read_blocks(str(path), "csv", str, header, blocks(rows()))
-    return replace(records, locate=Places([path], "line", numbers=np.array(lines, np.int64)))
+    name = "openimages" if header.is_open_images else "csv"
+    locate = Places([path], "line", numbers=lines)  # They are noted as the rows are read.
+    return read_blocks(str(path), name, locate, header, blocks(rows()), request)
 
 
 def _find_header(path: Path, stream: io.StringIO) -> tuple[list[str], str, int]:
@@ -72,6 +74,9 @@ def _find_header(path: Path, stream: io.StringIO) -> tuple[list[str], str, int]:
             names = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
             if looks_like_header(names):
                 return names, delimiter, number
+    if re.fullmatch(RETINANET_ROW, first):
+        stream.seek(0)
+        return RETINANET_NAMES, ",", 0
     raise InputError(
         f"{path} has no header that names its columns: "
         f"{f'it begins with {quote(first)}' if first else 'it is empty'}. Begin it with a line "
@@ -93,7 +98,7 @@ def _block(
             rows[at] = (row + [""] * width)[:width]
     columns: list[Sequence[str]] = list(zip(*rows, strict=True)) or [()] * width
     if decimal_commas:
-        for at in [header.score, *(header.box if len(header.box) == 4 else [])]:
+        for at in header.numeric:
             columns[at] = _with_decimal_points(columns[at])
     return Block(columns.__getitem__, faults)
 

@@ -29,7 +29,7 @@ def read(given: Source, request: Request) -> Records:
     names = list(getattr(frame, "column_names", getattr(frame, "columns", [])))
     header = read_header(source, names, request)
     block = Block(lambda at: _cells(frame[names[at]]), {})
-    return read_blocks(source, "table", Places([source], "row"), header, [block])
+    return read_blocks(source, "table", Places([source], "row"), header, [block], request)
 
 
 def read_parquet(source: Source, request: Request) -> Records:
@@ -47,14 +47,14 @@ def read_parquet(source: Source, request: Request) -> Records:
             table = ParquetFile(file)
             names = table.schema_arrow.names
             header = read_header(str(path), names, request)
-            used = [names[at] for at in (*header.labels.values(), header.score, *header.box)]
+            used = [names[at] for at in header.used]
             _check_size(path, file.seek(0, 2), table.metadata, used)
             # A dictionary holds a repeated name once, however many rows it has.
             flat = [column.path for column in table.schema if column.path in used]
             table = ParquetFile(file, metadata=table.metadata, read_dictionary=flat)
             blocks = _blocks(table, names, used)
             locate = Places([path], "row")
-            return read_blocks(str(path), "parquet", locate, header, blocks)
+            return read_blocks(str(path), "parquet", locate, header, blocks, request)
         except (pyarrow.ArrowException, OSError, UnicodeDecodeError) as error:
             raise InputError(
                 f"{path} is a damaged or cut-off Parquet file ({' '.join(str(error).split())}). "

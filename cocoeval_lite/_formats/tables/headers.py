@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from cocoeval_lite._base.errors import InputError, some
-from cocoeval_lite._formats.registry import Request
+from cocoeval_lite._formats.registry import SWAPPED, Request
 from cocoeval_lite._geometry import GEOMETRIES
 
 # Names are compared in lower case, and with letters and digits only.
@@ -27,15 +27,31 @@ ANCHORS = {
     "cxcywh": ("cx cy", "xc yc", "xcenter ycenter", "centerx centery", "xcentre ycentre"),
 }
 SIZES = ("w h", "width height")
+IMAGE_SIZES = ("imagewidth imageheight", "imgwidth imgheight", "imgw imgh", "width height")
+OPEN_IMAGES = {"imageid", "labelname", "xmin", "xmax", "ymin", "ymax"}
 
 
 class Header(NamedTuple):
     """Positions of columns. Images and classes have theirs by their keys in SYNONYMS."""
 
     labels: dict[str, int]
-    score: int
+    score: int | None
     box: list[int]  # Four columns, or one that holds lists.
     box_format: str
+    is_open_images: bool
+    has_groups: bool
+    # Only for ground truth: the image's width and height, and all further columns by name.
+    size: list[int]
+    others: dict[str, int]
+
+    @property
+    def numeric(self) -> list[int]:
+        scores = [] if self.score is None else [self.score]
+        return [*scores, *(self.box if len(self.box) == 4 else []), *self.size]
+
+    @property
+    def used(self) -> list[int]:
+        return sorted({*self.labels.values(), *self.numeric, *self.box, *self.others.values()})
 
 
 def simplified(name: object) -> str:
@@ -50,7 +66,7 @@ def looks_like_header(names: Sequence[str]) -> bool:
 def read_header(source: str, names: Sequence[object], request: Request) -> Header:
     keys = [simplified(name) for name in names]
     found = f"Its columns are {some(names, 16)}."
-    _check_is_scored_here(source, keys, request)
+    _check_is_scored_here(source, request)
     roles: dict[str, int] = {}
     for role, words in SYNONYMS.items():
         columns = [at for at, key in enumerate(keys) if key in words.split()]
@@ -60,36 +76,41 @@ def read_header(source: str, names: Sequence[object], request: Request) -> Heade
                 f"{some([names[at] for at in columns])}. Keep one of them."
             )
         roles |= {role: columns[0]} if columns else {}
-    for need, example in (("image", "image_id or file_name"), ("class", "category_id or class")):
+    needs = [("image", "image_id or file_name"), ("class", "category_id or class")]
+    for need, example in needs[:1] if request.is_truth else needs:  # It may have only one class.
         if not any(role.startswith(need) for role in roles):
             raise InputError(f"{source} has no column for the {need}. {found} Name one {example}.")
-    if "score" not in roles:
+    if "score" not in roles and not request.is_truth:
         raise InputError(
             f"{source} has no column for the score, and AP ranks predictions by their scores. "
-            f"{found} Name one score or confidence."
+            f"{found} Name one score or confidence. {SWAPPED}"
         )
     boxes = _box_columns(keys)
     if len(boxes) > 1:
-        boxes = [box for box in boxes if box[1] == request.options.box_format] or boxes
+        stated = request.options.gt_box_format if request.is_truth else request.options.box_format
+        boxes = [box for box in boxes if box[1] == stated] or boxes
     if len(boxes) != 1 or any(keys.count(keys[at]) > 1 for at in boxes[0][0]):
         raise InputError(
             f"{source} has {'several sets of' if boxes else 'no'} columns for the box. {found} "
             "Give it one of x,y,w,h or xmin,ymin,xmax,ymax or cx,cy,w,h or bbox."
         )
-    score = roles.pop("score")
-    return Header(roles, score, *boxes[0])
+    score = roles.pop("score", None)
+    header = Header(roles, score, *boxes[0], {*keys} >= OPEN_IMAGES, "isgroupof" in keys, [], {})
+    if not request.is_truth:
+        return header
+    free = {key: at for at, key in enumerate(keys) if at not in header.box}
+    sizes = [[free[key] for key in pair.split() if key in free] for pair in IMAGE_SIZES]
+    size = next((pair for pair in sizes if len(pair) == 2), [])
+    taken = {*header.used, *size}
+    others = {str(name): at for at, name in enumerate(names) if keys[at] and at not in taken}
+    return header._replace(size=size, others=others)
 
 
-def _check_is_scored_here(source: str, keys: Sequence[str], request: Request) -> None:
-    if "isgroupof" in keys:
-        raise InputError(
-            f"{source} is an Open Images table, which is not read: its groups and its class "
-            "hierarchy need a protocol of their own. Convert it to COCO JSON."
-        )
+def _check_is_scored_here(source: str, request: Request) -> None:
     if not GEOMETRIES[request.iou_type].is_box:
         raise InputError(
             f"{source} is a table, from which only boxes are read. "
-            f"Give {request.iou_type} predictions as COCO JSON or JSON Lines."
+            f"Give {request.iou_type} {request.noun} as COCO JSON."
         )
 
 

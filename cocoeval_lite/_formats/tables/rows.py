@@ -1,4 +1,4 @@
-"""Predictions with one row each, from the columns of a CSV file, a Parquet file or a data frame."""
+"""Records with one row each, from the columns of a CSV file, a Parquet file or a data frame."""
 
 from __future__ import annotations
 
@@ -10,12 +10,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cocoeval_lite._base.arrays import Array, Floats, Floats2D
-from cocoeval_lite._base.errors import quote
+from cocoeval_lite._base.errors import InputError, quote
 from cocoeval_lite._data.ids import Id, IdColumn
 from cocoeval_lite._data.records import Records, Unreadable
+from cocoeval_lite._formats.registry import SWAPPED, Request
+from cocoeval_lite._formats.tables import truth
 from cocoeval_lite._formats.tables.headers import Header
 
 WHOLE_NUMBER = re.compile(r"(0|-?[1-9][0-9]{0,30})(\.0*)?")
+BLANKS = {"", "nan", "none", "null", "na", "<na>", "[]"}
+MAX_FRACTION = 1.1
 
 
 class Block(NamedTuple):
@@ -31,38 +35,80 @@ def read_blocks(
     locate: Callable[[int], str],
     header: Header,
     blocks: Iterable[Block],
+    request: Request,
 ) -> Records:
     labels: dict[str, list[IdColumn]] = {role: [] for role in header.labels}
-    scores, boxes = [], []
+    others: dict[str, list[Any]] = {name: [] for name in header.others}
+    scores, boxes, sizes = [], [], []
     unreadable: list[Unreadable] = []
     count = 0
     for block in blocks:
+        optional = Block(block.column, {}) if request.is_truth else block  # Its faults are unseen.
+        # In ground truth, a row without a box stands for an image without objects.
+        blank = _without_boxes(block, header.box) if request.is_truth else []
         for role, at in header.labels.items():
-            labels[role].append(_labels(block, at, role))
-        scores.append(_numbers(block, header.score, "score"))
+            labels[role].append(_labels(block, at, role, blank if "class" in role else []))
+        if header.score is not None:
+            scores.append(_numbers(optional, header.score, "score"))
+        excused = set(blank).difference(block.faults)
         boxes.append(_boxes(block, header.box))
-        unreadable += [Unreadable(count + row, *block.faults[row]) for row in sorted(block.faults)]
-        count += len(scores[-1])
+        boxes[-1][blank] = np.nan
+        if header.size:
+            sizes.append(np.column_stack([_numbers(optional, at, "size") for at in header.size]))
+        for name, at in header.others.items():
+            others[name].append(truth.compact(block.column(at)))
+        faulty = sorted(block.faults.keys() - excused)
+        unreadable += [Unreadable(count + row, *block.faults[row]) for row in faulty]
+        count += len(boxes[-1])
     columns = {role: IdColumn.concatenate(parts) for role, parts in labels.items()}
     image_ids, file_names = _ids_and_names(columns, "image")
     class_ids, class_names = _ids_and_names(columns, "class")
-    image, label = image_ids or file_names, class_names or class_ids
-    assert image is not None and label is not None
-    return Records(
+    image, table = image_ids or file_names, np.concatenate(boxes)
+    assert image is not None
+    records = Records(
         source,
         format_name,
         locate,
         image,
-        label,
-        np.concatenate(boxes),
-        numbers={"score": np.concatenate(scores)},
+        class_names or class_ids or IdColumn(np.zeros(count, np.int32), [0]),
+        table,
+        numbers={"score": np.concatenate(scores)} if scores else {},
         file_name=image_ids and file_names,
         other_label=class_names and class_ids,
         box_format=header.box_format,
+        normalized=(request.is_truth or header.is_open_images) and _are_fractions(table),
         image_key="id" if image_ids else "name",
         label_key="name" if class_names else "id",
         unreadable=unreadable,
     )
+    if request.is_truth:
+        return truth.as_truth(records, np.concatenate(sizes) if sizes else None, others)
+    if header.has_groups and count and np.isin(records.numbers["score"], (0, 1)).all():
+        raise InputError(
+            f"{source} has IsGroupOf and no scores but 0 and 1, so it is ground truth. {SWAPPED}"
+        )
+    return records
+
+
+def _are_fractions(boxes: Floats2D) -> bool:
+    """No real object lies within an image's first pixel. A few rows may be wrong."""
+    largest = boxes.max(axis=1)
+    return 10 * int((largest > MAX_FRACTION).sum()) < int((largest > 0).sum())
+
+
+def _without_boxes(block: Block, columns: Sequence[int]) -> list[int]:
+    def is_blank(cell: object) -> bool:
+        if isinstance(cell, list | tuple | np.ndarray):
+            return len(cell) == 0
+        return str(cell).strip().lower() in BLANKS
+
+    first = block.column(columns[0])
+    rows: Iterable[int] = range(len(first))
+    if isinstance(first, np.ndarray) and first.dtype.kind in "iuf" and first.ndim == 1:
+        rows = np.flatnonzero(np.isnan(first)).tolist()
+    for cells in map(block.column, columns):
+        rows = [row for row in rows if is_blank(cells[row])]
+    return list(rows)
 
 
 def _as_ids(column: IdColumn) -> IdColumn:
@@ -83,7 +129,7 @@ def _ids_and_names(
     return ids and _as_ids(ids), names and names.renamed(map(str, names.values))
 
 
-def _labels(block: Block, at: int, role: str) -> IdColumn:
+def _labels(block: Block, at: int, role: str, excused: Sequence[int]) -> IdColumn:
     cells = block.column(at)
     if isinstance(cells, np.ndarray):
         if cells.dtype.kind in "iu" and cells.ndim == 1:
@@ -95,7 +141,8 @@ def _labels(block: Block, at: int, role: str) -> IdColumn:
     column = column.renamed(str(value).strip() for value in column.values)
     if "" in column.values:
         noun = role.partition("_")[0]
-        for row in np.flatnonzero(column.codes == column.values.index("")).tolist():
+        rows = np.flatnonzero(column.codes == column.values.index(""))
+        for row in set(rows.tolist()).difference(excused):
             block.faults.setdefault(row, (f"it has no {noun}", f"Give each row its {noun}"))
     return column
 

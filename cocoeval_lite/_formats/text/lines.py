@@ -60,7 +60,7 @@ class Lines(NamedTuple):
 
     def written(self, rows: Array) -> Iterator[str]:
         """Some lines as they stand in their files. The rows are in order."""
-        assert self.places.numbers is not None
+        assert isinstance(self.places.numbers, np.ndarray)
         files = np.searchsorted(self.places.offsets, rows, side="right") - 1
         pairs = zip(files.tolist(), self.places.numbers[rows].tolist(), strict=True)
         for file, group in groupby(pairs, lambda pair: pair[0]):
