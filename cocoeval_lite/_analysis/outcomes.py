@@ -60,12 +60,13 @@ class Outcomes:
 
     @property
     def criterion(self) -> str:
-        """Such as "IoU 0.5"."""
-        return f"{self.overlap_name} {self.iou:g}"
+        """Such as "IoU 0.5", or "IoU 0.5 (Car 0.7)"."""
+        own = ", ".join(f"{name} {iou:g}" for name, iou in self.protocol.class_thresholds)
+        return f"{self.overlap_name} {self.iou:g}" + (f" ({own})" if own else "")
 
     @property
     def ap_name(self) -> str:
-        return f"AP{100 * self.iou:g}"
+        return "AP" if self.protocol.class_thresholds else f"AP{100 * self.iou:g}"
 
     @functools.cached_property
     def class_names(self) -> list[str]:

@@ -85,8 +85,10 @@ def _blank(rows: int) -> Side:
 
 def _classified(matches: Matches, false: Indexes) -> tuple[Array, Indexes, Floats]:
     """The error type of each false positive, the object that it came near, and their overlap."""
-    (iou,), (least,) = matches.protocol.iou_thresholds, matches.protocol.least_overlaps()
-    floor = min(BACKGROUND_OVERLAP, least)
+    protocol, label = matches.protocol, matches.predictions.label[false]
+    iou = protocol.thresholds_by_class(matches.truth)[label]
+    least = protocol.least_by_class(matches.truth)[label]
+    floor = min(BACKGROUND_OVERLAP, *protocol.least_overlaps())
     (same, other), objects = _nearest(matches, false, matches.countable[0], floor)
     tests = {  # The first that holds decides.
         LOC: (same >= BACKGROUND_OVERLAP) & (same <= iou),

@@ -30,6 +30,7 @@ def warnings_about(evaluation: Evaluation) -> list[InputWarning]:
         *about_predictions(matches),
     ]
     inapplicable = CONDITIONAL.difference(evaluation.protocol.own_warnings)
+    inapplicable.update(evaluation.protocol.muted_warnings)
     applicable = [warning for warning in found if warning.code not in inapplicable]
     # Those of loaded objects have been worded for Python.
     return [InputWarning(**warning.to_dict()) for warning in applicable]

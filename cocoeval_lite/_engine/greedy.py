@@ -14,6 +14,7 @@ from cocoeval_lite._native.bits import trailing_zeros
 WORD_LANES = 64
 # With more pairs than this to a prediction, numpy sorts them ahead of the kernel's insertion sort.
 MANY_PAIRS = 64
+LATER, EARLIER = 1, -1  # Which object wins a tie.
 
 
 class Word(NamedTuple):
@@ -34,16 +35,25 @@ def take_best_free(pairs: Neighbours, word: Word) -> None:
 
     Any countable object comes before every ignored one.
     """
+    _take_in_turn(pairs, word, LATER)
+
+
+def take_first_best(pairs: Neighbours, word: Word) -> None:
+    """As `take_best_free`, but the earlier one of equals."""
+    _take_in_turn(pairs, word, EARLIER)
+
+
+def _take_in_turn(pairs: Neighbours, word: Word, tie: int) -> None:
     positions, objects, overlaps = pairs
     if (positions[MANY_PAIRS:] == positions[:-MANY_PAIRS]).any():
-        order = np.lexsort((-objects, -overlaps, positions))
+        order = np.lexsort((-tie * objects, -overlaps, positions))
         objects[:], overlaps[:] = objects[order], overlaps[order]
-    match_greedily(positions, objects, overlaps, second_choices=True, **word._asdict())
+    match_greedily(positions, objects, overlaps, second_choices=True, tie=tie, **word._asdict())
 
 
 def take_best_only(pairs: Neighbours, word: Word) -> None:
     """Each prediction tries only the object that it overlaps most, the earlier one of equals."""
-    match_greedily(*pairs, second_choices=False, **word._asdict())
+    match_greedily(*pairs, second_choices=False, tie=EARLIER, **word._asdict())
 
 
 @inline
@@ -56,12 +66,12 @@ def lanes_reached(overlap: float, thresholds: Floats, reach: Ints) -> int:
 
 
 @inline
-def sort_best_first(objects: Indexes, overlaps: Floats, first: int, stop: int) -> None:
-    """An insertion sort, as there are seldom more than a few. Of equals, the later goes first."""
+def sort_best_first(objects: Indexes, overlaps: Floats, first: int, stop: int, tie: int) -> None:
+    """An insertion sort, as there are seldom more than a few."""
     for at in range(first + 1, stop):
         candidate, overlap = objects[at], overlaps[at]
-        place = at
-        while place > first and (overlaps[place - 1], objects[place - 1]) < (overlap, candidate):
+        place, key = at, (overlap, tie * candidate)
+        while place > first and (overlaps[place - 1], tie * objects[place - 1]) < key:
             objects[place], overlaps[place] = objects[place - 1], overlaps[place - 1]
             place -= 1
         objects[place], overlaps[place] = candidate, overlap
@@ -75,6 +85,7 @@ def match_greedily(
     thresholds: Floats,
     reach: Ints,
     second_choices: bool,
+    tie: int,
     countable: Ints,
     reusable: Flags,
     taken: Ints,
@@ -97,7 +108,7 @@ def match_greedily(
                 best = stop
             stop += 1
         if second_choices:
-            sort_best_first(objects, overlaps, first, stop)
+            sort_best_first(objects, overlaps, first, stop, tie)
         choices = range(first, stop) if second_choices else range(best, best + 1)
 
         settled = 0

@@ -112,6 +112,11 @@ class _Table:
         crowd = selection.crowd[self.objects]
         self.search = NeighbourSearch(truth.shapes, self.objects, crowd, protocol.overlap)
         self.floor = min(protocol.least_overlaps())
+        self.object_floors = None
+        if protocol.class_thresholds:
+            self.object_floors = protocol.least_by_class(truth)[
+                selection.object_label[self.objects]
+            ]
 
         rows = tie_order(selection.predictions) if tie_order else None
         self.order, self.offsets = group_rows(selection.label, classes, rows)
@@ -164,6 +169,8 @@ class _Table:
         shapes, rows = self.selection.predictions.shapes, self.order.take(queries.positions)
         for found in self.search.find(shapes, rows, queries.groups, self.floor):
             pairs = found._replace(predictions=queries.positions.take(found.predictions))
+            if self.object_floors is not None:
+                pairs = pairs.take(pairs.overlaps >= self.object_floors[pairs.objects])
             for word in self.words:
                 self.protocol.matcher.settle(pairs, word)
 

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from cocoeval_lite._base.arrays import Flags, Indexes, Ragged
+from cocoeval_lite._base.arrays import Flags, Floats, Indexes, Ragged
 from cocoeval_lite._data.columns import GroundTruth, Predictions
 from cocoeval_lite._geometry.neighbours import Neighbours
 from cocoeval_lite._geometry.shapes import OverlapRule
@@ -105,6 +105,11 @@ class Protocol:
     limit_scope: str = "image and class"  # What `select` applies `max_dets` to, in words.
     federated: bool = False  # Whether the truth must list the classes checked in each image.
     own_warnings: tuple[str, ...] = ()  # Codes of the warnings that not every protocol has.
+    muted_warnings: tuple[str, ...] = ()  # Codes of those that its rules make needless.
+    # Classes, by name in any case, that need more overlap than the one threshold.
+    class_thresholds: tuple[tuple[str, float], ...] = ()
+    # The rules for analyses, where the headline is not an AP that the match table gives.
+    analysed_as: Callable[[Protocol], Protocol] | None = None
 
     @property
     def metrics(self) -> dict[str, Metric]:
@@ -138,6 +143,17 @@ class Protocol:
     def least_overlaps(self) -> list[float]:
         return [self.matcher.least_overlap(value) for value in self.iou_thresholds]
 
+    def thresholds_by_class(self, truth: GroundTruth) -> Floats:
+        """The lowest threshold of each class."""
+        own = {name.lower(): value for name, value in self.class_thresholds}
+        usual = min(self.iou_thresholds)
+        return np.array([own.get(name.lower(), usual) for name in truth.class_names], float)
+
+    def least_by_class(self, truth: GroundTruth) -> Floats:
+        """The smallest overlap that matches in each class."""
+        thresholds = self.thresholds_by_class(truth).tolist()
+        return np.array([self.matcher.least_overlap(value) for value in thresholds], float)
+
     def thresholds_at(self, iou: float | None) -> Flags:
         """The thresholds that are `iou`, or else the nearest if only rounding parts them.
 
@@ -153,8 +169,12 @@ class Protocol:
         return replace(self, integration=self.integration._replace(levels=levels))
 
     def at(self, iou: float) -> Protocol:
-        """The same rules for one threshold and the first subset."""
-        return replace(self, iou_thresholds=(float(iou),), subsets=self.subsets[:1])
+        """The same rules for one threshold and the first subset. Another threshold is for all."""
+        by_class = self.class_thresholds if iou in self.iou_thresholds else ()
+        rules = replace(
+            self, iou_thresholds=(float(iou),), subsets=self.subsets[:1], class_thresholds=by_class
+        )
+        return self.analysed_as(rules) if self.analysed_as else rules
 
 
 def evenly_spaced(first: float, last: float, count: int) -> tuple[float, ...]:

@@ -103,6 +103,8 @@ class Boxes:
         return shared
 
     def overlaps(self, objects: Boxes, pairs: Pairs) -> Floats:
+        if pairs.rule.formula:
+            return pairs.rule.formula(self, objects, pairs)
         predicted = self.edges(pairs.predictions, pairs.rule.inclusive_pixels)[AREA]
         labelled = objects.edges(pairs.objects, pairs.rule.inclusive_pixels)[AREA]
         return overlap_ratio(self.shared_areas(objects, pairs), predicted, labelled, pairs)

@@ -16,6 +16,7 @@ from cocoeval_lite._native.bits import prefetch
 BLOCK_PAIRS = 2**16
 LOOK_AHEAD = 12  # Predictions come in order of score, from all over memory.
 ANY_CONTACT = 5e-324
+FORMULA_LEEWAY = 0.9  # Pairs with this share of the floor go on to a rule's own formula.
 
 
 class Neighbours(NamedTuple):
@@ -50,6 +51,8 @@ class NeighbourSearch:
         """
         exact = isinstance(predictions, Boxes)
         bounds_floor = floor if exact else min(floor, ANY_CONTACT) if predictions.confined else 0.0
+        if exact and self._rule.formula:
+            exact, bounds_floor = False, floor * FORMULA_LEEWAY
         bounds = predictions.bounds
         capacity = BLOCK_PAIRS
         cursor = np.zeros(1, np.int64)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
 
 from cocoeval_lite._base.arrays import Array, Flags, Floats, Floats2D, Indexes
@@ -24,6 +24,9 @@ ROUNDING = 1e-9
 class OverlapRule(NamedTuple):
     inclusive_pixels: bool = False  # A box from 1 to 3 is 3 wide, as in Pascal VOC.
     sigmas: tuple[float, ...] = ()  # How precisely each keypoint can be placed.
+    # A reference's own arithmetic for the overlaps of predicted and labelled boxes. It may stray a
+    # little from the usual one, which still finds the pairs.
+    formula: Callable[[Boxes, Boxes, Pairs], Floats] | None = None
 
 
 class Pairs(NamedTuple):
