@@ -17,6 +17,7 @@ validation:
 nav:
   - Home: index.md
   - Guides:
+      - installing.md
       - usage.md
       - analysis.md
       - checkpoints.md
