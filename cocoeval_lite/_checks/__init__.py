@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from cocoeval_lite._base.errors import InputWarning
 from cocoeval_lite._checks.contents import about_predictions, about_truth
+from cocoeval_lite._checks.labels import about_objects, about_spellings
 from cocoeval_lite._checks.readings import suspicions
 from cocoeval_lite._data.options import as_flags
 from cocoeval_lite._engine.summary import Evaluation
@@ -27,6 +28,8 @@ def warnings_about(evaluation: Evaluation) -> list[InputWarning]:
         *matches.truth.warnings,
         *matches.predictions.warnings,
         *about_truth(matches),
+        *about_objects(matches),
+        *about_spellings(matches.predictions),
         *about_predictions(matches),
     ]
     inapplicable = CONDITIONAL.difference(evaluation.protocol.own_warnings)

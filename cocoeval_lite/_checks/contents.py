@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from cocoeval_lite._base.arrays import Array, Flags, Floats
+from cocoeval_lite._base.arrays import Array, Flags
 from cocoeval_lite._base.errors import InputWarning, counted, quote, some
 from cocoeval_lite._data.columns import UNKNOWN, GroundTruth, Predictions
 from cocoeval_lite._engine.matching import Matches
@@ -56,13 +56,6 @@ def about_truth(matches: Matches) -> Iterator[InputWarning]:
             "or score under voc07 or voc12.",
             marked,
         )
-    if not geometry.is_points and (copies := _repeated_rows(truth)):
-        yield InputWarning(
-            "objects-repeated",
-            f"{truth.source} holds {copies:,} labelled objects that are exact copies of others, "
-            "and count as missed. Check whether it was merged with itself.",
-            copies,
-        )
     if geometry.is_box:
         yield from _about_corners(truth)
     if not geometry.is_points:
@@ -85,7 +78,7 @@ def about_predictions(matches: Matches) -> Iterator[InputWarning]:
             "missed. If the model ran on a subset, add --only-predicted-images.",
             uncovered,
         )
-    if copies := _repeated_rows(predictions, predictions.score):
+    if copies := _repeated_predictions(predictions):
         yield InputWarning(
             "predictions-repeated",
             f"{copies:,} predictions are exact copies of others, and count as false positives. "
@@ -131,18 +124,14 @@ def _stops_early(uncovered: Flags, mentioned: Flags) -> bool:
     return bool(usual_share ** np.count_nonzero(uncovered[end:]) < 1e-6)
 
 
-def _repeated_rows(side: GroundTruth | Predictions, score: Floats | None = None) -> int:
+def _repeated_predictions(side: Predictions) -> int:
     """How many rows are exact copies, if that is a good share. A few images show whether it is."""
-    columns: list[Array] = [side.image, side.label, side.shapes.bounds.values, side.area]
+    columns: list[Array] = [side.image, side.label, side.shapes.bounds.values, side.score]
 
     def copies(rows: Array) -> int:
-        table = np.column_stack(
-            [c[rows] for c in (columns if score is None else [*columns, score])]
-        )
+        table = np.column_stack([column[rows] for column in (*columns, side.area)])
         return len(table) - len(set(map(bytes, table)))
 
-    if not len(side):
-        return 0
     first, middle = side.image[0], side.image[len(side) // 2]
     rows = np.flatnonzero((side.image == first) | (side.image == middle))[:SAMPLE]
     if copies(rows) < len(rows) / 4:
@@ -154,16 +143,7 @@ def _repeated_rows(side: GroundTruth | Predictions, score: Floats | None = None)
 def _about_corners(truth: GroundTruth) -> Iterator[InputWarning]:
     """Corners read as sizes inflate AP if the predictions have the same fault."""
     boxes, step = truth.shapes.bounds, len(truth) // SAMPLE + 1
-    if not truth.in_pixels or not len(truth):
-        return
-    if boxes.values[::step].max() <= 1 and (truth.images.sizes[truth.image[::step]] > 8).all():
-        yield InputWarning(
-            "truth-normalized",
-            f"The boxes of {truth.source} look normalised to fractions of the image. Multiply "
-            "them by its width and height.",
-            len(truth),
-        )
-    if boxes.corners:
+    if not truth.in_pixels or not len(truth) or boxes.corners:
         return
     start, rest = boxes.values[::step, :2], boxes.values[::step, 2:]
     limits = 1.05 * truth.images.sizes[truth.image[::step]]

@@ -1,7 +1,7 @@
 """Small inputs of the kinds that people report. Each case.json holds the right outcome.
 
 `refuses` lists what the error must say. `warns` maps every code that is due to what its message
-must say.
+must say. `inputs` names the two sides, where they are not gt and pred.
 """
 
 import json
@@ -21,8 +21,8 @@ def test_case(case, run_cli, monkeypatch):
     spec = json.loads((case / "case.json").read_text(encoding="utf-8"))
     expect = spec["expect"]
     monkeypatch.chdir(case)
-    inputs = [name if Path(name).is_dir() else f"{name}.json" for name in ("gt", "pred")]
-    run = run_cli("eval", *inputs, *spec["args"], "--json")
+    usual = [name if Path(name).is_dir() else f"{name}.json" for name in ("gt", "pred")]
+    run = run_cli("eval", *spec.get("inputs", usual), *spec["args"], "--json")
 
     if "refuses" in expect:
         assert (run.code, run.out) == (2, "")
