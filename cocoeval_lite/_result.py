@@ -40,7 +40,8 @@ class Result:
     def __init__(self, evaluation: Evaluation, warnings: Sequence[InputWarning]) -> None:
         self._evaluation = evaluation
         rules, truth = evaluation.protocol, evaluation.matches.truth
-        if rules.overlap.sigmas:  # The engine notices only if it has a pair to compare.
+        # The engine notices only if it has a pair to compare. A formula sees to its own sigmas.
+        if rules.overlap.sigmas and not rules.overlap.formula:
             from cocoeval_lite._geometry.kinds.keypoints import check_sigmas
 
             check_sigmas(rules.overlap, truth.shapes, evaluation.matches.predictions.shapes)

@@ -38,7 +38,7 @@ class Errors:
 
     def _ap(self, matches: Matches) -> float:
         run = Evaluation(matches.predictions, matches.protocol, self._outcomes.threads, matches)
-        return run.metrics[run.headline]
+        return run.headline_value()
 
     def _measured(self, kind: int) -> dict[str, Any]:
         predictions, objects = self._outcomes.table

@@ -56,7 +56,7 @@ def build_table(matches: Matches, true: Indexes, found: Indexes, false: Indexes)
     predictions = _blank(len(matches.predictions))._replace(score=matches.predictions.score)
     predictions.outcome[true], predictions.match[true] = TP, found
     if len(true):
-        pairs = Pairs(true, found, np.zeros(len(true), bool), 0, matches.protocol.overlap)
+        pairs = Pairs(true, found, matches.selection.crowd[found], 0, matches.protocol.overlap)
         predictions.overlap[true] = matches.predictions.shapes.overlaps(matches.truth.shapes, pairs)
     false = np.sort(false)  # File order reads memory in sequence.
     predictions.outcome[false] = FP

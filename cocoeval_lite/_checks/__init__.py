@@ -31,6 +31,7 @@ def warnings_about(evaluation: Evaluation) -> list[InputWarning]:
         *about_objects(matches),
         *about_spellings(matches.predictions),
         *about_predictions(matches),
+        *matches.selection.warnings,
     ]
     inapplicable = CONDITIONAL.difference(evaluation.protocol.own_warnings)
     inapplicable.update(evaluation.protocol.muted_warnings)

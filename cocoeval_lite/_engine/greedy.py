@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,6 +28,12 @@ class Word(NamedTuple):
     hit: Ints  # By position: the lanes in which it has a countable object.
     ignored: Ints  # By position: the lanes in which it has an ignored one.
     partners: Indexes2D  # [lane, position]: its object. Without rows, those are not noted.
+    order: Indexes  # By position: the prediction's row.
+    score: Floats  # By row.
+
+    def lane_columns(self) -> dict[str, Any]:
+        """All but the scores, which few matchers need."""
+        return {name: getattr(self, name) for name in self._fields[:-2]}
 
 
 def take_best_free(pairs: Neighbours, word: Word) -> None:
@@ -48,12 +54,14 @@ def _take_in_turn(pairs: Neighbours, word: Word, tie: int) -> None:
     if (positions[MANY_PAIRS:] == positions[:-MANY_PAIRS]).any():
         order = np.lexsort((-tie * objects, -overlaps, positions))
         objects[:], overlaps[:] = objects[order], overlaps[order]
-    match_greedily(positions, objects, overlaps, second_choices=True, tie=tie, **word._asdict())
+    match_greedily(
+        positions, objects, overlaps, second_choices=True, tie=tie, **word.lane_columns()
+    )
 
 
 def take_best_only(pairs: Neighbours, word: Word) -> None:
     """Each prediction tries only the object that it overlaps most, the earlier one of equals."""
-    match_greedily(*pairs, second_choices=False, tie=EARLIER, **word._asdict())
+    match_greedily(*pairs, second_choices=False, tie=EARLIER, **word.lane_columns())
 
 
 @inline

@@ -25,16 +25,11 @@ class Integration(NamedTuple):
     def needs_area(self) -> bool:
         return self.rule is area_under_curve
 
-    def levels_to_resample(self) -> int | None:
-        """The rule as the weighted kernel takes it: so many even levels, or 0 for the area.
-
-        None for any other rule.
-        """
-        if self.needs_area:
-            return 0
+    @property
+    def has_weighted_kernel(self) -> bool:
+        """Whether AP is the area under the curve, or a mean over even levels from 0 to 1."""
         is_even = len(self.levels) > 1 and self.levels == evenly_spaced(0, 1, len(self.levels))
-        is_mean = self.rule in (mean_at_levels, running_sum_at_levels)
-        return len(self.levels) if is_even and is_mean else None
+        return self.needs_area or (is_even and self.rule in (mean_at_levels, running_sum_at_levels))
 
 
 def mean_at_levels(evaluation: Evaluation, metric: Metric) -> Floats2D:

@@ -193,6 +193,8 @@ class _Table:
             hit=self.hit[number],
             ignored=self.ignored[number],
             partners=self.partners[first : first + WORD_LANES],
+            order=self.order,
+            score=self.selection.predictions.score,
         )
 
 

@@ -124,7 +124,7 @@ def class_recall(evaluation: Evaluation, metric: Metric) -> Floats:
 def weighted_ap(matches: Matches, metric: Metric) -> Callable[[Bytes], Floats] | None:
     from cocoeval_lite._engine.weighted_means import WeightedMetric  # Only intervals pay for it.
 
-    if matches.protocol.integration.levels_to_resample() is None:
+    if not matches.protocol.integration.has_weighted_kernel:
         return None
     return WeightedMetric(matches, metric, of_recall=False)
 

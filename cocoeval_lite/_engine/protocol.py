@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from cocoeval_lite._base.arrays import Flags, Floats, Indexes, Ragged
+from cocoeval_lite._base.errors import InputWarning
 from cocoeval_lite._data.columns import GroundTruth, Predictions
 from cocoeval_lite._geometry.neighbours import Neighbours
 from cocoeval_lite._geometry.shapes import OverlapRule
@@ -77,6 +78,7 @@ class Selection(NamedTuple):
     cut: int = 0  # How many predictions such a limit left out.
     # For each image, the classes known to be absent. None is all that have no object there.
     absent: Ragged | None = None
+    warnings: tuple[InputWarning, ...] = ()  # What only these rules have cause to say.
 
 
 class Matcher(NamedTuple):

@@ -59,6 +59,11 @@ class Evaluation:
         """The name of the metric that ranks models."""
         return next(iter(self.metrics))
 
+    def headline_value(self) -> float:
+        """Without the cost of the other metrics."""
+        metric = next(iter(self.protocol.metrics.values()))
+        return metric.measure.value(self, metric)
+
     def curves_at(self, limit: int) -> InterpolatedCurves:
         if limit == self.protocol.limit:
             return self.curves

@@ -49,16 +49,28 @@ def tally(hit: int, ignored: int, weight: Bytes, sign: int, seen: Indexes, state
 
 
 @inline
-def share_reached(recall: float, levels: int) -> float:
-    """The share of evenly spaced recall levels that a recall reaches. With none, the recall."""
+def share_reached(recall: float, levels: int, trapezoids: bool) -> float:
+    """The share of evenly spaced recall levels that a recall reaches. With none, the recall.
+
+    For trapezoids, it must pass a level, and the first counts half.
+    """
     nearest = np.rint(recall * (levels - 1))
+    if trapezoids:
+        passed = nearest + (1.0 if nearest * (1 / (levels - 1)) < recall else 0.0)
+        return float(max(passed - 0.5, 0.0) * (1 / (levels - 1)))
     reached = nearest + (1.0 if nearest * (1 / (levels - 1)) <= recall else 0.0)
     return float(reached * (1 / levels)) if levels else recall
 
 
 @inline
 def note_peaks(
-    lanes: int, seen: Indexes, state: Floats3D, positives: Floats, levels: int, sums: Floats
+    lanes: int,
+    seen: Indexes,
+    state: Floats3D,
+    positives: Floats,
+    levels: int,
+    trapezoids: bool,
+    sums: Floats,
 ) -> None:
     """Where precision is now the best so far, add the rise for the recall that is reached."""
     while lanes:
@@ -67,7 +79,7 @@ def note_peaks(
         for draw in range(DRAWS):
             precision = max(found[draw] / max(seen[draw] - ignored[draw], 1.0), best[draw])
             recall = found[draw] / max(positives[draw], 1.0)
-            sums[draw] += (precision - best[draw]) * share_reached(recall, levels)
+            sums[draw] += (precision - best[draw]) * share_reached(recall, levels, trapezoids)
             best[draw] = precision
         lanes &= lanes - 1
 
@@ -114,6 +126,7 @@ def trace_draws(
     positives: Floats2D,
     of_recall: bool,
     levels: int,
+    trapezoids: bool,
     seen: Indexes,
     ones: Bytes,
     state: Floats3D,
@@ -150,14 +163,16 @@ def trace_draws(
                 start -= 1
             weight = weights[image[start] * DRAWS : (image[start] + 1) * DRAWS]
             if start == stop - 1:
-                note_peaks(hit[start] & ~next_hit, seen, state, objects, levels, sums)
+                note_peaks(hit[start] & ~next_hit, seen, state, objects, levels, trapezoids, sums)
                 tally(hit[start], ignored[start], weight, -1, seen, state)
                 next_hit = hit[start]
             else:  # Copies of an image tie as a, b, a, b and not a, a, b, b: take one at a time.
                 copy = 0
                 while mark_copy(weight, copy, ones):
                     for at in range(stop - 1, start - 1, -1):
-                        note_peaks(hit[at] & ~next_hit, seen, state, objects, levels, sums)
+                        note_peaks(
+                            hit[at] & ~next_hit, seen, state, objects, levels, trapezoids, sums
+                        )
                         tally(hit[at], ignored[at], ones, -1, seen, state)
                         next_hit = hit[at]
                     copy += 1

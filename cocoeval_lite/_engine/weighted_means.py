@@ -18,16 +18,16 @@ if TYPE_CHECKING:
     from cocoeval_lite._engine.metrics import Metric
 
 
-class _Members(NamedTuple):
+class Members(NamedTuple):
     """The image of each member of each class."""
 
     image: Indexes
     offsets: Ints
 
     @staticmethod
-    def of(label: Indexes, image: Indexes, classes: int) -> _Members:
+    def of(label: Indexes, image: Indexes, classes: int) -> Members:
         rows, offsets = group_rows(label, classes)
-        return _Members(image[rows], offsets)
+        return Members(image[rows], offsets)
 
     def totals(self, weights: Bytes) -> Floats2D:
         """[class, draw]."""
@@ -49,10 +49,12 @@ class _Table(NamedTuple):
 class WeightedMetric:
     """Mean AP or recall over classes and thresholds, as a function of the images' weights."""
 
-    def __init__(self, matches: Matches, metric: Metric, *, of_recall: bool) -> None:
+    def __init__(
+        self, matches: Matches, metric: Metric, *, of_recall: bool, trapezoids: bool = False
+    ) -> None:
         protocol, truth = matches.protocol, matches.truth
-        self._of_recall = of_recall
-        self._levels = protocol.integration.levels_to_resample() or 0
+        self._of_recall, self._trapezoids = of_recall, trapezoids
+        self._levels = len(protocol.recall_levels) * (not protocol.integration.needs_area)
         chosen = np.flatnonzero(protocol.thresholds_at(metric.iou))
         words, bits = np.divmod(metric.subset * len(protocol.iou_thresholds) + chosen, WORD_LANES)
         self._lanes = len(chosen)
@@ -62,14 +64,14 @@ class WeightedMetric:
         ]
 
         label = np.where(metric.counted_objects(matches), truth.label, np.int32(UNKNOWN))
-        self._objects = _Members.of(label, truth.image, len(truth.classes.ids))
+        self.objects = Members.of(label, truth.image, len(truth.classes.ids))
         scores_zero = protocol.objectless_class_scores_zero and not of_recall
         self._predicted = _predicted(matches, metric) if scores_zero else None
 
     def __call__(self, weights: Bytes) -> Floats:
         """From weights as `draw_weights` gives them. NaN for a draw with nothing to score."""
         weights = weights.reshape(-1)
-        positives, sums = self._objects.totals(weights), np.zeros(DRAWS)
+        positives, sums = self.objects.totals(weights), np.zeros(DRAWS)
         present = positives > 0
         for table in self._tables:
             trace_draws(
@@ -79,6 +81,7 @@ class WeightedMetric:
                 positives=positives,
                 of_recall=self._of_recall,
                 levels=self._levels,
+                trapezoids=self._trapezoids,
                 seen=np.empty(DRAWS, np.int32),
                 ones=np.empty(DRAWS, np.uint8),
                 state=np.empty((WORD_LANES, STATE_ROWS, DRAWS)),
@@ -104,7 +107,7 @@ def _table(matches: Matches, metric: Metric, word: int, bits: int) -> _Table:
     return _Table(np.searchsorted(kept, matches.offsets), image, hit[kept], ignored[kept], tied)
 
 
-def _predicted(matches: Matches, metric: Metric) -> _Members:
+def _predicted(matches: Matches, metric: Metric) -> Members:
     """The predictions by class, those that the ground truth lacks coming last."""
     predictions, classes = matches.predictions, len(matches.truth.classes.ids)
     label = predictions.label.copy()
@@ -113,4 +116,4 @@ def _predicted(matches: Matches, metric: Metric) -> _Members:
     elif predictions.unknown_classes and predictions.records is not None:
         codes = predictions.records.label.codes[label == UNKNOWN]
         label[label == UNKNOWN] = classes + np.unique(codes, return_inverse=True)[1]
-    return _Members.of(label, predictions.image, classes + len(predictions.unknown_classes))
+    return Members.of(label, predictions.image, classes + len(predictions.unknown_classes))

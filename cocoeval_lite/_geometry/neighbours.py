@@ -50,7 +50,8 @@ class NeighbourSearch:
         Its pairs are never split between blocks.
         """
         exact = isinstance(predictions, Boxes)
-        bounds_floor = floor if exact else min(floor, ANY_CONTACT) if predictions.confined else 0.0
+        confined = predictions.confined and not self._rule.formula
+        bounds_floor = floor if exact else min(floor, ANY_CONTACT) if confined else 0.0
         if exact and self._rule.formula:
             exact, bounds_floor = False, floor * FORMULA_LEEWAY
         bounds = predictions.bounds

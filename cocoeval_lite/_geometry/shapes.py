@@ -24,9 +24,9 @@ ROUNDING = 1e-9
 class OverlapRule(NamedTuple):
     inclusive_pixels: bool = False  # A box from 1 to 3 is 3 wide, as in Pascal VOC.
     sigmas: tuple[float, ...] = ()  # How precisely each keypoint can be placed.
-    # A reference's own arithmetic for the overlaps of predicted and labelled boxes. It may stray a
-    # little from the usual one, which still finds the pairs.
-    formula: Callable[[Boxes, Boxes, Pairs], Floats] | None = None
+    # A reference's own arithmetic for the overlaps of predicted and labelled boxes, quadrilaterals
+    # or skeletons. For boxes it may stray only a little from the usual one, which finds the pairs.
+    formula: Callable[[Any, Any, Pairs], Floats] | None = None
 
 
 class Pairs(NamedTuple):

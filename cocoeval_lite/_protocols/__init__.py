@@ -66,7 +66,8 @@ def _overlap(rules: Protocol, sigmas: tuple[float, ...] | None) -> OverlapRule:
     """The protocol's rule, as far as it applies to the geometry."""
     geometry = GEOMETRIES[rules.iou_type]
     if geometry.is_points:
-        return OverlapRule(sigmas=sigmas or rules.overlap.sigmas or PERSON_SIGMAS)
+        sigmas = sigmas or rules.overlap.sigmas or PERSON_SIGMAS
+        return rules.overlap._replace(inclusive_pixels=False, sigmas=sigmas)
     if sigmas is not None:
         raise InputError("Sigmas are for keypoints. Add --iou-type keypoints, or leave them out.")
     return rules.overlap if geometry.is_box else rules.overlap._replace(inclusive_pixels=False)

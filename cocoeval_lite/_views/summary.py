@@ -38,7 +38,8 @@ def metrics_table(evaluation: Evaluation) -> Table:
 
 def classes_table(per_class: Sequence[Mapping[str, Any]]) -> Table:
     """Classes that neither side uses are left out."""
-    scores = [name for name in ("AP", "AP50", "AP75", "AR") if per_class and name in per_class[0]]
+    columns = per_class[0] if per_class else ()
+    scores = [name for name in columns if name not in ("id", "name", "objects", "predictions")]
     rows: list[list[object]] = [
         [row["name"], f"{row['objects']:,}", f"{row['predictions']:,}"]
         + [fraction(row[name]) for name in scores]

@@ -69,6 +69,8 @@ class Skeletons:
         return Skeletons(self.points[rows], self.bounds.take(rows), *columns, self.is_truth)
 
     def overlaps(self, objects: Skeletons, pairs: Pairs) -> Floats:
+        if pairs.rule.formula:
+            return pairs.rule.formula(self, objects, pairs)
         variances = (np.array(pairs.rule.sigmas) * 2) ** 2
         overlaps = np.zeros(len(pairs.objects))
         check_sigmas(pairs.rule, objects, self)

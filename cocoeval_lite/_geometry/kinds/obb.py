@@ -62,6 +62,8 @@ class Quadrilaterals:
         )
 
     def overlaps(self, objects: Quadrilaterals, pairs: Pairs) -> Floats:
+        if pairs.rule.formula:
+            return pairs.rule.formula(self, objects, pairs)
         rows, object_rows = pairs.predictions, pairs.objects
         predicted, labelled = self.surface[rows], objects.surface[object_rows]
         chosen, shared = prefilter(self, objects, pairs), np.zeros(len(rows))
