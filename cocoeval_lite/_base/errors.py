@@ -11,6 +11,14 @@ class InputError(ValueError):
     """Input that cannot be scored. The message names the file, record, cause and remedy."""
 
 
+class NeedsOptions(InputError):
+    """Input that one of some changes of options may let through, best first."""
+
+    def __init__(self, message: str, choices: Sequence[dict[str, Any]] = ()) -> None:
+        super().__init__(message)
+        self.choices = choices
+
+
 class InputWarning(UserWarning):
     """Input that was scored as given but looks wrong.
 

@@ -122,6 +122,8 @@ class Records:
     image_sets: dict[str, Path] = field(default_factory=dict)  # Those that a VOC folder offers.
     # The one that the reader has applied, or that VOC result files are named after.
     image_set: str | None = None
+    other_splits: Sequence[str] = ()  # Those that --image-set could choose in place of this one.
+    keypoint_values: int = 0  # How many follow the box of a YOLO pose, if its data set says.
     consulted: frozenset[str] = frozenset()  # What the reader looked at beside the file.
     unreadable: Sequence[Unreadable] = ()
     warnings: Sequence[InputWarning] = ()

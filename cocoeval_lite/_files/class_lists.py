@@ -36,7 +36,10 @@ def read_names(source: PathLike | Sequence[str] | Mapping[Any, str]) -> list[str
         )
         if isinstance(settings, dict) and not all(key.isdecimal() for key in settings):
             settings = settings.get("names") or settings.get("id2label") or _categories(settings)
-        return listed_names(settings, str(path))
+        names = listed_names(settings, str(path))
+        if "\ufffd" in "".join(names):
+            read_text(path)  # That words the error, if bytes were replaced.
+        return names
     lines = [line.strip() for line in read_text(path).splitlines() if line.strip()]
     numbered = [re.fullmatch(rf"{index}[:\s]\s*(.+)", line) for index, line in enumerate(lines)]
     if len(lines) > 1 and all(numbered):
@@ -65,6 +68,12 @@ def listed_names(names: object, source: str) -> list[str]:
             "Give one name a line, or in YAML `names:` with a list or with index: name pairs."
         )
     return [str(name) for name in listed]
+
+
+def has_names(settings: Any) -> bool:
+    """A data set's YAML file may leave them blank, and only count its classes."""
+    names = settings.get("names") if isinstance(settings, dict) else None
+    return bool(names) and names not in ("null", "~")
 
 
 def _by_index(names: Mapping[Any, Any], source: str) -> list[Any]:
@@ -97,7 +106,8 @@ def read_yaml(path: Path) -> Any:
 
     data = read_bytes(path)
     check(-(-len(data) >> 20), MAX_YAML >> 20, "MiB")
-    text, loader = decoded(path, data), getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+    # A comment may be in any encoding. `read_names` refuses a name that is.
+    text, loader = decoded(path, data, "replace"), getattr(yaml, "CBaseLoader", yaml.BaseLoader)
     values = depth = aliases = 0
     try:
         for event in yaml.parse(text, loader):  # This can stop early, and loading cannot.
@@ -146,7 +156,8 @@ def nearest_list(labels: Path) -> tuple[Path, list[str]] | None:
             break
         folder = Folder.at(place)
         lists = [path for path in folder.files("classes.txt") if len(path.stem) == len("classes")]
-        files = lists or folder.files(".names") or dataset_yamls(folder)
+        files = lists or folder.files(".names")
+        files = files or [path for path in dataset_yamls(folder) if has_names(read_yaml(path))]
         found = [read_names(path) for path in files]
         if any(names != found[0] for names in found):
             raise InputError(

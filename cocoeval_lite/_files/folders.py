@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from cocoeval_lite._base.errors import InputError, counted, some
 from cocoeval_lite._files.opening import first_lines
@@ -73,12 +73,22 @@ class Folder(NamedTuple):
         return None
 
     def walk(self) -> Iterator[Folder]:
-        """This folder and all below it, nearest first. Links to folders are not followed."""
-        pending = [self]
-        for folder in pending:
-            yield folder
-            below = (folder.path / name for name in folder.folder_names)
-            pending += [Folder.at(path) for path in below if not path.is_symlink()]
+        """This folder and all below it, each once: nearest first, and linked ones last."""
+        root = self.path.resolve()
+        seen = {root, *root.parents}  # A link up the tree would take in this folder's siblings.
+        pending, linked = deque([self]), deque[Path]()
+        while pending or linked:
+            if pending:
+                yield (folder := pending.popleft())
+                below = [folder.path / name for name in folder.folder_names]
+                linked += filter(Path.is_symlink, below)
+                below = [path for path in below if not path.is_symlink()]
+            else:
+                below = [linked.popleft()]
+            for path in below:
+                if (place := path.resolve()) not in seen:
+                    seen.add(place)
+                    pending.append(Folder.at(path))
 
     def inventory(self) -> str:
         suffixes = Counter(suffix_of(Path(name)) or "other" for name in self.file_names)
@@ -103,13 +113,9 @@ def distinct_stems(paths: Sequence[Path]) -> dict[str, Path]:
     """Files by the name of the image that each stands for."""
     found: dict[str, Path] = {}
     for path in paths:
-        add_image(found, stem_of(path), path)
+        if (other := found.setdefault(stem_of(path), path)) != path:
+            raise InputError(
+                f"{other} and {path} have the same stem, which is all that identifies an image. "
+                "Rename one of them, or score each folder by itself."
+            )
     return found
-
-
-def add_image(found: dict[str, Any], stem: str, path: Path | None) -> None:
-    if (other := found.setdefault(stem, path)) is not path and other != path:
-        raise InputError(
-            f"{other or stem} and {path or stem} have the same stem, which is all that identifies "
-            "an image. Rename one of them, or score each folder by itself."
-        )

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from cocoeval_lite._base.errors import InputError, counted, quote, some
 from cocoeval_lite._files.opening import read_text
-from cocoeval_lite._files.paths import image_stem
+from cocoeval_lite._files.paths import image_stem, tails_of
 
 VALIDATION = ("val", "valid", "validation")
 SPLITS = (*VALIDATION, "test", "train")
@@ -63,7 +63,10 @@ def listed_stems(
             f"There is no image set {quote(str(image_set))} for {source}. "
             f"Give --image-set {choices}the path of a file that lists one image a line."
         )
-    stems = [name if name in known else image_stem(name) for name in read_image_set(listing)]
+    stems = [
+        next(filter(known.__contains__, [name, *tails_of(name)]), image_stem(name))
+        for name in read_image_set(listing)
+    ]
     absent = [stem for stem in stems if stem not in known]
     check_none_absent(listing, source, absent if all_known or absent == stems else [])
     return stems

@@ -51,7 +51,7 @@ def _values(text: str) -> Iterator[Any]:
     """The values that follow one another, each starting on a new line."""
     end = 0
     while found := _NOT_SPACE.search(text, end):
-        if end and "\n" not in text[end : found.start()]:
+        if end and not text[end : found.start()].strip(" \t"):
             raise json.JSONDecodeError("Extra data", text, found.start())
         value, end = _DECODER.raw_decode(text, found.start())
         yield value

@@ -6,6 +6,7 @@ import contextlib
 import io
 import json
 import os
+import re
 import zlib
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -85,10 +86,11 @@ def first_lines(paths: Sequence[Path]) -> list[str]:
     return [text.splitlines()[0].strip() for text in texts]
 
 
-def decoded(path: Path, data: bytes) -> str:
-    """Text in UTF-8, 16 or 32, with or without a byte order mark."""
+def decoded(path: Path, data: bytes, errors: str = "strict") -> str:
+    """Text in UTF-8, 16 or 32. Files joined end to end keep their byte order marks: drop those."""
     try:
-        return data.decode(json.detect_encoding(data))
+        text = data.decode(json.detect_encoding(data), errors)
+        return re.sub(r"(?<![^\r\n])\ufeff+", "", text) if "\ufeff" in text else text
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise InputError(

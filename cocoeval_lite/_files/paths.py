@@ -14,7 +14,13 @@ DECODED_SUFFIXES = (
     *(".avif", ".gif", ".jp2", ".mpo", ".pgm", ".ppm"),
 )
 UNDECODED_SUFFIXES = (".heic", ".heif", ".dng", ".pfm")
-IMAGE_SUFFIXES = DECODED_SUFFIXES + UNDECODED_SUFFIXES
+# Scans, slides, arrays and cameras' raw files, from which the images of a data set are made.
+SOURCE_SUFFIXES = (
+    *(".dcm", ".dicom", ".nii", ".nii.gz", ".mha", ".nrrd", ".svs", ".ndpi", ".czi", ".fits"),
+    *(".npy", ".npz", ".exr", ".hdr", ".jxl", ".j2k", ".jpe", ".tga", ".pbm", ".pnm", ".pdf"),
+    *(".arw", ".cr2", ".cr3", ".nef"),
+)
+IMAGE_SUFFIXES = DECODED_SUFFIXES + UNDECODED_SUFFIXES + SOURCE_SUFFIXES
 
 
 def paths_of(source: Any) -> list[Path]:
@@ -70,7 +76,15 @@ def stem_of(path: Path) -> str:
 
 def without_image_suffix(name: str) -> str:
     """Other dots belong to the name."""
-    return name.rpartition(".")[0] if name.lower().endswith(IMAGE_SUFFIXES) else name
+    if not name.lower().endswith(IMAGE_SUFFIXES):
+        return name
+    return name.rsplit(".", 2 if name.lower().endswith(".gz") else 1)[0]
+
+
+def tails_of(name: str) -> list[str]:
+    """An image's path without its suffix, and then without one folder after another."""
+    parts = without_image_suffix(name).replace("\\", "/").split("/")
+    return ["/".join(parts[start:]) for start in range(len(parts))]
 
 
 def last_part(name: str) -> str:

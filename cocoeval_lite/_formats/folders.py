@@ -18,6 +18,9 @@ from cocoeval_lite._files.opening import first_lines
 from cocoeval_lite._files.paths import IMAGE_SUFFIXES, natural_key, stem_of, suffix_of
 from cocoeval_lite._formats.registry import FILE, Request, suffixes_of
 
+# YOLO's trainers write a line of numbers for each epoch, which looks like a record.
+TRAINING_LOG = re.compile(r"(results?|log|metrics)\.txt", re.IGNORECASE)
+
 
 def files_with(folder: Folder, suffixes: Sequence[str]) -> list[Path]:
     """In natural order, compressed or not."""
@@ -54,13 +57,14 @@ def text_files(folder: Folder, request: Request) -> list[Path]:
 def _plain_texts(folder: Folder) -> list[Path]:
     """The folder's text files, unless they are only notes beside something else."""
     texts = folder.data_files()
-    if any(map(is_record, first_lines(texts))):
+    is_log = all(TRAINING_LOG.fullmatch(path.name) for path in texts)
+    if not is_log and any(map(is_record, first_lines(texts))):
         return texts
     has_more = folder.folder_names or folder.has(".xml", ".gz", *suffixes_of(PREDICTIONS, FILE))
     return [] if has_more else texts
 
 
-def _prediction_texts(folder: Folder) -> list[Path]:
+def _prediction_texts(folder: Folder, depth: int = 4) -> list[Path]:
     """Those of the folder, of YOLO's labels or labels/val, or of VOC's results/VOC2007/Main."""
     if texts := _plain_texts(folder):
         return texts
@@ -69,7 +73,7 @@ def _prediction_texts(folder: Folder) -> list[Path]:
     if not below and folder.path.name == "labels":
         splits = splits_among(folder.folder_names, VALIDATION) or splits_among(folder.folder_names)
         below = folder.child(*splits) if len(splits) == 1 else None
-    return _prediction_texts(below) if below and not below.path.is_symlink() else []
+    return _prediction_texts(below, depth - 1) if below and depth else []  # Links may loop.
 
 
 def read_split(
@@ -78,7 +82,9 @@ def read_split(
     """Read one split. The image set names it, or else lists some images of the default split."""
     split, listing = chosen_split(source, offered, request.options.image_set)
     records = read(split, request._replace(options=request.options.replace(image_set=listing)))
-    return records if listing else replace(records, image_set=split)
+    if listing:
+        return records
+    return replace(records, image_set=split, other_splits=[at for at in offered if at != split])
 
 
 def texts_below(path: Path) -> list[Path]:

@@ -71,6 +71,7 @@ class Request(NamedTuple):
     threads: int
     truth_images: ImageList | None = None
     truth_classes: ClassList | None = None
+    keypoint_values: int = 0  # As in the ground truth's `Records`.
 
     @property
     def side(self) -> str:
@@ -115,7 +116,7 @@ def _module(name: str) -> tuple[Callable[[Source, Request], Any], Callable[[Sour
 _GT, _PRED, _BOTH = (TRUTH,), (PREDICTIONS,), (TRUTH, PREDICTIONS)
 _JSON, _TXT, _YOLO = (".json", ".jsonl", ".ndjson"), (".txt",), (".txt", ".yaml", ".yml")
 _OF_TABLES = ("box_format", "gt_box_format")
-_OF_LABELS = ("image_set", "images", "names")
+_OF_LABELS = ("image_set", "images", "names", "gt_box_format")
 _OF_RESULTS = (TRUTH, "score_column")
 _OF_LINES = (*_OF_RESULTS, "box_format", "names", "contiguous_classes")
 

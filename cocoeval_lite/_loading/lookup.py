@@ -13,7 +13,7 @@ from cocoeval_lite._base.arrays import Indexes
 from cocoeval_lite._data.columns import UNKNOWN
 from cocoeval_lite._data.ids import Id
 from cocoeval_lite._data.records import ImageList
-from cocoeval_lite._files.paths import image_stem, last_part, without_image_suffix
+from cocoeval_lite._files.paths import image_stem, last_part, tails_of, without_image_suffix
 
 AMBIGUOUS = -2
 _WHOLE_NUMBER = re.compile(r"(-?[0-9]{1,40})(?:\.0+)?")
@@ -28,8 +28,8 @@ def unquoted(id_: Id) -> Id:
 
 
 def plain(name: object) -> str:
-    """macOS spells accents in file names differently, and editors differ on white space."""
-    return " ".join(unicodedata.normalize("NFC", str(name)).split())
+    """macOS spells accents in file names differently, and editors add marks and white space."""
+    return " ".join(unicodedata.normalize("NFC", str(name)).lstrip("\ufeff").split())
 
 
 def sorted_rows(ids: Sequence[Id]) -> list[int]:
@@ -81,7 +81,22 @@ def by_file_name(images: ImageList, wanted: Sequence[Id]) -> Indexes:
             missing = [row for row in missing if sought[row] == str(unquoted(wanted[row]))]
         index = index_of((row, shorten(name)) for row, name in enumerate(known) if name)
         rows[missing] = [index.get(shorten_sought(sought[row]), UNKNOWN) for row in missing]
+    if (missing := np.flatnonzero(rows < 0).tolist()) and any("/" in name for name in known):
+        rows[missing] = _by_subfolders(known, [sought[row] for row in missing], rows[missing])
     return rows
+
+
+def _by_subfolders(known: Sequence[str], sought: Sequence[str], otherwise: Indexes) -> list[int]:
+    """By the longest end of the path that is known. Ultralytics writes day/1.jpg as day_1."""
+
+    def flattened(name: str) -> list[str]:
+        return [tail.replace("/", "_") for tail in tails_of(name)]
+
+    index = index_of((row, tail) for row, name in enumerate(known) for tail in flattened(name))
+    return [
+        next((index[tail] for tail in flattened(name) if tail in index), row)
+        for name, row in zip(sought, otherwise.tolist(), strict=True)
+    ]
 
 
 def _stem_as_number(name: str) -> Id:

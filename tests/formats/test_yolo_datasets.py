@@ -3,6 +3,7 @@ import shutil
 
 import pytest
 
+import cocoeval_lite as cl
 from cocoeval_lite import InputError
 from cocoeval_lite._files.class_lists import read_names
 
@@ -168,10 +169,59 @@ def test_each_side_keeps_its_own_order_of_classes(tmp_path):
     assert_scores_rightly(root, run, names=CLASSES[::-1])
 
 
-def test_images_of_one_stem_in_two_folders_are_refused(tmp_path):
-    make_split(tmp_path, "labels/val/one", "images/val/one")
-    write(tmp_path / "labels/val/two/b.txt", "")
+def test_images_of_one_stem_in_two_subfolders_go_by_their_paths(tmp_path):
+    for place in ("one", "two"):
+        make_split(tmp_path, f"labels/val/{place}", f"images/val/{place}")
+    assert read_truth(tmp_path).images.ids == [f"{at}/{n}" for at in ("one", "two") for n in STEMS]
+    listing = write(tmp_path / "few.txt", "./images/val/two/b.png\n")
+    assert read_truth(tmp_path, image_set=listing).images.names == ["two/b.png"]
+    result = {"category_id": 0, "bbox": [0, 0, 9, 9], "score": 1}
+    assert "any of several" in refusal(tmp_path, [result | {"image_id": "b"}])
+    cl.load_predictions([result | {"file_name": "/data/images/val/two/b.png"}], tmp_path)
+    write(tmp_path / "labels/val/b.txt", "")
     assert "same stem" in refusal(tmp_path)
+
+
+def test_linked_subfolders_are_read_once_and_loops_end(tmp_path, results):
+    root = tmp_path / "set"
+    make_split(tmp_path / "store")
+    write(root / "labels/train/z.txt", "0 0.5 0.5 0.1 0.1\n")
+    for kind in ("labels", "images"):
+        (root / kind / "val").mkdir(parents=True)
+        for name in ("city", "latest"):
+            (root / kind / "val" / name).symlink_to(tmp_path / "store" / kind / "val")
+        (root / kind / "val/up").symlink_to("..")
+        (tmp_path / "store" / kind / "val/back").symlink_to(root / kind / "val")
+    description = write(root / "data.yaml", f"val: images/val\n{NAMES}")
+    for way_in in (description, root / "labels"):
+        assert codes(assert_scores_rightly(way_in, results)) == []
+
+
+def test_a_linked_folder_of_predictions_is_read(tmp_path):
+    out = write_per_image(tmp_path / "a/out", FOUND, lambda n, box, s: [n, *fractions(box), s])
+    (tmp_path / "run").mkdir()
+    (tmp_path / "run/labels").symlink_to(out)
+    assert_scores_rightly(predictions=tmp_path / "run")
+
+
+@pytest.mark.parametrize("downloads", ["datasets", "../datasets"])
+def test_a_relative_path_is_looked_for_among_downloads(tmp_path, results, monkeypatch, downloads):
+    description = write(tmp_path / "work/cfg/toy.yaml", f"path: toy\nval: images/val\n{NAMES}")
+    make_split(tmp_path / "work" / downloads / "toy")
+    monkeypatch.chdir(tmp_path / "work")
+    assert codes(assert_scores_rightly(description, results)) == []
+
+
+def test_names_in_another_encoding_are_refused(tmp_path):
+    path = write(make_split(tmp_path) / "data.yaml", "val: images/val\nnames: [é]".encode("cp1252"))
+    assert "line 2: not text in the UTF-8" in refusal(path)
+
+
+@pytest.mark.parametrize("blank", ["", "null", "[]"])
+@pytest.mark.parametrize("place", ["data.yaml", "labels/val"])
+def test_blank_names_leave_the_classes_numbered(tmp_path, results, blank, place):
+    write(make_split(tmp_path / "set") / "data.yaml", f"val: images/val\nnc: 3\nnames: {blank}\n")
+    assert_scores_rightly(tmp_path / "set" / place, results, names=CLASSES)
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ import numpy as np
 
 from cocoeval_lite._base import progress
 from cocoeval_lite._base.arrays import as_numpy
-from cocoeval_lite._base.errors import InputError, InputWarning, quote
+from cocoeval_lite._base.errors import InputError, InputWarning, NeedsOptions, quote
 from cocoeval_lite._data.attributes import Attributes
 from cocoeval_lite._data.records import Places, Records
 from cocoeval_lite._files.json_text import parse_json
@@ -90,6 +90,7 @@ def _read_parsed(document: Any, source: str, request: Request) -> Records:
         )
     columns = columns_of_dicts(rows, _fields(request))
     if _lacks_boxes(columns, request):
+        _check_are_upright(rows[0], source)
         columns = columns_of_dicts(rows, _fields(request, _BOX_SUBSTITUTES))
     if _sized_by_keypoints(columns, request) and rows and "segmentation" in rows[0]:
         columns = columns._replace(quirks=("masks but no boxes, and sizes results by the masks",))
@@ -110,6 +111,17 @@ def _lacks_boxes(columns: Columns, request: Request) -> bool:
         return False
     boxes = columns.numbers.get("bbox")
     return boxes is None or bool(np.isnan(boxes[0]).all())
+
+
+def _check_are_upright(record: Any, source: str) -> None:
+    members = record if isinstance(record, Mapping) else {}
+    keys = [key for key in GEOMETRIES["obb"].coco_keys if key in members]
+    if keys and keys != ["bbox"] and "segmentation" not in keys:
+        raise NeedsOptions(
+            f'{source} has oriented boxes, under "{keys[0]}", and no upright ones. '
+            "Score them with --iou-type obb.",
+            [{"iou_type": "obb"}],
+        )
 
 
 def _sized_by_keypoints(columns: Columns, request: Request) -> bool:
@@ -136,6 +148,8 @@ def _scanned(file: IO[bytes], source: str, request: Request, task: str, lines: b
     columns, rest = scan(_fields(request))
     if _lacks_boxes(columns, request):
         columns, rest = scan(_fields(request, _BOX_SUBSTITUTES))
+        if columns.outlines is None or (columns.outlines.kinds == ABSENT).all():
+            raise Declined  # The records' other keys may show why.
     if _sized_by_keypoints(columns, request) and b'"segmentation"' in Window(file).bytes(0, 2**16):
         raise Declined
     return _records(source, request, columns, rest)

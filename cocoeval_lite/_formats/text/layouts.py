@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cocoeval_lite._base.arrays import Flags, Floats, Floats2D, Ints
+from cocoeval_lite._base.arrays import Flags, Floats, Floats2D, Ints, Ragged
 from cocoeval_lite._base.errors import InputError, InputWarning
 from cocoeval_lite._formats.registry import SWAPPED, Request
 from cocoeval_lite._formats.text.lines import Lines, trimmed
@@ -31,25 +31,74 @@ def are_fractions(lines: Lines) -> bool:
     return mostly(large <= rows.lengths % 2)
 
 
-def are_poses(lines: Lines) -> bool:
-    """Whether lines have a box and then x, y, visibility triples, where others have an outline."""
-    width = lines.usual_width()
-    count, scores = divmod(width - 4, 3)
-    rows = np.flatnonzero(lines.numbers.lengths == width)
-    if count < 1 or scores > 1 or 10 * len(rows) < 9 * len(lines.heads.codes):
+def are_named_centres(lines: Lines, request: Request) -> bool:
+    """Whether boxes in fractions after a class's name are YOLO's centres and sizes, not corners."""
+    if request.options.gt_box_format if request.is_truth else request.options.box_format:
         return False
+    width = 4 if request.is_truth else 5
+    rows = np.flatnonzero(lines.numbers.lengths == width)
+    table = lines.numbers.take(rows[_sample(len(rows))]).values.reshape(-1, width)
+    corners, sizes, centres = (
+        min(_count_implausible(table[:, 0], table[:, at:][:, :4], form, False) for at in (0, -4))
+        for form in ("xyxy", "xywh", "cxcywh")
+    )
+    if 4 * corners <= len(table) or corners <= centres:
+        return False
+    if centres < sizes:
+        return True
+    remedy = "--pred-format yolo for a centre and a size, or --normalized --box-format xywh"
+    if request.is_truth:
+        remedy = "--gt-format yolo for a centre and a size, or --gt-box-format xywh"
+    raise InputError(
+        f"{lines.first(lines.numbers.lengths == width)} holds fractions that are not two corners. "
+        f"Add {remedy} for a corner and a size."
+    )
+
+
+def keypoint_values(lines: Lines, stated: int) -> int:
+    """How many numbers of keypoints follow each box. None do in the lines of boxes or outlines."""
+    width = lines.usual_width()
+    rows = np.flatnonzero(lines.numbers.lengths == width)
+    if width < 6 or 10 * len(rows) < 9 * len(lines.heads.codes):
+        return 0
+    if stated and 0 <= width - 4 - stated <= 2:  # A confidence and a track id may follow.
+        return stated
     table = lines.numbers.take(rows[_sample(len(rows))]).values.reshape(-1, width)
     table = np.clip(np.nan_to_num(table), -1, 2)
-    points = table[:, 4 : width - scores]
-    if not scores and np.isin(points[:, 2::3], (0, 1, VISIBLE)).all():
+    triples, pairs = (width - 4) // 3 * 3, (width - 4) // 2 * 2
+    if width - 4 - triples < 2 and _are_triples(table, table[:, 4 : 4 + triples]):
+        return triples
+    return pairs if _are_pairs(table, table[:, 4 : 4 + pairs]) else 0
+
+
+def _are_triples(table: Floats2D, points: Floats2D) -> bool:
+    """Whether the numbers after each box are x, y and visibility."""
+    if table.shape[1] % 3 == 1 and np.isin(points[:, 2::3], (0, 1, VISIBLE)).all():
         return True
-    if count < 2:
+    if points.shape[1] < 6:
         return False
-    xy = points.reshape(-1, count, 3)[..., :2]
+    xy = points.reshape(len(points), -1, 3)[..., :2]
     near = (np.abs(xy - table[:, None, :2]) <= table[:, None, 2:4]) | (xy == 0)
     # Like numbers recur at every third place in a pose, and at every second in an outline.
     second, third = (np.abs(points[:, step:] - points[:, :-step]).mean() for step in (2, 3))
     return bool(near.mean() > 0.9 and third < second)
+
+
+def _are_pairs(table: Floats2D, points: Floats2D) -> bool:
+    """Whether they are x and y: points in the box and around its centre, and far from its size.
+
+    In an outline those are the first two points. A quadrilateral's first is never amid the last
+    two, and the second of many is close to the rest.
+    """
+    xy = points.reshape(len(points), -1, 2)
+    shown = (xy > 0).any(axis=2, keepdims=True)
+    low, high = np.where(shown, xy, 2).min(axis=1), np.where(shown, xy, -1).max(axis=1)
+    centre, size = table[:, :2], table[:, 2:4]
+    in_box = (low >= centre - 0.7 * size) & (high <= centre + 0.7 * size)
+    around = (low < centre) & (centre < high)
+    apart = np.abs(size - (low + high) / 2) > high - low
+    is_pose = (in_box & around).all(axis=1) & apart.any(axis=1)
+    return len(table) >= MIN_IMPLAUSIBLE and xy.shape[1] > 2 and mostly(is_pose)
 
 
 def without_track_ids(lines: Lines) -> Lines:
@@ -61,6 +110,23 @@ def without_track_ids(lines: Lines) -> Lines:
     if _are_counts(table[:, 5]) and mostly((np.abs(table[:, :5]) <= 1 + MARGIN).all(axis=1)):
         return lines._replace(numbers=trimmed(lines.numbers, 0, longer))
     return lines
+
+
+def labels_without_track_ids(lines: Lines) -> Lines:
+    """CVAT ends the label of a tracked shape with the track's id, which counts from 0."""
+    lengths = lines.numbers.lengths
+    longer = (lengths > 4) & (lengths % 2 == 1)
+    ids = _ends(lines, longer)[1]
+    # A lone surplus number is a slip, and ones throughout are confidences.
+    if len(ids) > 1 and _are_counts(ids + 1) and (ids != 1).any():
+        return lines._replace(numbers=trimmed(lines.numbers, 0, longer))
+    return lines
+
+
+def are_pixels(points: Ragged) -> Flags:
+    """The rows that are in pixels, among those of a format that has fractions."""
+    rows = np.searchsorted(points.offsets, np.flatnonzero(points.values > 2), side="right") - 1
+    return 2 * np.bincount(rows, minlength=len(points.lengths)) > points.lengths
 
 
 def check_are_not_track_ids(lines: Lines, scores: Floats) -> None:

@@ -199,6 +199,8 @@ def scan_rows(texts: Sequence[bytes]) -> Rows | None:
         return None
     if any(head.split() != [head] and split_line(head)[0] != head for head in heads):
         return None
+    if any(head.startswith("\ufeff") for head in heads):
+        return None
     column = IdColumn(scanned.codes, list(heads))
     difficult = np.zeros(len(scanned.codes), bool)
     return Rows(column, scanned.numbers, scanned.lines, scanned.counts, difficult)

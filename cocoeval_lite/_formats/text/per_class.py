@@ -99,7 +99,8 @@ def _devkit_name(path: Path) -> re.Match[str] | None:
 def _class_names(request: Request) -> dict[str, str]:
     """The ground truth's classes, by each way in which a file's name may spell them."""
     names = request.class_names
-    return {name.replace(" ", "_"): name for name in names} | {name: name for name in names}
+    spelt = {name.replace(" ", space): name for space in "-_" for name in names}
+    return spelt | {name: name for name in names}
 
 
 def _image_names(request: Request) -> set[Id]:

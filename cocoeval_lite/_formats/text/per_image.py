@@ -42,26 +42,20 @@ def read(source: Source, request: Request) -> Records:
 
 
 def read_files(
-    source: Path, paths: Sequence[Path], request: Request, *, has_keypoints: bool = False
+    source: Path, paths: Sequence[Path], request: Request, *, ids: Sequence[str] | None = None
 ) -> Records:
-    """Unless the format is stated, the numbers say whether they are fractions or pixels."""
+    """Unless the format is stated, the numbers say whether they are fractions or pixels.
+
+    `ids` are those of the files' images, where they are not the stems.
+    """
     if GEOMETRIES[request.iou_type].is_points:
         raise InputError(
             f"{source} holds text files, and keypoints are read only from COCO JSON. "
             "Convert the labels, and have Ultralytics write predictions.json with save_json=True."
         )
-    stems = list(distinct_stems(paths))
+    stems = list(distinct_stems(paths) if ids is None else ids)
     lines = read_lines(paths, request.threads)
-    if not request.is_truth:
-        lines = layouts.without_track_ids(lines)
-    in_fractions = request.stated_format == "yolo"
-    if request.stated_format is None:
-        numbered = mostly(_each_row(lines.heads, lambda head: _is_number(head.split()[0])))
-        in_fractions = numbered and layouts.are_fractions(lines)
-    if not in_fractions:
-        lines = _with_whole_names(lines, request)
-    elif has_keypoints or layouts.are_poses(lines):
-        lines = _without_keypoints(lines, stated=has_keypoints)
+    lines, in_fractions = _plain_lines(lines, request)
     layouts.check_side(lines, in_fractions, request)
     numbers, warnings, points = _split_numbers(source, lines, in_fractions, request)
     lengths = points.lengths
@@ -70,6 +64,7 @@ def read_files(
     misshapen = ~(is_outline | (lengths == 4)) | (lines.difficult & (not request.is_truth))
     label, label_key, bad_class = _classes(lines.heads, misshapen, in_fractions, request)
     misshapen |= bad_class
+    in_pixels = _in_pixels(lines, layouts.are_pixels(points) & ~misshapen) if in_fractions else []
     if misshapen.any():
         points = _with_placeholders(points, misshapen)
     boxes, outlines, box_format = _shapes(points, in_fractions, request)
@@ -89,7 +84,7 @@ def read_files(
         image_key="name",
         label_key=label_key,
         images=ImageList.named(stems) if request.is_truth else None,
-        unreadable=[_naming_the_limit(fault, lines.heads) for fault in unreadable],
+        unreadable=[_naming_the_limit(fault, lines.heads) for fault in unreadable] + in_pixels,
         warnings=warnings,
     )
     if label_key == "position" and paths:
@@ -99,6 +94,32 @@ def read_files(
                 doubts = _stray_list(*found, paths[0].parent.resolve(), request)
                 return replace(records, classes=by_position(found[1]), warnings=warnings + doubts)
     return records
+
+
+def _plain_lines(lines: Lines, request: Request) -> tuple[Lines, bool]:
+    """The lines with only a shape and a score or flag on each, and whether they are YOLO's."""
+    if not request.is_truth:
+        lines = layouts.without_track_ids(lines)
+    in_fractions = request.stated_format == "yolo"
+    if request.stated_format is None and layouts.are_fractions(lines):
+        numbered = mostly(_each_row(lines.heads, lambda head: _is_number(head.split()[0])))
+        in_fractions = numbered or layouts.are_named_centres(lines, request)
+    if not in_fractions:
+        return _with_whole_names(lines, request), False
+    if request.is_truth and request.keypoint_values:
+        return _without_keypoints(lines, max(lines.usual_width() - 4, 0)), True
+    if count := layouts.keypoint_values(lines, request.keypoint_values):
+        lines = layouts.without_track_ids(_without_keypoints(lines, count))
+    return layouts.labels_without_track_ids(lines) if request.is_truth else lines, True
+
+
+def _in_pixels(lines: Lines, chosen: Flags) -> list[Unreadable]:
+    rows = np.flatnonzero(chosen)
+    remedy = "Divide its coordinates by the image's width and height"
+    return [
+        Unreadable(row, f"{quote(text)} is in pixels, and YOLO's lines are in fractions", remedy)
+        for row, text in zip(rows.tolist(), lines.written(rows), strict=True)
+    ]
 
 
 def _stray_list(file: Path, names: list[str], folder: Path, request: Request) -> list[InputWarning]:
@@ -158,10 +179,10 @@ def _classes(
     return indexes, "position", _each_row(heads, lambda head: _index(head) is None)
 
 
-def _without_keypoints(lines: Lines, *, stated: bool) -> Lines:
-    """The box of each pose, and its score if it has one. A line of another length is emptied."""
+def _without_keypoints(lines: Lines, count: int) -> Lines:
+    """Each pose's box, and what follows its keypoints. A line of another length is emptied."""
     width = max(lines.usual_width(), 4)
-    kept = [0, 1, 2, 3] if stated or (width - 4) % 3 == 0 else [0, 1, 2, 3, -1]
+    kept = [0, 1, 2, 3, *range(4 + count, width)]
     whole = lines.numbers.lengths == width
     values = lines.columns(width)[whole][:, kept].ravel()
     return lines._replace(numbers=Ragged(values, offsets_of(len(kept) * whole)))
