@@ -47,6 +47,9 @@ class Evaluator(_Evaluator):
         area_ranges: Mapping[str, tuple[float, float]] | None = None,
         sigmas: Sequence[float] | None = None,
         count_difficult: bool = False,
+        class_map: PathLike | Mapping[Any, str | int | None] | None = None,
+        classes: str | Sequence[str | int] | None = None,
+        class_agnostic: bool = False,
     ) -> None: ...
 
 def compare(
@@ -79,6 +82,9 @@ def compare(
     class_shift: int = 0,
     contiguous_classes: bool = False,
     coco_classes: bool = False,
+    class_map: PathLike | Mapping[Any, str | int | None] | None = None,
+    classes: str | Sequence[str | int] | None = None,
+    class_agnostic: bool = False,
     images: PathLike | None = None,
     image_set: PathLike | None = None,
     join_by: str | None = None,
@@ -119,6 +125,9 @@ def evaluate(
     class_shift: int = 0,
     contiguous_classes: bool = False,
     coco_classes: bool = False,
+    class_map: PathLike | Mapping[Any, str | int | None] | None = None,
+    classes: str | Sequence[str | int] | None = None,
+    class_agnostic: bool = False,
     images: PathLike | None = None,
     image_set: PathLike | None = None,
     join_by: str | None = None,

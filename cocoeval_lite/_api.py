@@ -85,6 +85,10 @@ def score(predictions: Predictions, protocol: Protocol, threads: int) -> Result:
             f"{protocol.pixel_rule} counts pixels, but {truth.source} holds fractions of "
             f"unknown image sizes. {SIZES_REMEDY}."
         )
+    if protocol.class_map:
+        from cocoeval_lite._loading.class_map import mapped
+
+        predictions = mapped(predictions, protocol.class_map)
     evaluation = Evaluation(predictions, protocol, threads)
     return Result(evaluation, warnings_about(evaluation))
 

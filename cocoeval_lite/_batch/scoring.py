@@ -19,6 +19,7 @@ from cocoeval_lite._data.option_kinds import check_choice
 from cocoeval_lite._data.options import Options
 from cocoeval_lite._engine.protocol import Protocol
 from cocoeval_lite._engine.resampling import resample
+from cocoeval_lite._loading.class_map import mapped_truth
 from cocoeval_lite._loading.sources import as_predictions, as_truth
 
 MIN_RESAMPLES, MAX_RESAMPLES = 2, 100_000
@@ -34,6 +35,11 @@ class Job:
     metric: str
     resamples: int
     seed: int
+
+    @property
+    def class_names(self) -> list[str]:
+        """Those of the classes that are scored."""
+        return mapped_truth(self.truth, self.protocol.class_map).class_names
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +86,7 @@ def make_job(
     if not _is_count(seed):
         raise InputError(f"seed must be a whole number from 0 up, not {quote(seed)}.")
     loaded = as_truth(truth, protocol.iou_type, given, threads)
+    mapped_truth(loaded, protocol.class_map)  # A map that does not fit fails once, and at once.
     return Job(loaded, protocol, given, metric or metrics[0], int(resamples), int(seed))
 
 

@@ -10,9 +10,9 @@ import numpy as np
 from cocoeval_lite._checks.input_size import likely_input_sizes
 from cocoeval_lite._checks.numbering import about_classes, about_images, about_labels
 from cocoeval_lite._checks.probe import Fit, Probe, Suspicion
-from cocoeval_lite._data.columns import Predictions
 from cocoeval_lite._data.options import Options
 from cocoeval_lite._data.records import Records
+from cocoeval_lite._engine.matching import Matches
 from cocoeval_lite._geometry import GEOMETRIES
 from cocoeval_lite._geometry.boxes import BOX_FORMATS, Boxes
 from cocoeval_lite._loading.pixels import placement
@@ -47,8 +47,12 @@ RESIZE_NAMES = {
 }
 
 
-def suspicions(predictions: Predictions, *, thorough: bool) -> list[Suspicion]:
+def suspicions(matches: Matches, *, thorough: bool) -> list[Suspicion]:
     """At most one about the boxes or images, and one about the classes."""
+    predictions, class_map = matches.predictions, matches.protocol.class_map
+    regrouped = class_map is not None and class_map.regroups
+    if predictions.unmapped is not None and not regrouped:  # The classes left out are evidence too.
+        predictions = predictions.unmapped
     records, truth = predictions.records, predictions.truth
     if not len(predictions) or not len(truth):
         return []
@@ -74,7 +78,7 @@ def suspicions(predictions: Predictions, *, thorough: bool) -> list[Suspicion]:
         found.append(Suspicion("nothing-matches", finding, {}))
     found.append(
         about_classes(predictions, records, options, probe, fit)
-        if records
+        if records and not regrouped
         else about_labels(predictions, probe, fit)
     )
     return [suspicion for suspicion in found if suspicion]

@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
-from cocoeval_lite._base.errors import InputError
+from cocoeval_lite._base.errors import InputError, quote
+from cocoeval_lite._checks.class_names import composed, likely_renames
 from cocoeval_lite._checks.contents import uncovered_images
 from cocoeval_lite._checks.probe import Suspicion
 from cocoeval_lite._checks.readings import suspicions
-from cocoeval_lite._data.options import Options, as_flags
+from cocoeval_lite._data.class_map import ClassMap
+from cocoeval_lite._data.options import OPTIONS, Options, as_flags
 from cocoeval_lite._engine.summary import Evaluation
+from cocoeval_lite._loading.class_map import mapped
 from cocoeval_lite._loading.predictions import build_predictions
 
 MIN_GAIN = 0.003
+MAX_SHOWN = 12  # Pairs of names in a message.
 
 
 class Repair(NamedTuple):
@@ -25,7 +30,9 @@ class Repair(NamedTuple):
 def find_repairs(evaluation: Evaluation) -> list[Repair]:
     """Best first. Mistakes that hide each other are also tried together."""
     predictions = evaluation.matches.predictions
-    found = [suspicion for suspicion in suspicions(predictions, thorough=True) if suspicion.options]
+    found = [one for one in suspicions(evaluation.matches, thorough=True) if one.options]
+    if not any(OPTIONS[name].group == "Classes" for one in found for name in one.options):
+        found += _other_names(evaluation)
     if uncovered_images(predictions).any():
         finding = "The model seems to have been run on a subset of the images."
         found.append(Suspicion("few-images-covered", finding, {"only_predicted_images": True}))
@@ -42,14 +49,34 @@ def find_repairs(evaluation: Evaluation) -> list[Repair]:
             if after is not None:
                 break
         if after is not None and after > before + MIN_GAIN:
-            flags = as_flags(attempt)
+            others = {name: value for name, value in attempt.items() if name != "class_map"}
+            flags = " and ".join(filter(None, ["that map" * (others != attempt), as_flags(others)]))
             message = f"{finding} With {flags}, {name} goes from {before:.3f} to {after:.3f}."
             repairs.append(Repair(code, message, attempt, after))
     return sorted(repairs, key=lambda repair: -repair.AP)
 
 
+def _other_names(evaluation: Evaluation) -> list[Suspicion]:
+    predictions, rule = evaluation.matches.predictions, evaluation.protocol.class_map or ClassMap()
+    renames = dict(rule.renames)
+    given = predictions if predictions.unmapped is None else predictions.unmapped
+    if rule.agnostic or not (more := likely_renames(given, renames)):
+        return []
+    pairs = [f"{quote(old)} to {quote(new)}" for old, new in sorted(more.items())]
+    if len(pairs) > MAX_SHOWN:
+        pairs[MAX_SHOWN:] = [f"and {len(pairs) - MAX_SHOWN:,} more"]
+    finding = f"The model seems to have other names for some classes. Map {', '.join(pairs)}."
+    class_map = dict(sorted(composed(renames, more).items()))
+    return [Suspicion("class-map", finding, {"class_map": class_map})]
+
+
 def _scored_with(evaluation: Evaluation, changes: dict[str, Any]) -> float | None:
-    given = evaluation.matches.predictions
+    given, rule = evaluation.matches.predictions, evaluation.protocol.class_map
+    given = given if given.unmapped is None else given.unmapped
+    if "class_map" in changes:
+        rule = replace(rule or ClassMap(), renames=tuple(changes["class_map"].items()))
+    if "class_agnostic" in changes:
+        rule = replace(rule or ClassMap(), agnostic=True)
     if given.records is None or given.given_truth is None:
         return None
     options = (given.origin.options if given.origin else Options()).replace(**changes)
@@ -57,6 +84,8 @@ def _scored_with(evaluation: Evaluation, changes: dict[str, Any]) -> float | Non
         predictions = build_predictions(
             given.records, given.given_truth, options, evaluation.threads
         )
+        origin = given.origin and given.origin._replace(options=options)
+        predictions = mapped(replace(predictions, origin=origin), rule)
     except InputError:
         return None
     repaired = Evaluation(predictions, evaluation.protocol, evaluation.threads)

@@ -141,6 +141,7 @@ class Predictions:
     # The same rows as the file wrote them, for trying other readings.
     records: Records | None = field(default=None, metadata=COLUMN)
     given_truth: GroundTruth | None = None
+    unmapped: Predictions | None = None  # As they were before a class map.
     origin: Origin | None = None
     warnings: Sequence[InputWarning] = ()
 

@@ -132,6 +132,14 @@ def _ranges(name: str, given: Any) -> dict[str, tuple[float, float]]:
     return ranges
 
 
+def _classes(name: str, given: Any) -> tuple[str, ...]:
+    listed = list(given) if isinstance(given, Set) else _as_given(name, given)
+    listed = listed if isinstance(listed, list) else [listed]
+    if not listed or not all(isinstance(one, str | int | np.integer) for one in listed):
+        raise InputError(f"{name} must list the names of classes, not {quote(given)}.")
+    return tuple(sorted(set(map(str, listed))))
+
+
 def _numbers_in(text: str) -> tuple[float, ...]:
     try:
         return tuple(float(item) for item in text.split(","))
@@ -164,4 +172,5 @@ SIZE = Kind("int | tuple[int, int]", _size, None, "WxH", _size_in)
 THRESHOLDS = Kind("float | Sequence[float]", thresholds, None, "0.5,0.75", _numbers_in)
 LIMITS = Kind("int | Sequence[int]", _limits, None, "1,10,300", _numbers_in)
 SIGMAS = Kind("Sequence[float]", _sigmas, None, "0.026,...", _numbers_in)
+CLASSES = Kind("str | Sequence[str | int]", _classes, None, "a,b", lambda text: text.split(","))
 RANGES = Kind("Mapping[str, tuple[float, float]]", _ranges, None, "tiny=0:256,...", _ranges_in)

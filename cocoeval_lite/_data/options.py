@@ -152,6 +152,17 @@ class Options:
         SWITCH,
         "Predicted classes have COCO's ids, and the ground truth has its 80 in order.",
     )
+    class_map = Option(
+        "Classes",
+        (RULES,),
+        file_or(
+            "Mapping[Any, str | int | None]",
+            lambda given: _later("_loading.class_map").read_class_map(given),
+        ),
+        "JSON or YAML from a class's name to its new name, or to null to drop it, on both sides.",
+    )
+    classes = Option("Classes", (RULES,), kinds.CLASSES, "Score only these classes.")
+    class_agnostic = Option("Classes", (RULES,), SWITCH, "Score all classes as one.")
 
     images = Option("Images", (TRUTH, PREDICTIONS), kinds.FOLDER, "Folder of the image files.")
     image_set = Option(

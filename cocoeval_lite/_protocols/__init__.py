@@ -54,6 +54,10 @@ def make_protocol(options: Options) -> Protocol:
         bounds = {"all": rules.area_ranges[0][1:], **options.area_ranges}
         ranges = tuple(AreaRange(name, *ends) for name, ends in bounds.items())
         rules = replace(rules, subsets=ranges)
+    if options.class_map is not None or options.classes or options.class_agnostic:
+        from cocoeval_lite._loading.class_map import class_map_of
+
+        rules = replace(rules, class_map=class_map_of(options))
     if rules.lanes > MAX_LANES:
         raise InputError(
             f"IoU thresholds times area ranges come to {rules.lanes:,}. The limit is "

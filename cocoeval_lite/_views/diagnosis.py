@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -38,15 +39,19 @@ class Diagnosis:
         self.repairs: list[dict[str, Any]] = [
             repair._asdict() | {"message": word(repair.message)} for repair in self._repairs
         ]
+        maps = (found.keywords.get("class_map") for found in self._repairs)
+        self._class_map: dict[str, str | None] | None = next(filter(None, maps), None)
+        self._class_map_file = "FILE"
 
     def to_dict(self) -> dict[str, Any]:
         """The document that `diagnose --json` prints, with None for NaN."""
         return self._result._document(
             metrics=self._result.metrics,
             repairs=[
-                {"code": code, "message": message, "option": as_flags(keywords), "AP": after}
+                {"code": code, "message": message, "option": self._flags(keywords), "AP": after}
                 for code, message, keywords, after in self._repairs
             ],
+            class_map=self._class_map,
             iou=self.errors.iou,
             errors=self.errors.types,
             confidence=self.errors.confidence,
@@ -54,6 +59,10 @@ class Diagnosis:
             worst_images=self.worst_images,
             label_errors=self.label_errors,
         )
+
+    def _flags(self, keywords: dict[str, Any]) -> str:
+        file = {"class_map": shlex.quote(self._class_map_file)} if "class_map" in keywords else {}
+        return as_flags(keywords | file)
 
     def __repr__(self) -> str:
         return f"<Diagnosis: repairs {[repair.code for repair in self._repairs]}>"
