@@ -19,6 +19,7 @@ nav:
   - Guides:
       - installing.md
       - usage.md
+      - labels.md
       - analysis.md
       - checkpoints.md
       - training.md

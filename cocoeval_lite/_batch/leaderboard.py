@@ -56,7 +56,7 @@ class Leaderboard:
         self._images = max((score.image_count for score in self._scores.values()), default=0)
         self._criterion = criterion(job.protocol, job.metric)
         self._lower_is_better = job.protocol.metrics[job.metric].measure.lower_is_better
-        self._class_names = job.truth.class_names
+        self._class_names = job.class_names
 
     def to_dict(self) -> dict[str, Any]:
         """The document that `batch --json` prints, with None for NaN."""

@@ -21,7 +21,7 @@ def warnings_about(evaluation: Evaluation) -> list[InputWarning]:
             f"{finding} If so, add {as_flags(options)}." if options else finding,
             len(matches.predictions),
         )
-        for code, finding, options in suspicions(matches.predictions, thorough=False)
+        for code, finding, options in suspicions(matches, thorough=False)
     ]
     found = [
         *misread,

@@ -57,7 +57,7 @@ def about_truth(matches: Matches) -> Iterator[InputWarning]:
             marked,
         )
     if geometry.is_box:
-        yield from _about_corners(truth)
+        yield from about_corners(truth)
     if not geometry.is_points:
         yield from _about_areas(truth, matches)
 
@@ -140,7 +140,7 @@ def _repeated_predictions(side: Predictions) -> int:
     return count if count >= max(len(side) / 4, 4) else 0
 
 
-def _about_corners(truth: GroundTruth) -> Iterator[InputWarning]:
+def about_corners(truth: GroundTruth) -> Iterator[InputWarning]:
     """Corners read as sizes inflate AP if the predictions have the same fault."""
     boxes, step = truth.shapes.bounds, len(truth) // SAMPLE + 1
     if not truth.in_pixels or not len(truth) or boxes.corners:
@@ -171,7 +171,9 @@ def _about_areas(truth: GroundTruth, matches: Matches) -> Iterator[InputWarning]
         )
     # A mask fills part of its box. A stated area far outside that is of something else.
     odd = np.count_nonzero(
-        (boxed > 0) & ((truth.area > 2 * boxed + 16) | (truth.area < boxed / 500))
+        (boxed > 0)
+        & ~truth.marked_difficult
+        & ((truth.area > 2 * boxed + 16) | (truth.area < boxed / 500))
     )
     if odd > len(truth) / 10 and len(matches.protocol.area_ranges) > 1:
         yield InputWarning(
@@ -196,6 +198,8 @@ def _unknown_classes(predictions: Predictions, scored_zero: bool) -> InputWarnin
         message += f" It spells {quote(alike[0])} as {quote(spellings[_letters(alike[0])])}."
     elif not truth.classes.numbered and isinstance(unknown[0], int):
         message += " Its names are numbered alphabetically; give your own order with --names."
+    elif isinstance(unknown[0], str):
+        message += " If the labels have other names for them, `diagnose` proposes a --class-map."
     return InputWarning("unknown-classes", message, count)
 
 

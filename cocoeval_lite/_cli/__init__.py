@@ -32,6 +32,8 @@ COMMANDS = {
     "thresholds": "thresholds",
     "report": "report",
     "batch": "batch",
+    "check": "check",
+    "convert": "convert",
     "run": "run_script",
     "warmup": "warmup",
 }

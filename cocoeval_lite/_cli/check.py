@@ -61,10 +61,17 @@ def command(
         splits = [Split(Path(source), protocol, given, threads) for source in sources]
         ignored = ",".join(ignore).split(",")
         findings = [found for found in findings_in(splits) if found.code not in ignored]
-    counts = [counts_of(split, protocol.area_ranges[1:] or (SMALL, MEDIUM, LARGE)) for split in splits]
+    counts = [
+        counts_of(split, protocol.area_ranges[1:] or (SMALL, MEDIUM, LARGE)) for split in splits
+    ]
     if as_json:
         listed = [
-            {"code": code, "message": _with_first(message, places), "count": total, "places": places}
+            {
+                "code": code,
+                "message": _with_first(message, places),
+                "count": total,
+                "places": places,
+            }
             for code, message, total, places in findings
         ]
         show_json(document(protocol.name, protocol.iou_type, [], findings=listed, splits=counts))
@@ -84,7 +91,9 @@ def _counts(split: dict[str, Any]) -> Iterator[str]:
     rows, empty = split["per_class"], split["empty_images"]
     totals = (split["objects"], "object"), (len(rows), "class"), (split["images"], "image")
     yield wrapped(f"{split['source']}: {', '.join(counted(*total) for total in totals)}") + (
-        "\n" + wrapped(f"No objects in {counted(len(empty), 'image')}: {some(empty)}") if empty else ""
+        "\n" + wrapped(f"No objects in {counted(len(empty), 'image')}: {some(empty)}")
+        if empty
+        else ""
     )
     if not rows:
         return

@@ -85,7 +85,9 @@ def command(gt: str, pred: Sequence[str], output: str, as_json: bool, **options:
         )
         warnings.append(InputWarning("difficult-as-area", message, difficult))
 
-    files = {Path(output, name): json.dumps(part, allow_nan=False) for name, part in contents.items()}
+    files = {
+        Path(output, name): json.dumps(part, allow_nan=False) for name, part in contents.items()
+    }
     Path(output).mkdir(parents=True, exist_ok=True)
     for path, text in files.items():
         write_atomically(path, text)

@@ -13,7 +13,7 @@ from cocoeval_lite._base.threads import thread_count
 from cocoeval_lite._cli.console import progress, show
 from cocoeval_lite._cli.guard import InputPath
 from cocoeval_lite._data.option_kinds import FOLDER, SWITCH
-from cocoeval_lite._data.options import OPTIONS, Option, Options, flag_of
+from cocoeval_lite._data.options import OPTIONS, Option, Options, flag_of, options_of
 from cocoeval_lite._result import Result
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -57,8 +57,14 @@ def _show_help(context: click.Context, _: click.Parameter, asked: bool) -> None:
 
 def scoring_options(command: Command) -> Command:
     """The arguments GT and PRED..., and the shared options. Put it below a command's own."""
+    command = click.argument("pred", nargs=-1, required=True)(shared_options()(command))
+    return click.argument("gt")(command)
+
+
+def shared_options(*sides: str) -> Callable[[Command], Command]:
+    """The table's options that concern these sides, or all of them, and --threads and --json."""
     shared: list[Any] = [
-        *map(_flag, OPTIONS.values()),
+        *map(_flag, options_of(*sides).values()),
         click.option(
             "--threads",
             help="Default: the cores this process may use.",
@@ -68,10 +74,13 @@ def scoring_options(command: Command) -> Command:
         click.option("--json", "as_json", is_flag=True, help="Print one JSON document."),
         click.help_option("-h", "--help", callback=_show_help),
     ]
-    for decorate in reversed(shared):
-        command = decorate(command)
-    command = click.argument("pred", nargs=-1, required=True)(command)
-    return click.argument("gt")(command)
+
+    def with_options(command: Command) -> Command:
+        for decorate in reversed(shared):
+            command = decorate(command)
+        return command
+
+    return with_options
 
 
 def library_options(options: Mapping[str, Any]) -> tuple[dict[str, Any], int]:

@@ -15,6 +15,7 @@ import numpy as np
 
 from cocoeval_lite._base.arrays import Flags, Floats, Indexes, Ragged
 from cocoeval_lite._base.errors import InputWarning
+from cocoeval_lite._data.class_map import ClassMap
 from cocoeval_lite._data.columns import GroundTruth, Predictions
 from cocoeval_lite._geometry.neighbours import Neighbours
 from cocoeval_lite._geometry.shapes import OverlapRule
@@ -112,6 +113,7 @@ class Protocol:
     class_thresholds: tuple[tuple[str, float], ...] = ()
     # The rules for analyses, where the headline is not an AP that the match table gives.
     analysed_as: Callable[[Protocol], Protocol] | None = None
+    class_map: ClassMap | None = None  # `score` applies it, before the engine starts.
 
     @property
     def metrics(self) -> dict[str, Metric]:

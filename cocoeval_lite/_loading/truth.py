@@ -24,9 +24,11 @@ from cocoeval_lite._loading.pixels import first_unsized, placed, placement, with
 SIZES_REMEDY = "Point --images at the folder of images"
 
 
-def build_truth(records: Records, iou_type: str, options: Options, threads: int) -> GroundTruth:
+def build_truth(
+    records: Records, iou_type: str, options: Options, threads: int, faults: Faults | None = None
+) -> GroundTruth:
     records = with_numbered_classes(records)
-    faults = faults_of(records, options)
+    faults = faults or faults_of(records, options)
     listed = records.images or ImageList.named(list(map(str, records.image.values)))
     if not listed.ids:
         raise InputError(f"{records.source} lists no images, so there is nothing to score.")

@@ -14,7 +14,6 @@ from support.reference import assert_identical, pycocotools_run
 from support.scenes import random_scene
 
 
-
 @pytest.fixture
 def converted(run_cli, tmp_path):
     """Converts, holds pycocotools on the result to the original, and gives the two documents."""

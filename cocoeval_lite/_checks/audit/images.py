@@ -63,7 +63,9 @@ def about_images(split: Split, splits: Sequence[Split]) -> Iterator[Finding]:
 
 def in_both(first: Split, second: Split) -> list[Finding]:
     """An image is known by its name and shape, or under another name by its boxes."""
-    shapes = [split.truth.images.sizes[:, 0] / split.truth.images.sizes[:, 1] for split in (first, second)]
+    shapes = [
+        split.truth.images.sizes[:, 0] / split.truth.images.sizes[:, 1] for split in (first, second)
+    ]
     twins: dict[int, int] = {}
     for keys_of in (_boxes, _names):
         rows = {key: row for row, key in keys_of(second)}

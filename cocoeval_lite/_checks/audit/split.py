@@ -48,9 +48,9 @@ class Split:
         numbered = replace(records, attributes=Attributes({"row": np.arange(len(records))}))
         truth = build_truth(numbered, protocol.iou_type, self.options, threads, faults)
         self.truth = mapped_truth(truth, protocol.class_map)
-        self.unread: list[Finding] = []
-        for remedy, places in faults.by_remedy.items():
-            self.unread += finding("invalid-records", "record", f"cannot be scored. {remedy}", places)
+        message = "that cannot be scored. Fix such records, or leave them out with --drop-invalid"
+        places = (place for _, place in sorted(faults.places.items()))
+        self.unread = finding("invalid-records", "record", message, places)
         self.unread += [
             Finding(warning.code, warning.message, warning.count, [])
             for warning in truth.warnings
@@ -86,7 +86,7 @@ class _EveryFault(Faults):
 
     def __init__(self, records: Records) -> None:
         super().__init__(len(records), records.locate, drop=True)
-        self.by_remedy: dict[str, list[str]] = {}
+        self.places: dict[int, str] = {}
         for row, cause, remedy in records.unreadable:
             self.add(np.array([row]), cause, remedy)
 
@@ -97,4 +97,4 @@ class _EveryFault(Faults):
             if not self.dropped[row]:
                 self.dropped[row] = True
                 what = cause if isinstance(cause, str) else cause(row)
-                self.by_remedy.setdefault(remedy, []).append(f"{self.locate(row)}: {what}")
+                self.places[row] = f"{self.locate(row)}: {what}. {remedy}"
