@@ -33,7 +33,7 @@ from cocoeval_lite._views.diagnosis import Diagnosis
 @click.option(
     "--write-class-map",
     type=OutputFile(),
-    help="Save the class map that it proposes, if any, for --class-map.",
+    help="Save the class map that it proposes, for --class-map.",
 )
 @scoring_options
 def command(
@@ -53,9 +53,11 @@ def command(
     result = scored(gt, pred, options)
     with progress():
         diagnosis = Diagnosis(result, at, top)
-    if (class_map := diagnosis._class_map) and write_class_map:
+    class_map, in_force = diagnosis._class_map, result._evaluation.protocol.class_map
+    if write_class_map:
+        best = class_map or dict(in_force.renames if in_force else ())
         # JSON is YAML too, so any suffix will do.
-        text = json.dumps(class_map, indent=2, ensure_ascii=False)
+        text = json.dumps(best, indent=2, ensure_ascii=False)
         write_atomically(write_class_map, text + "\n")
         diagnosis._class_map_file = write_class_map
     if as_json:
@@ -68,4 +70,4 @@ def command(
     elif class_map:
         note("To save the class map for --class-map, add --write-class-map FILE.")
     elif write_class_map:
-        note(f"No class map scores better, so {write_class_map} was not written.")
+        note(f"No class map scores better, so {write_class_map} changes nothing further.")
