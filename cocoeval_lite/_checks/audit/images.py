@@ -29,8 +29,10 @@ def about_images(split: Split, splits: Sequence[Split]) -> Iterator[Finding]:
     if truth.format in LABEL_FILE_FORMATS:
         with_file = set(split.records.image.values)
         unlabelled = [row for row, id_ in enumerate(images.ids) if id_ not in with_file]
-        if images.names != images.ids:  # An image that was found goes by its file's name.
-            missing = [row for row, id_ in enumerate(images.ids) if images.names[row] == id_]
+        # An image that was found goes by its file's name.
+        has_file = [name.lower().endswith(DECODED_SUFFIXES) for name in images.names]
+        if any(has_file):
+            missing = [row for row, exists in enumerate(has_file) if not exists]
     places = split.image_places(unlabelled)
     if folder := _image_folder(split):
         files = _files_of(split, folder)
