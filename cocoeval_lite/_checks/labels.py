@@ -9,12 +9,14 @@ import numpy as np
 
 from cocoeval_lite._base.arrays import Flags, Ints
 from cocoeval_lite._base.errors import InputWarning, counted, quote, some
+from cocoeval_lite._checks.probe import Fit, Probe, Suspicion
 from cocoeval_lite._data.columns import GroundTruth, Predictions
 from cocoeval_lite._engine.matching import Matches
 from cocoeval_lite._geometry import GEOMETRIES
 
 MIN_SPELLING = 3  # In shorter names case has meaning, as for letters and chess pieces.
 MIN_IMAGE_SIDE = 8  # A smaller stated size is a placeholder.
+MIN_COPIES, COPY_OVERLAP = 5, 0.98  # Fewer could be luck. Rounding keeps a copy's IoU under 1.
 _SEPARATOR = re.compile(r"(?<=[^\W\d_])[\s_-]+(?=[^\W_])")
 
 
@@ -75,6 +77,19 @@ def about_spellings(predictions: Predictions) -> Iterator[InputWarning]:
             "a class of its own. If they are one class, give them one name.",
             len(groups),
         )
+
+
+def about_copies(predictions: Predictions, probe: Probe, fit: Fit) -> Suspicion | None:
+    """No model gives most objects their exact box, and with full confidence."""
+    is_certain = predictions.score[probe.rows[fit.predictions]] == 1
+    copies = np.count_nonzero(is_certain & (fit.overlaps > COPY_OVERLAP))
+    if copies < max(MIN_COPIES, len(probe.objects) / 2):
+        return None
+    finding = (
+        "The predictions hold copies of the labels, with a confidence of 1, so the numbers do not "
+        "measure the model. Ultralytics adds them under save_hybrid: validate again without it."
+    )
+    return Suspicion("labels-among-predictions", finding, {})
 
 
 def repeated_rows(truth: GroundTruth) -> Ints:

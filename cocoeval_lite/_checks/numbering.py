@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from cocoeval_lite._base.arrays import Flags, Indexes
+from cocoeval_lite._base.arrays import Indexes
 from cocoeval_lite._base.errors import InputError, quote
 from cocoeval_lite._checks.probe import Fit, Probe, Suspicion
 from cocoeval_lite._data.columns import GroundTruth, Predictions
@@ -64,43 +64,78 @@ def about_classes(
 ) -> Suspicion | None:
     truth, rows = predictions.truth, probe.rows[fit.predictions]
     labels, codes = truth.label[fit.objects], records.label.codes[rows]
-    right = predictions.label[rows] == labels
-    if records.label_key == "name" or right.all():
+    joined = predictions.label[rows]
+    if (right := joined == labels).all():
         return None
+    if single := _one_class(predictions, probe, labels):
+        return single
+    if records.label_key == "name":
+        if not all(str(name).isdecimal() for name in records.label.values):
+            return None
+        remedy = "The numbers were taken for names. If they are ids, head their column class_id."
+        return _mismatch(codes, records.label.values, labels, joined, truth, remedy)
     # A class that the ground truth lacks is a sign in itself.
     to_beat = CLASS_FACTOR * right.sum() + (0 if predictions.unknown_classes else MARGIN)
     best = None
     for code, finding, changes in RENUMBERINGS if to_beat < len(rows) else ():
         with contextlib.suppress(InputError):
-            joined = join_classes(records, truth, options.replace(**changes))
-            agreeing = int((joined.classes[codes] == labels).sum())
+            renumbered = join_classes(records, truth, options.replace(**changes))
+            agreeing = int((renumbered.classes[codes] == labels).sum())
             if agreeing > max(to_beat, MIN_AGREEMENT * len(rows)):
                 best, to_beat = Suspicion(code, f"Your class ids {finding}.", changes), agreeing
     if best is not None:
         return best
 
     remedy = "Check the order of" if options.names is not None else "Give the model's own list with"
-    return _mismatch(codes, records.label.values, labels, right, truth, f"{remedy} --names.")
+    remedy += " --names."
+    if {*map(str, records.label.values)} <= {*truth.classes.names}:
+        remedy += " If the numbers are names, write them as category_name."
+    return _mismatch(codes, records.label.values, labels, joined, truth, remedy)
 
 
 def about_labels(predictions: Predictions, probe: Probe, fit: Fit) -> Suspicion | None:
     """The same for arrays from a training loop, which no option can renumber."""
     truth = predictions.truth
     codes, labels = predictions.label[probe.rows[fit.predictions]], truth.label[fit.objects]
+    if single := _one_class(predictions, probe, labels):
+        return single
     codes, labels = codes[codes >= 0], labels[codes >= 0]
     remedy = "Check that both count from the same number."
-    return _mismatch(codes, truth.classes.ids, labels, codes == labels, truth, remedy)
+    return _mismatch(codes, truth.classes.ids, labels, codes, truth, remedy)
+
+
+def _one_class(predictions: Predictions, probe: Probe, found: Indexes) -> Suspicion | None:
+    """A detector of one class finds that class. One that ignores classes finds the others too."""
+    label = predictions.label
+    if not len(found) or len(predictions.unknown_classes) > 1 or np.ptp(label[probe.rows]):
+        return None
+    usual = np.bincount(found).argmax()
+    others = np.count_nonzero(probe.truth.label[probe.objects] != usual)
+    if np.count_nonzero(found != usual) < max(MIN_SWAPPED, others / 3) or np.ptp(label):
+        return None
+    finding = (
+        "All predictions have one class, but they lie on objects of several. For a class-agnostic "
+        "model, such as one trained with single_cls, score the boxes alone with --class-agnostic."
+    )
+    return Suspicion("one-class-predicted", finding, {})
 
 
 def _mismatch(
     codes: Indexes,
     predicted: Sequence[Id],
     labels: Indexes,
-    right: Flags,
+    joined: Indexes,
     truth: GroundTruth,
     remedy: str,
 ) -> Suspicion | None:
-    """A detector confuses classes, but does not put one wholly in the place of another."""
+    """A detector confuses classes, but does not put one wholly in the place of another.
+
+    For each box, `codes` has its class as written, `joined` as taken, and `labels` its object's.
+    """
+    # A class that has most of its own objects is numbered rightly, whatever else it lands on.
+    objects = np.bincount(labels, minlength=len(truth.classes.ids))
+    is_sound = 2 * np.bincount(labels[joined == labels], minlength=len(objects)) > objects
+    right = (joined == labels) | ((joined >= 0) & is_sound[joined])
     pairs, counts = np.unique(np.column_stack([codes, labels])[~right], axis=0, return_counts=True)
     totals = np.maximum(np.bincount(codes)[pairs[:, 0]], np.bincount(labels)[pairs[:, 1]])
     swapped = (counts >= MIN_SWAPPED) & (counts >= SWAPPED_SHARE * totals)

@@ -56,10 +56,10 @@ class Probe:
         self.image = image[self.rows]
 
         objects = np.flatnonzero(chosen.take(truth.image)).astype(np.int32)
-        self._objects = objects[np.argsort(truth.image[objects], kind="stable")]
-        first = np.searchsorted(truth.image[self._objects], self.image)
+        self.objects = objects[np.argsort(truth.image[objects], kind="stable")]
+        first = np.searchsorted(truth.image[self.objects], self.image)
         self._groups = np.column_stack([first, first + counts[self.image]]).astype(np.int32)
-        ends = [np.searchsorted(self.image, truth.image[self._objects] + step) for step in (0, 1)]
+        ends = [np.searchsorted(self.image, truth.image[self.objects] + step) for step in (0, 1)]
         self._object_groups = np.column_stack(ends).astype(np.int32)
         self.best_quality = min(len(objects), len(self.rows))
 
@@ -68,7 +68,7 @@ class Probe:
         places = np.arange(len(self.rows), dtype=np.int32)
         search = NeighbourSearch(boxes, places, np.zeros(len(places), bool), OverlapRule())
         # The objects are the ones that search here, each for its best box.
-        bounds, objects = self.truth.shapes.bounds, self._objects
+        bounds, objects = self.truth.shapes.bounds, self.objects
         blocks = search.find(bounds, objects, self._object_groups, MIN_OVERLAP)
         (overlaps, _), (best, _) = nearest(blocks, np.zeros_like(objects), np.zeros_like(places))
         return Fit(best[best >= 0], objects[best >= 0], overlaps[best >= 0])
@@ -83,5 +83,5 @@ class Probe:
         """Places in the sample, each with every object of its image, up to about `most` pairs."""
         lengths = (self._groups[:, 1] - self._groups[:, 0]).astype(np.int64)
         places = np.arange(0, len(lengths), int(lengths.sum()) // most + 1)
-        objects = self._objects[expand_ranges(self._groups[places, 0], lengths[places])]
+        objects = self.objects[expand_ranges(self._groups[places, 0], lengths[places])]
         return np.repeat(places, lengths[places]), objects

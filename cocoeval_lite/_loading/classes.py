@@ -42,7 +42,11 @@ def with_chosen_labels(records: Records, truth: ClassList, options: Options) -> 
         return records
     renumbered = options.class_shift or options.contiguous_classes or options.coco_classes
     if records.label_key == "name":  # As in a table. They are the safer, if the truth uses them.
-        if renumbered or set(truth.names).isdisjoint(records.label.values):
+        named = [name in truth.names for name in records.label.values if name != ""]
+        # One column of numbers stands for both. It holds names only if all of them are names.
+        if list(map(unquoted, records.label.values)) == other.values:
+            named = [all(named) and options.names is None]
+        if renumbered or not any(named):
             return replace(records, label=other, label_key="id", other_label=None)
         return records
     if renumbered or options.names is not None or records.classes or records.unreadable:

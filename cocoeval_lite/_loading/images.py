@@ -129,7 +129,7 @@ def _by_id_or_name(keys: IdColumn, truth: GroundTruth, names_first: bool) -> Ima
         return first
     second = numbered() if names_first else named()
     if second.found() <= first.found():
-        return first
+        return second if not first.found() and AMBIGUOUS in second.images else first
     clashes = int(((first.images >= 0) & (first.images != second.images)).sum())
     if not clashes:
         return second

@@ -194,7 +194,7 @@ def test_linked_subfolders_are_read_once_and_loops_end(tmp_path, results):
         (tmp_path / "store" / kind / "val/back").symlink_to(root / kind / "val")
     description = write(root / "data.yaml", f"val: images/val\n{NAMES}")
     for way_in in (description, root / "labels"):
-        assert codes(assert_scores_rightly(way_in, results)) == []
+        assert codes(assert_scores_rightly(way_in, results, names=CLASSES)) == []
 
 
 def test_a_linked_folder_of_predictions_is_read(tmp_path):

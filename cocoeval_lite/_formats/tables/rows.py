@@ -123,6 +123,8 @@ def _ids_and_names(
     ids, names, either = (columns.get(role) for role in (f"{noun}_id", f"{noun}_name", noun))
     if either is not None:
         if all(WHOLE_NUMBER.fullmatch(str(value)) for value in either.values if value != ""):
+            if noun == "class" and ids is None and names is None:
+                names = either  # Classes may be called 30 and 50. The ground truth will tell.
             ids = ids or either
         elif noun == "class" or names is None:  # Beside a class, "name" is often something else.
             names = either
