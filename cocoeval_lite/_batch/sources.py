@@ -96,9 +96,7 @@ def files_of(paths: Sequence[Path]) -> Iterator[tuple[str, Path]]:
         if not path.is_dir():
             yield path.name, path
             continue
-        top = Folder.at(path)
-        linked = [path / name for name in top.folder_names if (path / name).is_symlink()]
-        for folder in (folder for root in (top, *map(Folder.at, linked)) for folder in root.walk()):
+        for folder in Folder.at(path).walk():
             for file in folder.files(*_data_suffixes(), ".gz"):
                 yield file.relative_to(path).as_posix(), file
 

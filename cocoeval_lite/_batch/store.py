@@ -37,7 +37,7 @@ class Store:
         self.folder = folder
 
     def load(
-        self, key: str, source: str, holds: Callable[[int], bool]
+        self, key: str, source: str, holds: Callable[[int, Score], bool]
     ) -> tuple[Score | None, list[Path]]:
         """The first sound entry that `holds`. Failing that, the entries that are not sound."""
         present = list(itertools.takewhile(os.path.lexists, self._places(key)))
@@ -67,7 +67,7 @@ class Store:
         for path in self._places(key):
             if not os.path.lexists(path):
                 return write_atomically(path, json.dumps(entry, allow_nan=False) + "\n")
-            if read_entry(path, key, source, lambda known: known >= made):
+            if read_entry(path, key, source, lambda known, _: known >= made):
                 return None  # Another run got there first.
 
     def _places(self, key: str) -> Iterator[Path]:
@@ -77,11 +77,11 @@ class Store:
 
 
 def read_entry(
-    path: Path, key: str, source: str, holds: Callable[[int], bool] = lambda _: True
+    path: Path, key: str, source: str, holds: Callable[[int, Score], bool] = lambda *_: True
 ) -> Score | None:
     """None unless it is whole, of a known version, and the entry for this key.
 
-    `holds` is asked too, with the number of corrections that the entry knew of.
+    `holds` is asked too, with the number of corrections that the entry knew of, and its score.
     """
     note_input(path)
     try:
@@ -92,9 +92,8 @@ def read_entry(
         found = entry["format"], entry["version"], entry["sha256"], result["key"]
         if found != (FORMAT, VERSION, digest(result), key):
             return None
-        if not holds(result.get("corrections", 0)):
-            return None
-        return _score_of(result).reworded(result["source"], source)
+        score = _score_of(result).reworded(result["source"], source)
+        return score if holds(result.get("corrections", 0), score) else None
     except (OSError, ValueError, LookupError, TypeError, RecursionError):
         return None
 

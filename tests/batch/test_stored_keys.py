@@ -121,7 +121,7 @@ def test_a_later_correction_outdates_only_what_it_concerns(monkeypatch):
     files, scored, score = ["pred.json", "named.json"], [], runner.score_checkpoint
     cl.compare("gt.json", files, resamples=0, out="new")
     monkeypatch.setattr(runner, "score_checkpoint", lambda *a: scored.append(a[1]) or score(*a))
-    later = [*corrections.CORRECTIONS, lambda job, files: files[0].name == "named.json"]
+    later = [*corrections.CORRECTIONS, lambda job, old: old.files[0].name == "named.json"]
     for module in (corrections, store):
         monkeypatch.setattr(module, "CORRECTIONS", later)
     for _ in range(2):
