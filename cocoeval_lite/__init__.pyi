@@ -50,6 +50,7 @@ class Evaluator(_Evaluator):
         class_map: PathLike | Mapping[Any, str | int | None] | None = None,
         classes: str | Sequence[str | int] | None = None,
         class_agnostic: bool = False,
+        group_by: str | None = None,
     ) -> None: ...
 
 def compare(
@@ -89,6 +90,7 @@ def compare(
     image_set: PathLike | None = None,
     join_by: str | None = None,
     only_predicted_images: bool = False,
+    group_by: str | None = None,
 ) -> Leaderboard:
     """Rank checkpoints by `metric`, and test their gaps with a paired bootstrap over images.
 
@@ -132,6 +134,7 @@ def evaluate(
     image_set: PathLike | None = None,
     join_by: str | None = None,
     only_predicted_images: bool = False,
+    group_by: str | None = None,
 ) -> Result:
     """Score predictions against ground truth.
 

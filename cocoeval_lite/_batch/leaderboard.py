@@ -9,13 +9,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from cocoeval_lite._analysis.statistics import CONFIDENCE
 from cocoeval_lite._base.errors import InputWarning, counted
 from cocoeval_lite._base.output import csv_text, document, printable
 from cocoeval_lite._base.text import GAP, WIDTH, html_table, text_table, wrapped
 from cocoeval_lite._batch.ranking import comparable, merged_warnings, ranked_rows
 from cocoeval_lite._batch.runner import Attempt
 from cocoeval_lite._batch.scoring import Job, Score
-from cocoeval_lite._batch.statistics import CONFIDENCE
 from cocoeval_lite._views.summary import criterion
 
 _MARKUP = re.compile(r"[\\`*\[\]<>|&~$!]|(?<![^\W_])_|_(?![^\W_])")

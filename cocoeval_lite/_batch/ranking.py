@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from cocoeval_lite._analysis.statistics import judge
 from cocoeval_lite._base.errors import InputWarning, counted
 from cocoeval_lite._batch.runner import Attempt
 from cocoeval_lite._batch.scoring import Failure, Job, Score
-from cocoeval_lite._batch.statistics import judge
 
 FEW_IMAGES = 30
 

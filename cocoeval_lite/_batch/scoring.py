@@ -10,10 +10,11 @@ from typing import Any
 
 import numpy as np
 
+from cocoeval_lite._analysis.groups import groups_by, image_groups
+from cocoeval_lite._analysis.statistics import Allowance
 from cocoeval_lite._api import protocol_of, score
 from cocoeval_lite._base.arrays import Floats, Ints
 from cocoeval_lite._base.errors import InputError, InputWarning, quote
-from cocoeval_lite._batch.statistics import Allowance
 from cocoeval_lite._data.columns import GroundTruth
 from cocoeval_lite._data.option_kinds import check_choice
 from cocoeval_lite._data.options import Options
@@ -87,6 +88,8 @@ def make_job(
         raise InputError(f"seed must be a whole number from 0 up, not {quote(seed)}.")
     loaded = as_truth(truth, protocol.iou_type, given, threads)
     mapped_truth(loaded, protocol.class_map)  # A map that does not fit fails once, and at once.
+    if protocol.group_by is not None and not given.only_predicted_images:
+        groups_by(loaded, protocol.group_by)  # Likewise.
     return Job(loaded, protocol, given, metric or metrics[0], int(resamples), int(seed))
 
 
@@ -104,10 +107,11 @@ def _score(job: Job, source: Any, threads: int) -> Score:
     matches = result._evaluation.matches
     truth, metric = matches.truth, job.protocol.metrics[job.metric]
     image_ids, counted = truth.images.ids, metric.counted_objects(matches)
+    groups = image_groups(matches)
     return Score(
         result.metrics,
-        resample(matches, metric, job.resamples, job.seed, threads),
-        Allowance.of(truth.image[counted], truth.label[counted]),
+        resample(matches, metric, job.resamples, job.seed, threads, groups),
+        Allowance.of(truth.image[counted], truth.label[counted], groups),
         np.array([row["AP"] for row in result.per_class]),
         matches.positives[0].copy(),
         len(image_ids),

@@ -12,13 +12,13 @@ from typing import Any
 
 import numpy as np
 
+from cocoeval_lite._analysis.statistics import Allowance
 from cocoeval_lite._base.errors import InputError, InputWarning
 from cocoeval_lite._base.inputs import note_input
 from cocoeval_lite._base.output import jsonable, write_atomically
 from cocoeval_lite._batch.corrections import CORRECTIONS
 from cocoeval_lite._batch.keys import digest
 from cocoeval_lite._batch.scoring import Score
-from cocoeval_lite._batch.statistics import Allowance
 
 FORMAT, VERSION = "cocoeval-lite result", 1
 MAX_ENTRY = 2**28

@@ -80,6 +80,12 @@ def _path(name: str, given: Any) -> PathLike:
     return given
 
 
+def _field(name: str, given: Any) -> str:
+    if not isinstance(given, str):
+        raise InputError(f"{name} must be the name of a field, not {quote(given)}.")
+    return given
+
+
 def _whole_number(name: str, given: Any) -> int:
     if not isinstance(given, int | np.integer):
         raise InputError(f"{name} must be a whole number, not {quote(given)}.")
@@ -166,6 +172,7 @@ def _ranges_in(text: str) -> dict[str, tuple[float, ...]]:
 
 SWITCH = Kind("bool", switch, False)
 WHOLE_NUMBER = Kind("int", _whole_number, 0, "N", int)
+FIELD = Kind("str", _field, None, "FIELD")
 FILE = Kind("PathLike", _path, None, "FILE", is_path=True)
 FOLDER = Kind("PathLike", _path, None, "DIR", is_path=True)
 SIZE = Kind("int | tuple[int, int]", _size, None, "WxH", _size_in)

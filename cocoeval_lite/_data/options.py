@@ -177,6 +177,12 @@ class Options:
     only_predicted_images = Option(
         "Images", (PREDICTIONS,), SWITCH, "Leave out images that the predictions do not mention."
     )
+    group_by = Option(
+        "Images",
+        (RULES,),
+        kinds.FIELD,
+        "Field of the images, such as a video, whose images count as one in intervals and tests.",
+    )
 
     @classmethod
     def parse(cls, keywords: Mapping[str, Any], *sides: str) -> Options:

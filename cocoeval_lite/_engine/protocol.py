@@ -114,6 +114,7 @@ class Protocol:
     # The rules for analyses, where the headline is not an AP that the match table gives.
     analysed_as: Callable[[Protocol], Protocol] | None = None
     class_map: ClassMap | None = None  # `score` applies it, before the engine starts.
+    group_by: str | None = None  # The field whose images are resampled together.
 
     @property
     def metrics(self) -> dict[str, Metric]:

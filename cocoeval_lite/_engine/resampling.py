@@ -2,6 +2,7 @@
 
 A draw gives each image a weight: how often it was picked. Neither the matches nor the order of
 scores change, so a draw is a weighted pass over the table, and one pass serves DRAWS of them.
+Where images come in `groups`, numbered from 0, a draw picks whole groups.
 """
 
 from __future__ import annotations
@@ -11,7 +12,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from cocoeval_lite._base.arrays import Bytes, Floats, Ints
+from cocoeval_lite._base.arrays import Bytes, Floats, Indexes, Ints
 from cocoeval_lite._base.threads import run_all
 from cocoeval_lite._engine.matching import Matches
 from cocoeval_lite._engine.repeating import RepeatedMetric
@@ -25,14 +26,36 @@ if TYPE_CHECKING:
 PICKS_AT_ONCE = 1024 * DRAWS
 
 
-def resample(matches: Matches, metric: Metric, count: int, seed: int, threads: int) -> Floats:
-    """The metric on each of `count` draws, which depend only on the seed and how many images."""
+def resample(
+    matches: Matches,
+    metric: Metric,
+    count: int,
+    seed: int,
+    threads: int,
+    groups: Indexes | None = None,
+) -> Floats:
+    """The metric on each of `count` draws, which depend only on the seed and the images' groups."""
     if count == 0:
         return np.empty(0)
     weighted, images = weighted_metric(matches, metric), len(matches.truth.images.ids)
-    blocks = range(-(-count // DRAWS))
-    values = run_all(lambda block: weighted(draw_weights(images, seed, block)), blocks, threads)
-    return np.concatenate(values)[:count]
+    return on_draws(weighted, images, count, seed, threads, groups)
+
+
+def on_draws(
+    weighted: Callable[[Bytes], Floats],
+    images: int,
+    count: int,
+    seed: int,
+    threads: int,
+    groups: Indexes | None = None,
+) -> Floats:
+    """Any function of the weights, on one or more draws, which are its values' last axis."""
+
+    def of_block(block: int) -> Floats:
+        return weighted(draw_weights(images, seed, block, groups))
+
+    values = run_all(of_block, range(-(-count // DRAWS)), threads)
+    return np.concatenate(values, axis=-1)[..., :count]
 
 
 def weighted_metric(matches: Matches, metric: Metric) -> Callable[[Bytes], Floats]:
@@ -41,8 +64,10 @@ def weighted_metric(matches: Matches, metric: Metric) -> Callable[[Bytes], Float
     return (quick and quick(matches, metric)) or RepeatedMetric(matches, metric)
 
 
-def draw_weights(images: int, seed: int, block: int) -> Bytes:
+def draw_weights(images: int, seed: int, block: int, groups: Indexes | None = None) -> Bytes:
     """[image, draw]. An image is picked 256 times in a draw less often than once in 10^500."""
+    if groups is not None:
+        return draw_weights(int(groups.max(initial=-1)) + 1, seed, block)[groups]
     # Stored draws are paired with new ones, and numpy keeps only the raw stream the same for ever.
     source = np.random.PCG64([seed, block])
     weights = np.zeros(images * DRAWS, np.uint8)

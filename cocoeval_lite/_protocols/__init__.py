@@ -45,6 +45,7 @@ def make_protocol(options: Options) -> Protocol:
         max_dets=options.max_dets or rules.max_dets,
         overlap=_overlap(rules, options.sigmas),
         count_difficult=options.count_difficult or rules.count_difficult,
+        group_by=options.group_by,
     )
     if options.area_ranges is not None:
         if len(rules.area_ranges) < 2:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import cocoeval_lite as cl
-from cocoeval_lite._batch.statistics import SHOWN_VARIANCE, Allowance, judge
+from cocoeval_lite._analysis.statistics import SHOWN_VARIANCE, Allowance, judge
 
 TUKEY_OF_TEN, TUKEY_OF_TWO = 4.474 / 2**0.5, 1.960  # The studentised range at 95%, over root 2.
 GAP_ERROR = 0.01 * 2**0.5

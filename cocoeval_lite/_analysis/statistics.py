@@ -25,10 +25,11 @@ class Allowance(NamedTuple):
     freedom: float = math.inf  # How many images the standard errors in effect rest on.
 
     @staticmethod
-    def of(image: Indexes, label: Indexes) -> Allowance:
+    def of(image: Indexes, label: Indexes, groups: Indexes | None = None) -> Allowance:
         """From the objects that count. A class in m images is taken to have a variance of 1 / m."""
         if not len(image):
             return Allowance(1.0, 1.0)
+        image = image if groups is None else groups[image]
         span = int(image.max()) + 1
         label, image = np.divmod(np.unique(label.astype(np.int64) * span + image), span)
         images = np.bincount(label)[label]
