@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-from cocoeval_lite._base.errors import InputError, InputWarning
+from cocoeval_lite._base.errors import InputError, InputWarning, NeedsOptions
 from cocoeval_lite._base.threads import thread_count
 from cocoeval_lite._checks import warnings_about
 from cocoeval_lite._data.columns import GroundTruth, Predictions
@@ -17,6 +17,7 @@ from cocoeval_lite._data.signatures import takes_options
 from cocoeval_lite._data.wording import Wording
 from cocoeval_lite._engine.protocol import Protocol
 from cocoeval_lite._engine.summary import Evaluation
+from cocoeval_lite._files.paths import expanded, paths_of
 from cocoeval_lite._geometry import GEOMETRIES
 from cocoeval_lite._loading.sources import as_predictions, as_truth
 from cocoeval_lite._loading.truth import SIZES_REMEDY
@@ -73,6 +74,21 @@ def evaluate(truth: Any, predictions: Any, *, threads: int | None = None, **opti
 
 
 def quiet_evaluate(truth: Any, predictions: Any, threads: int, options: Options) -> Result:
+    def attempt(changes: dict[str, Any]) -> Evaluation:
+        return _evaluate(truth, predictions, threads, options.replace(**changes))._evaluation
+
+    try:
+        return _evaluate(truth, predictions, threads, options)
+    except NeedsOptions as refusal:
+        from cocoeval_lite._checks.advice import with_all_options
+
+        paths = expanded([*paths_of(truth), *paths_of(predictions)])
+        if not all(path.is_file() or path.is_dir() for path in paths):
+            raise  # A pipe can be read only once.
+        raise with_all_options(refusal, attempt) from None
+
+
+def _evaluate(truth: Any, predictions: Any, threads: int, options: Options) -> Result:
     protocol = protocol_of(options, truth)
     loaded = as_truth(truth, protocol.iou_type, options, threads)
     return score(as_predictions(predictions, loaded, options, threads), protocol, threads)

@@ -3,19 +3,24 @@
 from __future__ import annotations
 
 import reprlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, SupportsInt
 
 
 class InputError(ValueError):
     """Input that cannot be scored. The message names the file, record, cause and remedy."""
 
+    _options: Mapping[str, Any] = {}  # With these added, it was found to work.
+
 
 class NeedsOptions(InputError):
-    """Input that one of some changes of options may let through, best first."""
+    """Input that one of some changes of options may let through. The remedy names them."""
 
-    def __init__(self, message: str, choices: Sequence[dict[str, Any]] = ()) -> None:
-        super().__init__(message)
+    def __init__(
+        self, finding: str, remedy: str = "", choices: Sequence[dict[str, Any]] = ()
+    ) -> None:
+        super().__init__(f"{finding} {remedy}".rstrip())
+        self.finding = finding
         self.choices = choices
 
 

@@ -114,10 +114,10 @@ def _one_class(predictions: Predictions, probe: Probe, found: Indexes) -> Suspic
     if np.count_nonzero(found != usual) < max(MIN_SWAPPED, others / 3) or np.ptp(label):
         return None
     finding = (
-        "All predictions have one class, but they lie on objects of several. For a class-agnostic "
-        "model, such as one trained with single_cls, score the boxes alone with --class-agnostic."
+        "All predictions have one class, but lie on objects of several. The model seems to be "
+        "class-agnostic, as after training with single_cls."
     )
-    return Suspicion("one-class-predicted", finding, {})
+    return Suspicion("one-class-predicted", finding, {"class_agnostic": True})
 
 
 def _mismatch(

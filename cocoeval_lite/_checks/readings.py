@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from cocoeval_lite._checks.input_size import likely_input_sizes
+from cocoeval_lite._checks.labels import about_copies
 from cocoeval_lite._checks.numbering import about_classes, about_images, about_labels
 from cocoeval_lite._checks.probe import Fit, Probe, Suspicion
 from cocoeval_lite._data.options import Options
@@ -48,7 +49,7 @@ RESIZE_NAMES = {
 
 
 def suspicions(matches: Matches, *, thorough: bool) -> list[Suspicion]:
-    """At most one about the boxes or images, and one about the classes."""
+    """At most one about the boxes or images, one about copies, and one about the classes."""
     predictions, class_map = matches.predictions, matches.protocol.class_map
     regrouped = class_map is not None and class_map.regroups
     if predictions.unmapped is not None and not regrouped:  # The classes left out are evidence too.
@@ -75,7 +76,10 @@ def suspicions(matches: Matches, *, thorough: bool) -> list[Suspicion]:
             "Hardly any prediction lies on an object. Unless the model is untrained, check that "
             "both sides are for the same images, and have their boxes in the formats given."
         )
+        if splits := truth._other_splits:  # Splits often number their images alike.
+            finding += f" For another split, add --image-set {splits[0]}."
         found.append(Suspicion("nothing-matches", finding, {}))
+    found.append(about_copies(predictions, probe, fit))
     found.append(
         about_classes(predictions, records, options, probe, fit)
         if records and not regrouped

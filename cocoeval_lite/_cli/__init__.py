@@ -18,7 +18,7 @@ import click
 
 from cocoeval_lite import __version__
 from cocoeval_lite._base.errors import InputError
-from cocoeval_lite._cli.console import complain
+from cocoeval_lite._cli.console import complain, suggest_command
 from cocoeval_lite._cli.guard import guarded
 
 DONE, CHECK_FAILED, BAD_INPUT = 0, 1, 2
@@ -61,7 +61,7 @@ def _program() -> None:
 def run(arguments: Sequence[str]) -> int:
     """Carry out a command line, and give its exit status."""
     try:
-        with _program.make_context("cocoeval-lite", list(arguments)) as context:
+        with _program.make_context("cocoeval-lite", list(arguments), obj=arguments) as context:
             status: int | None = _program.invoke(context)
     except click.exceptions.Exit as request:
         return request.exit_code
@@ -75,6 +75,7 @@ def run(arguments: Sequence[str]) -> int:
         return PIPE_CLOSED
     except InputError as error:
         complain(str(error))
+        suggest_command(arguments, error._options)
         return BAD_INPUT
     except OSError as error:
         complain(f"{error.filename}: {error.strerror}." if error.filename else f"{error}.")

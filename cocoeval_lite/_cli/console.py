@@ -6,7 +6,7 @@ import contextlib
 import json
 import sys
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import click
@@ -44,6 +44,26 @@ def complain(message: str) -> None:
 def show_warnings(warnings: Iterable[InputWarning]) -> None:
     for warning in warnings:
         _labelled("warning:", "yellow", str(warning))
+
+
+def suggest_command(arguments: Sequence[str], changes: Mapping[str, Any]) -> None:
+    """The command line again with some options set, on one line that can be copied."""
+    if not changes:
+        return
+    import shlex
+    import subprocess
+
+    from cocoeval_lite._data.options import as_flags, flag_of
+
+    flags, words = set(map(flag_of, changes)), ["cocoeval-lite"]
+    for before, word in zip(["", *arguments], arguments, strict=False):
+        if before not in flags and word.partition("=")[0] not in flags:
+            words.append(word)
+    end = words.index("--") if "--" in words else len(words)
+    added = (as_flags({name: value}).split(" ", 1) for name, value in changes.items())
+    words[end:end] = [word for pair in added for word in pair]
+    join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
+    note(f"try: {join(words)}")
 
 
 def _labelled(label: str, colour: str, message: str) -> None:

@@ -11,8 +11,9 @@ import click
 from cocoeval_lite._base.errors import InputError, quote
 from cocoeval_lite._base.output import csv_text, write_atomically
 from cocoeval_lite._base.text import text_table
+from cocoeval_lite._checks.advice import advised_options
 from cocoeval_lite._cli import CHECK_FAILED, DONE
-from cocoeval_lite._cli.console import note, show, show_json, show_warnings
+from cocoeval_lite._cli.console import note, show, show_json, show_warnings, suggest_command
 from cocoeval_lite._cli.guard import OutputFile
 from cocoeval_lite._cli.hints import protocol_hint
 from cocoeval_lite._cli.options import scored, scoring_options
@@ -83,6 +84,8 @@ def command(
     else:
         show(f"{result}\n\n{text_table(*classes_table(result.per_class))}")
     show_warnings(result.warnings)
+    if result.warnings:
+        suggest_command(click.get_current_context().obj, advised_options(result._evaluation))
 
     if not options.get("protocol") and (hint := protocol_hint(result._evaluation.matches.truth)):
         note(hint)

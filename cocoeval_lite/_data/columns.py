@@ -31,6 +31,8 @@ class Origin(NamedTuple):
     records: Records | None = None
     consulted: frozenset[str] = frozenset()
     files: InputFiles | None = None
+    other_splits: Sequence[str] = ()  # This and the next are as in a ground truth's `Records`.
+    keypoint_values: int = 0
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -90,6 +92,10 @@ class GroundTruth:
     def ids_are_names(self) -> bool:
         """Whether image ids come from file names, where COCO's are numbers of their own."""
         return not self.from_coco_json
+
+    @property
+    def _other_splits(self) -> Sequence[str]:
+        return self.origin.other_splits if self.origin else ()
 
     @property
     def image_ids(self) -> list[Id]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cocoeval_lite._base.arrays import Indexes
-from cocoeval_lite._base.errors import InputError, InputWarning, quote, some
+from cocoeval_lite._base.errors import InputError, InputWarning, NeedsOptions, quote, some
 from cocoeval_lite._base.faults import Faults
 from cocoeval_lite._data.columns import UNKNOWN, GroundTruth
 from cocoeval_lite._data.ids import IdColumn
@@ -39,6 +39,7 @@ def join_images(
     join = _choose(records, truth, options.join_by)
     image = join.rows()
     if (join.images < 0).any():
+        check_split(records, truth, options)
         by_name = records.image_key == "name" or join.keys is not records.image
         known = truth.images.names if by_name and truth.images.names[0] else truth.images.ids
         faults.add(
@@ -58,6 +59,25 @@ def join_images(
         )
         image = np.maximum(image, 0)
     return image, join
+
+
+def check_split(records: Records, truth: GroundTruth, options: Options) -> None:
+    """Refuse predictions that may be for another split of the same data set."""
+    if not (splits := truth._other_splits) or not len(records):
+        return
+    join = _choose(records, truth, options.join_by)
+    unknown = join.rows() == UNKNOWN
+    # Whoever drops records may have predictions for all the splits at once.
+    if unknown.mean() < (1 if options.drop_invalid else 0.5):
+        return
+    row = int(unknown.argmax())
+    flags = " or ".join(f"--image-set {split}" for split in splits[:4])
+    raise NeedsOptions(
+        f"{records.locate(row)}: the image {quote(join.keys.at(row))} is not in the split of "
+        f"{truth.source} that was read, which has {some(truth.images.ids, 3)}.",
+        f"Check that both sides are for the same split. Choose another with {flags}.",
+        [{"image_set": split} for split in splits],
+    )
 
 
 def restricted(truth: GroundTruth, image_set: Path) -> GroundTruth:

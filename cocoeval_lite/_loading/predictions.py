@@ -15,7 +15,7 @@ from cocoeval_lite._geometry import GEOMETRIES
 from cocoeval_lite._geometry.shapes import RawShapes
 from cocoeval_lite._loading.building import checked_predictions
 from cocoeval_lite._loading.classes import ClassJoin, join_classes
-from cocoeval_lite._loading.images import ImageJoin, join_images, restricted
+from cocoeval_lite._loading.images import ImageJoin, check_split, join_images, restricted
 from cocoeval_lite._loading.lookup import sorted_rows, unquoted
 from cocoeval_lite._loading.pixels import first_unsized, placed, placement, stale_sizes, with_sizes
 from cocoeval_lite._loading.truth import SIZES_REMEDY, build_truth, faults_of
@@ -104,6 +104,7 @@ def _sized(
     # An overlap of areas is the same in any units, as long as both sides use them.
     in_fractions = (normalized and options.input_size is None) or not records
     if not in_fractions or GEOMETRIES[truth.iou_type].needs_pixels:
+        check_split(records, truth, options)  # The images of another split need no sizes.
         raise InputError(
             f"{truth.source} holds fractions of each image's size, and the size of {name} is "
             f"unknown, so they cannot be compared in pixels. {SIZES_REMEDY}."

@@ -36,7 +36,8 @@ def as_truth(source: Any, iou_type: str, options: Options, threads: int) -> Grou
     with files.recording():
         records = _formats.read(source, Request(True, iou_type, options, threads))
         truth = build_truth(records, iou_type, options, threads)
-    origin = Origin(source, options, stamp, consulted=records.consulted, files=files)
+    stated = records.other_splits, records.keypoint_values
+    origin = Origin(source, options, stamp, None, records.consulted, files, *stated)
     return replace(truth, origin=origin)
 
 
@@ -57,6 +58,7 @@ def as_predictions(source: Any, truth: GroundTruth, options: Options, threads: i
     with files.recording():
         if origin is None or origin.records is None:
             request = Request(False, truth.iou_type, options, threads, truth.images, truth.classes)
+            request = request._replace(keypoint_values=_keypoint_values(truth))
             origin = Origin(source, options, source_stamp(source), _formats.read(source, request))
         assert origin.records is not None
         records = with_chosen_labels(origin.records, truth.classes, options)
@@ -80,7 +82,11 @@ def _would_be_read_alike(
 
 def _listings(truth: GroundTruth) -> tuple[object, ...]:
     images, classes = truth.images, truth.classes
-    return images.ids, images.names, classes.ids, classes.names, classes.numbered
+    return *images[:2], *classes[:3], _keypoint_values(truth)
+
+
+def _keypoint_values(truth: GroundTruth) -> int:
+    return truth.origin.keypoint_values if truth.origin else 0
 
 
 def source_stamp(source: Any) -> object:

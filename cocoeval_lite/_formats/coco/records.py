@@ -118,7 +118,7 @@ def _check_are_upright(record: Any, source: str) -> None:
     keys = [key for key in GEOMETRIES["obb"].coco_keys if key in members]
     if keys and keys != ["bbox"] and "segmentation" not in keys:
         raise NeedsOptions(
-            f'{source} has oriented boxes, under "{keys[0]}", and no upright ones. '
+            f'{source} has oriented boxes, under "{keys[0]}", and no upright ones.',
             "Score them with --iou-type obb.",
             [{"iou_type": "obb"}],
         )
