@@ -88,6 +88,7 @@ def compare(
     class_agnostic: bool = False,
     images: PathLike | None = None,
     image_set: PathLike | None = None,
+    metadata: PathLike | Mapping[str, Any] | Any | None = None,
     join_by: str | None = None,
     only_predicted_images: bool = False,
     group_by: str | None = None,
@@ -132,6 +133,7 @@ def evaluate(
     class_agnostic: bool = False,
     images: PathLike | None = None,
     image_set: PathLike | None = None,
+    metadata: PathLike | Mapping[str, Any] | Any | None = None,
     join_by: str | None = None,
     only_predicted_images: bool = False,
     group_by: str | None = None,
@@ -155,6 +157,7 @@ def load_ground_truth(
     names: PathLike | Sequence[str] | Mapping[int, str] | None = None,
     images: PathLike | None = None,
     image_set: PathLike | None = None,
+    metadata: PathLike | Mapping[str, Any] | Any | None = None,
 ) -> GroundTruth:
     """Read, check and index labelled objects once, from a file, a folder or parsed COCO JSON.
 

@@ -54,6 +54,31 @@ def file_or(annotation: str, read: Callable[[Any], Any]) -> Kind[Any]:
     return Kind(f"PathLike | {annotation}", _as_given, None, "FILE", is_path=True, read=read)
 
 
+def table(read: Callable[[Any], Any]) -> Kind[Any]:
+    """A CSV file, or in Python a data frame or a dict of columns."""
+    return Kind("PathLike | Mapping[str, Any] | Any", _table, None, "FILE", is_path=True, read=read)
+
+
+def _table(name: str, given: Any) -> PathLike | dict[str, list[Any]]:
+    if isinstance(given, str | os.PathLike):
+        return given
+    names = getattr(given, "column_names", getattr(given, "columns", given))
+    try:
+        columns = {str(key): np.array(given[key], object, ndmin=1).tolist() for key in names}
+    except (TypeError, LookupError):
+        columns = {}
+    if len(columns) < 2 or len(set(map(len, columns.values()))) > 1:
+        raise InputError(
+            f"{name} must be a CSV file, a data frame, or columns of one length such as "
+            f"{{'id': [1, 2], 'weather': ['sun', 'fog']}}, not {quote(given)}."
+        )
+    # NaN and pandas' NA do not equal themselves, and options are compared.
+    return {
+        key: [None if str(cell) in ("nan", "<NA>", "NaT") else cell for cell in cells]
+        for key, cells in columns.items()
+    }
+
+
 def switch(name: str, given: Any) -> bool:
     """Not bool(given), which takes "false" for True."""
     if np.ndim(given) or given not in (False, True):

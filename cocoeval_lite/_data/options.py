@@ -168,6 +168,12 @@ class Options:
     image_set = Option(
         "Images", (TRUTH,), kinds.FILE, "List of the images to score, or a split's name."
     )
+    metadata = Option(
+        "Images",
+        (TRUTH,),
+        kinds.table(lambda given: _later("_loading.metadata").read_metadata(given)),
+        "Table of the images' fields, such as weather. Its first column is an id or a file name.",
+    )
     join_by = Option(
         "Images",
         (PREDICTIONS,),

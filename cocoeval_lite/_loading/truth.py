@@ -65,10 +65,15 @@ def build_truth(
         unsized=records if unsized else None,
         image_sets=records.image_sets,
     )
+    whole = truth
     if chosen := options.image_set:
         if records.image_set is None:
             truth = restricted(truth, Path(chosen))
         truth = replace(truth, image_set=str(chosen))
+    if options.metadata is not None:
+        from cocoeval_lite._loading.metadata import with_metadata
+
+        truth = with_metadata(truth, whole, options.metadata)
     return truth
 
 
