@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from cocoeval_lite._api import announce, score
 from cocoeval_lite._base.errors import InputError, quote
 from cocoeval_lite._base.threads import thread_count
+from cocoeval_lite._data.columns import Predictions
 from cocoeval_lite._data.option_kinds import PathLike, check_choice
 from cocoeval_lite._data.options import LOOP, RULES, Options
 from cocoeval_lite._data.signatures import takes_options
@@ -65,14 +66,13 @@ class Evaluator:
         self._shards = 1  # How many evaluators have had a share in them.
         self._calls = 0
 
-    def update(
-        self, predictions: Sequence[Mapping[str, Any]], targets: Sequence[Mapping[str, Any]]
-    ) -> None:
+    def update(self, predictions: Sequence[Any], targets: Sequence[Any]) -> None:
         """Add some images, with a dict of lists, arrays or tensors for each on either side.
 
         Predictions have "boxes", "scores" and "labels". Targets have "boxes" and "labels", and may
         add "image_id", and the members of a COCO annotation, such as "iscrowd" and "area". Other
-        shapes go under "masks", "polygons", "obb" or "keypoints". All is copied. Bad input raises
+        shapes go under "masks", "polygons", "obb" or "keypoints". Ultralytics' `Results` and
+        supervision's `Detections` can stand for the dicts. All is copied. Bad input raises
         `InputError`, and adds nothing.
         """
         self._calls += 1
@@ -114,14 +114,20 @@ class Evaluator:
 
     def compute(self) -> Result:
         """Score the images so far. More may be added afterwards."""
+        result = self._score()
+        announce(result.warnings)
+        return result
+
+    def _score(self) -> Result:
         if not self._updates:
             raise InputError("The evaluator has no images to score. Call update() first.")
         with Wording() as wording:
-            predictions = assemble(self._updates, self._settings, self._shards)
-            result = score(predictions, self._settings.protocol, thread_count(self._threads))
+            result = score(self._assemble(), self._settings.protocol, thread_count(self._threads))
         result.warnings = wording.warnings(result.warnings)
-        announce(result.warnings)
         return result
+
+    def _assemble(self) -> Predictions:
+        return assemble(self._updates, self._settings, self._shards)
 
     def __copy__(self) -> Self:
         twin = object.__new__(type(self))

@@ -30,8 +30,10 @@ class Extras(NamedTuple):
 def copy_extras(samples: Samples, faults: Faults) -> Extras:
     items: list[dict[str, Any]] = [{} for _ in samples.items]
     for name in sorted(set().union(*samples.items) - _TAKEN, key=str):
-        for copies, item in zip(items, samples.items, strict=True):
-            value = item.get(name)
+        values = [item.get(name) for item in samples.items]
+        if all(getattr(value, "ndim", 0) < 2 for value in values):  # An image stays where it is.
+            values = samples.on_host(name)
+        for copies, value in zip(items, values, strict=True):
             if getattr(value, "ndim", 2) < 2:
                 with contextlib.suppress(AttributeError, RuntimeError):
                     copies[name] = value.tolist()  # type: ignore[union-attr]

@@ -8,28 +8,34 @@ import numpy as np
 
 from cocoeval_lite._base.arrays import Array, Floats2D, Ragged
 from cocoeval_lite._base.errors import InputError
+from cocoeval_lite._evaluator.masks import encode_stacks
 from cocoeval_lite._evaluator.samples import Samples
-from cocoeval_lite._formats.coco.shapes import bitmaps_to_outlines, outlines_of
+from cocoeval_lite._formats.coco.shapes import outlines_of
 from cocoeval_lite._geometry import GEOMETRIES
 from cocoeval_lite._geometry.outlines import Outlines
 from cocoeval_lite._geometry.rings import is_raster
 
-MASK_THRESHOLD = 0.5
-
 
 def read_outlines(samples: Samples, iou_type: str, keypoints: int, sizes: Floats2D) -> Outlines:
     """Note in `sizes` each image's width and height, where they are unknown and masks show them."""
-    pieces = [Outlines.absent(0)]
-    for image, count in enumerate(samples.counts):
-        item, keys = samples.items[image], GEOMETRIES[iou_type].loop_keys
-        key = next((key for key in keys if item.get(key) is not None), keys[0])
+    known = GEOMETRIES[iou_type].loop_keys
+    keys = [next((k for k in known if item.get(k) is not None), known[0]) for item in samples.items]
+    stacks = {
+        image: item["masks"]
+        for image, item in enumerate(samples.items)
+        if keys[image] == "masks" and hasattr(item.get("masks"), "shape")
+    }
+    encoded, pieces = encode_stacks(stacks, samples.place), [Outlines.absent(0)]
+    for image, (item, key, count) in enumerate(
+        zip(samples.items, keys, samples.counts, strict=True)
+    ):
         if not count and item.get(key) is None:
             continue
         value = samples.value(image, key)
         if key == "keypoints":
             piece = _skeletons(samples, image, keypoints)
-        elif key == "masks" and hasattr(value, "shape"):
-            piece = _bitmaps(samples, image, value)
+        elif image in encoded:
+            piece = encoded[image]
         else:
             piece = _listed(samples, image, key, value)
         if len(piece.kinds) != count:
@@ -52,16 +58,6 @@ def _skeletons(samples: Samples, image: int, keypoints: int) -> Outlines:
         error = samples.misshapen(image, "keypoints", list(points.shape), [count, keypoints, 3])
         raise InputError(f"{error} For another skeleton, give the evaluator its sigmas.")
     return _rows(points if points.size else np.empty(0)).as_keypoints()
-
-
-def _bitmaps(samples: Samples, image: int, masks: Any) -> Outlines:
-    try:
-        if "float" in str(masks.dtype) and (masks != masks).any():
-            raise InputError("A mask holds NaN. Check whether training diverged.")
-        # Where the masks are, which spares copying soft ones from a device.
-        return bitmaps_to_outlines(masks if "bool" in str(masks.dtype) else masks > MASK_THRESHOLD)
-    except (InputError, TypeError) as error:
-        raise InputError(f"{samples.place(image)}: {error}") from None
 
 
 def _listed(samples: Samples, image: int, key: str, value: Any) -> Outlines:

@@ -9,24 +9,59 @@ import numpy as np
 
 from cocoeval_lite._base.arrays import Array, Floats, as_numpy, offsets_of
 from cocoeval_lite._base.errors import InputError, counted, quote
+from cocoeval_lite._evaluator.tensors import Fetched, is_tensor, tensors_among
 
 
 class Samples:
     """Each image has as many rows as labels."""
 
-    def __init__(self, side: str, items: Any, update: int) -> None:
-        self._side, self._update = side, update
+    def __init__(self, side: str, items: Any, update: int, box_format: str) -> None:
+        self._side, self._update, self.box_format = side, update, box_format
         if not isinstance(items, Sequence) or not all(isinstance(item, Mapping) for item in items):
             raise InputError(
                 f"Update {update}: {side} must be a list with a dict for each image, not "
                 f"{quote(items)}."
             )
         self.items: Sequence[Mapping[str, Any]] = items
-        labels = [self.array(at, "labels").reshape(-1) for at in range(len(items))]
-        self.counts = [len(part) for part in labels]
+        self._fetched: dict[str, Fetched | None] = {}
+        self._on_host: dict[str, list[Any]] = {}
+        self.counts, self.labels = self._labels()
         self.offsets = offsets_of(self.counts)
         self.image = np.repeat(np.arange(len(items), dtype=np.int32), self.counts)
-        self.labels = np.concatenate([np.empty(0, np.int64), *filter(len, labels)])
+
+    def _labels(self) -> tuple[list[int], Array]:
+        if (fetched := self._fetch("labels")) and len(fetched.shapes) == len(self.items):
+            counts = [shape.numel() for shape in fetched.shapes]
+            return counts, np.concatenate([np.empty(0, np.int64), fetched.values])
+        parts = [self.array(at, "labels").reshape(-1) for at in range(len(self.items))]
+        return list(map(len, parts)), np.concatenate([np.empty(0, np.int64), *filter(len, parts)])
+
+    def _fetch(self, key: str) -> Fetched | None:
+        """The tensors among a key's values."""
+        if key not in self._fetched:
+            tensors = tensors_among([item.get(key) for item in self.items])
+            try:
+                self._fetched[key] = Fetched(tensors) if tensors else None
+            except (TypeError, RuntimeError):  # `array` names the one at fault.
+                self._fetched[key] = None
+        return self._fetched[key]
+
+    def on_host(self, key: str) -> list[Any]:
+        """Each image's value or None, with arrays for tensors."""
+        if key not in self._on_host:
+            values = [item.get(key) for item in self.items]
+            if fetched := self._fetch(key):
+                parts = iter(fetched.parts)
+                values = [next(parts) if is_tensor(value) else value for value in values]
+            self._on_host[key] = values
+        return self._on_host[key]
+
+    def singles(self, key: str) -> list[Any]:
+        """As `on_host`, but quicker where every image has a tensor of one number."""
+        fetched = self._fetch(key)
+        if fetched and [shape.numel() for shape in fetched.shapes] == [1] * len(self.items):
+            return list(fetched.values.tolist())
+        return self.on_host(key)
 
     def place(self, image: int) -> str:
         return f"Update {self._update}, {self._side}[{image}]"
@@ -51,7 +86,7 @@ class Samples:
         """It may share memory with what was given."""
         value = self.value(image, key)
         try:
-            array = value if type(value) is np.ndarray else as_numpy(value)
+            array = value if type(value) is np.ndarray else as_numpy(self.on_host(key)[image])
             if array.dtype.kind in "buif":
                 return array
         except (TypeError, ValueError, RuntimeError):
@@ -65,6 +100,8 @@ class Samples:
         row = (width,) if width else ()
         if optional and not self.has(key):
             return np.full((self.offsets[-1], *row), np.nan)
+        if (fetched := self._fetch(key)) and fetched.shapes == [(n, *row) for n in self.counts]:
+            return fetched.values.astype(np.float64).reshape(-1, *row)
         parts = [np.empty((0, *row))]
         for image, count in enumerate(self.counts):
             if optional and self.items[image].get(key) is None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import uuid
-from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +13,7 @@ from cocoeval_lite._base.faults import Faults
 from cocoeval_lite._data.columns import Predictions
 from cocoeval_lite._data.ids import Id
 from cocoeval_lite._data.records import ClassList, ImageList
+from cocoeval_lite._evaluator.detections import as_dicts
 from cocoeval_lite._evaluator.extras import Extras, copy_extras
 from cocoeval_lite._evaluator.samples import Samples
 from cocoeval_lite._evaluator.settings import Settings
@@ -40,8 +40,9 @@ class Update(NamedTuple):
 
 def read_update(predictions: Any, targets: Any, settings: Settings, number: int) -> Update | None:
     """None if there are no images."""
-    predicted = Samples("predictions", predictions, number)
-    labelled = Samples("targets", targets, number)
+    predicted = _samples("predictions", predictions, settings, number)
+    labelled = _samples("targets", targets, settings, number)
+    predictions, targets = predicted.items, labelled.items
     if len(predictions) != len(targets):
         raise InputError(
             f"Update {number} has predictions for {counted(len(predictions), 'image')} and targets "
@@ -49,7 +50,7 @@ def read_update(predictions: Any, targets: Any, settings: Settings, number: int)
         )
     if not targets:
         return None
-    image_ids, iou_type = _image_ids(labelled, predicted), settings.protocol.iou_type
+    image_ids, iou_type = read_image_ids(labelled, predicted), settings.protocol.iou_type
     scores = {"score": predicted.column("scores")}
     keys = [
         key for key in OBJECT_NUMBERS if key != "num_keypoints" or GEOMETRIES[iou_type].is_points
@@ -80,6 +81,12 @@ def read_update(predictions: Any, targets: Any, settings: Settings, number: int)
     )
 
 
+def _samples(side: str, given: Any, settings: Settings, number: int) -> Samples:
+    if dicts := as_dicts(given, settings.protocol.iou_type):
+        return Samples(side, dicts, number, "xyxy")
+    return Samples(side, given, number, settings.box_format)
+
+
 def _raw_shapes(samples: Samples, is_truth: bool, settings: Settings, sizes: Floats2D) -> RawShapes:
     rules, boxes, outlines = settings.protocol, None, None
     geometry = GEOMETRIES[rules.iou_type]
@@ -90,7 +97,7 @@ def _raw_shapes(samples: Samples, is_truth: bool, settings: Settings, sizes: Flo
     # Beside any other shape, a box would only change a prediction's area.
     if geometry.is_box or (is_truth and geometry.is_points):
         values = samples.column("boxes", 4, optional=not geometry.is_box)
-        boxes = Boxes.from_format(values, settings.box_format)
+        boxes = Boxes.from_format(values, samples.box_format)
     faults = Faults(len(samples.labels), samples.locate, settings.drop_invalid)
     return RawShapes(boxes, outlines, samples.image, sizes, faults, is_truth, 1)
 
@@ -104,18 +111,19 @@ def _labels(samples: Samples, faults: Faults) -> Ints:
     return np.where(whole, label, 0).astype(np.int64)
 
 
-def _image_ids(labelled: Samples, predicted: Samples) -> list[Id]:
+def read_image_ids(labelled: Samples, predicted: Samples) -> list[Id]:
     """The targets' ids. The lists are paired by place, so a prediction's own id must agree."""
     if not labelled.has("image_id"):
         return []
     ids: list[Id] = []
-    for image, target in enumerate(labelled.items):
-        if (id_ := _id_of(target)) is None:
+    claims = predicted.singles("image_id")
+    for image, given in enumerate(labelled.singles("image_id")):
+        if (id_ := _id_of(given)) is None:
             raise InputError(
-                f'{labelled.place(image)}: "image_id" is {quote(target.get("image_id"))}. Give '
+                f'{labelled.place(image)}: "image_id" is {quote(given)}. Give '
                 "every image one whole number or one text, or give none an id."
             )
-        claimed = _id_of(predicted.items[image])
+        claimed = _id_of(claims[image])
         if claimed is not None and str(claimed) != str(id_):
             raise InputError(
                 f'{predicted.place(image)} has the "image_id" {quote(claimed)}, but its target has '
@@ -125,8 +133,7 @@ def _image_ids(labelled: Samples, predicted: Samples) -> list[Id]:
     return ids
 
 
-def _id_of(item: Mapping[str, Any]) -> Id | None:
-    given = item.get("image_id")
+def _id_of(given: Any) -> Id | None:
     return as_id(as_numpy(given) if isinstance(given, list | tuple) else given)
 
 

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from cocoeval_lite import InputError
-from cocoeval_lite._formats.coco.shapes import bitmaps_to_outlines, outlines_of
+from cocoeval_lite._evaluator.masks import encode_stacks
+from cocoeval_lite._formats.coco.shapes import outlines_of
 from cocoeval_lite._geometry.kinds import segm as masks
 from cocoeval_lite._geometry.outlines import ABSENT, NESTED, RUNS, Outlines
 from cocoeval_lite._scanner import records
@@ -139,7 +140,7 @@ def test_bitmaps_encode_as_in_the_reference():
     for size in [(1, 1), (1, 9), (9, 1), (7, 2), (30, 41)]:
         bitmaps = np.array([random_bitmap(rng, size) for _ in range(20)])
         for given in (bitmaps, np.asfortranarray(bitmaps, np.uint8), bitmaps[:, None] * 1.0):
-            outlines = bitmaps_to_outlines(given)
+            outlines = encode_stacks({0: given}, str)[0]
             shapes = masks.build(raw_shapes([None] * 20, size)._replace(outlines=outlines)).shapes
             found = [shapes.coco_members(row)["segmentation"] for row in range(20)]
             assert found == [encoded(bitmap) for bitmap in bitmaps]
@@ -152,10 +153,8 @@ def test_a_bitmap_is_never_taken_for_coordinates():
 
 def test_soft_and_misshapen_bitmaps_are_refused():
     soft = np.full((1, 4, 5), 0.3)
-    with pytest.raises(InputError, match="threshold"):
-        bitmaps_to_outlines(soft)
     with pytest.raises(InputError, match=r"\[N, H, W\]"):
-        bitmaps_to_outlines(soft[0])
+        encode_stacks({0: soft[0]}, str)
     assert "threshold" in outlines_of(list(soft), masks=True)[1][0].remedy
 
 

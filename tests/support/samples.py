@@ -27,6 +27,19 @@ def make_samples(images=20, seed=0, ids=True):
     return predictions, targets
 
 
+def with_masks(samples, dtype=bool):
+    """Each row gains the ellipse inside its box."""
+    y, x = np.mgrid[:104, :110] + 0.5
+    for item in (*samples[0], *samples[1]):
+        left, top, right, bottom = item["boxes"].T[:, :, None, None]
+        across, down = (
+            (2 * x - left - right) / (right - left),
+            (2 * y - top - bottom) / (bottom - top),
+        )
+        item["masks"] = (across**2 + down**2 < 1).astype(dtype)
+    return samples
+
+
 def as_coco(predictions, targets, shape=None):
     """`shape` gives the members that hold one row's shape. Rows go in order of image id."""
     ids = [target.get("image_id", place) for place, target in enumerate(targets)]

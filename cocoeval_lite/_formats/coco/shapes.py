@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cocoeval_lite._base.arrays import Array, Flags, Ints, Ragged, as_numpy, offsets_of
-from cocoeval_lite._base.errors import InputError, quote
+from cocoeval_lite._base.errors import quote
 from cocoeval_lite._data.records import Unreadable
 from cocoeval_lite._geometry.outlines import ABSENT, COMPRESSED, FLAT, NESTED, RUNS, Outlines
 
@@ -57,24 +57,6 @@ def outlines_of(values: Sequence[Any], *, masks: bool = False) -> tuple[Outlines
         np.array([shape.size for shape in shapes], np.int64).reshape(-1, 2),
     )
     return outlines, unreadable
-
-
-def bitmaps_to_outlines(masks: Any) -> Outlines:
-    """From binary masks of shape [N, H, W], or [N, 1, H, W]."""
-    bitmaps = as_numpy(masks)
-    if bitmaps.shape[:1] == (0,):
-        return Outlines.absent(0)
-    if bitmaps.ndim == 4 and bitmaps.shape[1] == 1:
-        bitmaps = bitmaps[:, 0]
-    if bitmaps.ndim != 3 or bitmaps.dtype.kind not in "buif" or bitmaps.size == 0:
-        raise InputError(f"Masks must be numbers of shape [N, H, W], not {list(bitmaps.shape)}.")
-    try:
-        runs = Ragged.of_rows([_runs(_binary(bitmap)) for bitmap in bitmaps], np.float64)
-    except _Malformed as error:
-        raise InputError("Among the masks, {}. {}.".format(*error.args)) from None
-    count = len(bitmaps)
-    sizes = np.tile(np.array(bitmaps.shape[1:], np.int64), (count, 1))
-    return Outlines.flat(runs)._replace(kinds=np.full(count, RUNS, np.uint8), sizes=sizes)
 
 
 def _shape_of(value: Any, masks: bool) -> _Shape:
