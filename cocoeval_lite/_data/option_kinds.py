@@ -148,6 +148,13 @@ def _sigmas(_: str, given: Any) -> tuple[float, ...]:
     return values
 
 
+def _ratio(name: str, given: Any) -> float:
+    ratio, *more = _numbers(name, given)
+    if more or not 0 <= ratio < 1:
+        raise InputError(f"{name} is a fraction below 1, such as 0.02, not {quote(given)}.")
+    return ratio
+
+
 def _ranges(name: str, given: Any) -> dict[str, tuple[float, float]]:
     example = "such as {'tiny': (0, 256)}"
     if not isinstance(given, Mapping):
@@ -205,4 +212,5 @@ THRESHOLDS = Kind("float | Sequence[float]", thresholds, None, "0.5,0.75", _numb
 LIMITS = Kind("int | Sequence[int]", _limits, None, "1,10,300", _numbers_in)
 SIGMAS = Kind("Sequence[float]", _sigmas, None, "0.026,...", _numbers_in)
 CLASSES = Kind("str | Sequence[str | int]", _classes, None, "a,b", lambda text: text.split(","))
+RATIO = Kind("float", _ratio, None, "0.02", float)
 RANGES = Kind("Mapping[str, tuple[float, float]]", _ranges, None, "tiny=0:256,...", _ranges_in)

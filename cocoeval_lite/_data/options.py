@@ -80,6 +80,12 @@ class Options:
         "Size bands in square pixels, in place of small, medium and large.",
     )
     sigmas = Option("Protocol", (RULES,), kinds.SIGMAS, "OKS spread of each keypoint.")
+    dilation = Option(
+        "Protocol",
+        (RULES,),
+        kinds.RATIO,
+        "Width of the boundary, as a share of the image's diagonal. Default: 0.02.",
+    )
     count_difficult = Option(
         "Protocol", (RULES,), SWITCH, "Score difficult objects like any other."
     )

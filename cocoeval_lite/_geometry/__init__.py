@@ -26,6 +26,9 @@ class Geometry(NamedTuple):
     needs_image_sizes: bool = False  # Whether shapes are drawn on the image's grid.
     # Points have no area. Their overlap takes sigmas, and an object's box is read beside them.
     is_points: bool = False
+    has_bands: bool = False  # Whether the overlap takes a dilation.
+    # Whether `ignore` and `iscrowd` both count, where COCO and LVIS each heed only one.
+    heeds_both_flags: bool = False
 
     @property
     def is_box(self) -> bool:
@@ -52,6 +55,16 @@ GEOMETRIES = {
         ("masks", "polygons"),
         needs_pixels=True,
         needs_image_sizes=True,
+    ),
+    "boundary": Geometry(
+        ".kinds.boundary",
+        ("segmentation",),
+        ("masks", "polygons"),
+        "Boundary IoU",
+        needs_pixels=True,
+        needs_image_sizes=True,
+        has_bands=True,
+        heeds_both_flags=True,
     ),
     "polygon": Geometry(".kinds.polygon", ("segmentation",), ("polygons", "masks")),
     "obb": Geometry(

@@ -27,6 +27,7 @@ class OverlapRule(NamedTuple):
     # A reference's own arithmetic for the overlaps of predicted and labelled boxes, quadrilaterals
     # or skeletons. For boxes it may stray only a little from the usual one, which finds the pairs.
     formula: Callable[[Any, Any, Pairs], Floats] | None = None
+    dilation: float = 0.02  # The width of a mask's band, as a share of the image's diagonal.
 
 
 class Pairs(NamedTuple):

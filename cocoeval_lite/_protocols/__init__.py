@@ -43,7 +43,7 @@ def make_protocol(options: Options) -> Protocol:
         rules,
         iou_thresholds=options.iou or rules.iou_thresholds,
         max_dets=options.max_dets or rules.max_dets,
-        overlap=_overlap(rules, options.sigmas),
+        overlap=_overlap(rules, options.sigmas, options.dilation),
         count_difficult=options.count_difficult or rules.count_difficult,
         group_by=options.group_by,
     )
@@ -67,12 +67,18 @@ def make_protocol(options: Options) -> Protocol:
     return rules
 
 
-def _overlap(rules: Protocol, sigmas: tuple[float, ...] | None) -> OverlapRule:
+def _overlap(
+    rules: Protocol, sigmas: tuple[float, ...] | None, dilation: float | None
+) -> OverlapRule:
     """The protocol's rule, as far as it applies to the geometry."""
     geometry = GEOMETRIES[rules.iou_type]
+    if dilation is not None and not geometry.has_bands:
+        raise InputError("A dilation is for boundaries. Add --iou-type boundary, or leave it out.")
     if geometry.is_points:
         sigmas = sigmas or rules.overlap.sigmas or PERSON_SIGMAS
         return rules.overlap._replace(inclusive_pixels=False, sigmas=sigmas)
     if sigmas is not None:
         raise InputError("Sigmas are for keypoints. Add --iou-type keypoints, or leave them out.")
+    if dilation is not None:
+        return OverlapRule(dilation=dilation)
     return rules.overlap if geometry.is_box else rules.overlap._replace(inclusive_pixels=False)

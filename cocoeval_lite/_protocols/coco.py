@@ -50,8 +50,10 @@ def coco(options: Options) -> Protocol:
 
 def select(predictions: Predictions, protocol: Protocol) -> Selection:
     truth, crowd = predictions.truth, predictions.truth.crowd
+    heeds_ignore = GEOMETRIES[protocol.iou_type].heeds_both_flags
+    ignored = crowd | truth.marked_ignore if heeds_ignore else crowd
     return Selection(
-        predictions, predictions.label, truth.label, ignored=crowd, crowd=crowd, reusable=crowd
+        predictions, predictions.label, truth.label, ignored=ignored, crowd=crowd, reusable=crowd
     )
 
 

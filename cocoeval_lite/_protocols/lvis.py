@@ -14,6 +14,7 @@ from cocoeval_lite._data.options import Options
 from cocoeval_lite._engine.metrics import MEAN_PRECISION, Metric
 from cocoeval_lite._engine.protocol import Protocol, Selection
 from cocoeval_lite._engine.ranking import group_rows, sort_by_score
+from cocoeval_lite._geometry import GEOMETRIES
 from cocoeval_lite._native import kernel
 from cocoeval_lite._protocols.coco import coco, precision_metrics, recall_metrics
 
@@ -80,14 +81,14 @@ def select(predictions: Predictions, protocol: Protocol) -> Selection:
     objects, object_offsets = group_rows(truth.image, len(truth.images.ids))
     absent = _labels(truth, truth.federation.absent)
     checked = among(Ragged(object_label[objects], object_offsets)) | among(absent)
-    no_object = np.zeros(len(truth), bool)
+    crowd = truth.crowd & GEOMETRIES[protocol.iou_type].heeds_both_flags
     return Selection(
         predictions,
         label=np.where(checked & (predictions.area > 0), predictions.label, np.int32(UNKNOWN)),
         object_label=object_label,
-        ignored=truth.marked_ignore,
-        crowd=no_object,
-        reusable=no_object,
+        ignored=truth.marked_ignore | crowd,
+        crowd=crowd,
+        reusable=crowd,
         can_be_false=~among(_labels(truth, truth.federation.partly_labelled)),
         rank=rank,
         cut=int(np.maximum(counts - limit, 0).sum()),

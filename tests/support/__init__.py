@@ -7,6 +7,7 @@ checkpoints   one data set in every geometry, and predictions of any quality for
 files         one scene, saved in each format
 samples       the batches of a validation loop
 shapes        shapes built from Python values
+bands         the band along a mask's edge, made pixel by pixel
 kernels       a kernel that compiles in a moment
 interpreter   kernels run as Python
 commands      every option of every command

@@ -9,7 +9,7 @@ SIDE = 200
 
 def shape_of(box, iou_type):
     x, y, w, h = box
-    if iou_type in ("segm", "polygon", "obb"):
+    if iou_type in ("segm", "boundary", "polygon", "obb"):
         return {"segmentation": [[x, y, x + w, y + h / 8, x + w, y + h, x, y + h]]}
     if iou_type == "keypoints":
         steps = np.linspace(0, 1, 17).tolist()

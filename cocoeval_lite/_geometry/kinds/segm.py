@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -16,6 +16,9 @@ from cocoeval_lite._geometry.outlines import gather_texts
 from cocoeval_lite._geometry.rings import Rings, checked_rings, result_areas, with_rectangles
 from cocoeval_lite._geometry.rle import intersect_masks
 from cocoeval_lite._geometry.shapes import BuiltShapes, Pairs, RawShapes
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
 
 OTHER_SIZE = -1.0  # The overlap that pycocotools gives masks of unlike sizes.
 
@@ -37,7 +40,7 @@ class Masks:
         return Masks(rle, spans, sizes, pixels, Boxes(corners, corners=True), wrong_size)
 
     @classmethod
-    def concatenate(cls, pieces: Sequence[Masks]) -> Masks:
+    def concatenate(cls, pieces: Sequence[Self]) -> Self:
         starts = offsets_of([len(piece.rle) for piece in pieces])
         return cls(
             np.concatenate([piece.rle for piece in pieces]),
@@ -51,9 +54,9 @@ class Masks:
     def areas(self) -> Floats:
         return self.pixels
 
-    def take(self, rows: Array) -> Masks:
+    def take(self, rows: Array) -> Self:
         rle, offsets = gather_texts(self.rle, *self.spans[rows].T)
-        return Masks(
+        return type(self)(
             rle,
             np.column_stack([offsets[:-1], offsets[1:]]),
             self.sizes[rows],
@@ -63,6 +66,10 @@ class Masks:
         )
 
     def overlaps(self, objects: Masks, pairs: Pairs) -> Floats:
+        return self.compare(objects, pairs)[0]
+
+    def compare(self, objects: Masks, pairs: Pairs) -> tuple[Floats, Floats]:
+        """Each pair's overlap, and the pixels that it shares."""
         rows, object_rows = pairs.predictions, pairs.objects
         predicted, labelled = self.pixels[rows], objects.pixels[object_rows]
         alike = self._sizes_agree(objects, pairs)
@@ -88,7 +95,7 @@ class Masks:
         overlaps = overlap_ratio(shared, predicted, labelled, pairs)
         if not alike.all():
             overlaps[~alike & (self.bounds.shared_areas(objects.bounds, pairs) > 0)] = OTHER_SIZE
-        return overlaps
+        return overlaps, shared
 
     def _sizes_agree(self, objects: Masks, pairs: Pairs) -> Flags:
         predicted = self.sizes.take(pairs.predictions, 0)
