@@ -7,6 +7,7 @@ tests/test_reference.py fails until then.
 import inspect
 import re
 import textwrap
+from collections import ChainMap
 from itertools import groupby
 from pathlib import Path
 
@@ -19,7 +20,7 @@ ROOT = Path(__file__).resolve().parent.parent
 NOTICE = "Written by tools/reference.py. Edit the source, and run that."
 WIDTH = 100
 OPAQUE = (cl.GroundTruth, cl.Predictions)  # Only what their docstrings name is public.
-MADE_BY_USERS = (cl.Evaluator,)
+MADE_BY_USERS = (cl.Evaluator, cl.PanopticEvaluator, cl.SemanticEvaluator)
 
 
 def generated():
@@ -85,7 +86,8 @@ def members(kind):
     untyped = dict.fromkeys(re.findall(r"self\.([a-z]\w*)", assigned))
     lines += [f"- `{name}`" for name in untyped if name not in types]
     methods = []
-    for name, member in vars(kind).items():
+    ours = [base for base in kind.__mro__ if base.__module__.startswith(cl.__name__)]
+    for name, member in ChainMap(*map(vars, ours)).items():
         getter = getattr(member, "fget", None) or getattr(member, "func", None)
         if name.startswith("_"):
             continue

@@ -16,7 +16,17 @@ from cocoeval_lite._data.options import OPTIONS
 _QUOTED = r"""(?<!\w)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|`[^`]*`)"""
 _WORD_END = r"(?=[.,;:)]*(?:\s|$))"
 _FLAG = rf"(?<![^\s(])--(?P<name>[a-z][a-z-]*){_WORD_END}(?: (?P<next>(?!--)\S+?){_WORD_END})?"
-_NOT_IN_TABLE = ("metric", "resamples", "seed", "threads")  # Keywords all the same.
+# Keywords all the same.
+_NOT_IN_TABLE = (
+    "metric",
+    "resamples",
+    "seed",
+    "threads",
+    "boundary",
+    "gt_folder",
+    "pred_folder",
+    "ignore",
+)
 
 
 class Wording:

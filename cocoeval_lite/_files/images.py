@@ -64,7 +64,7 @@ def _size(path: Path) -> tuple[int, int]:
     note_input(path)
     try:
         with path.open("rb") as file:
-            image = _header(file)
+            image = open_header(file)
             width, height = image.size
             return (height, width) if _is_turned(image) else (width, height)
     except UNREADABLE as error:
@@ -72,7 +72,7 @@ def _size(path: Path) -> tuple[int, int]:
         raise InputError(f"Cannot read the size of {path}: {cause}. Replace the file.") from None
 
 
-def _header(file: IO[bytes]) -> Any:
+def open_header(file: IO[bytes]) -> Any:
     """Like `Image.open`, without the limit on pixels that aerial scenes exceed."""
     from PIL import Image
 

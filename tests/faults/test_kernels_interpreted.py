@@ -18,6 +18,7 @@ from cocoeval_lite._scanner import lines
 from support import save
 from support.checkpoints import make_predictions, make_truth
 from support.interpreter import interpreted
+from support.label_maps import STUFF, THINGS, random_images
 from support.shapes import encoded
 
 IMAGES = 3
@@ -49,6 +50,11 @@ def other_shapes(folder):
     truth, _ = scene("obb")
     turned = [row | {"bbox": [*row["bbox"], 0.3]} for row in scene()[1]]
     cl.evaluate(truth, turned, iou_type="obb", threads=1)
+
+
+def panoptic_maps(folder):
+    evaluator = cl.PanopticEvaluator(THINGS, STUFF, boundary=True)
+    evaluator.update(*random_images(0, 1))
 
 
 def analyses(folder):
@@ -88,7 +94,14 @@ def test_every_kernel_does_the_same_when_interpreted(tmp_path, monkeypatch):
         return int(result or 0)
 
     monkeypatch.setattr(Kernel, "__call__", run_both_ways)
-    for run_scenes in (every_geometry, every_protocol, other_shapes, analyses, scanners):
+    for run_scenes in (
+        every_geometry,
+        every_protocol,
+        other_shapes,
+        panoptic_maps,
+        analyses,
+        scanners,
+    ):
         run_scenes(tmp_path)
     twins = [function for function in vars(bits).values() if hasattr(function, "inline")]
     assert {function.__name__ for function in (*every_kernel(), *twins)} - called == set()

@@ -8,6 +8,7 @@ files         one scene, saved in each format
 samples       the batches of a validation loop
 shapes        shapes built from Python values
 bands         the band along a mask's edge, made pixel by pixel
+label_maps    random panoptic images, and their files
 kernels       a kernel that compiles in a moment
 interpreter   kernels run as Python
 commands      every option of every command

@@ -88,6 +88,11 @@ def _read_parsed(document: Any, source: str, request: Request) -> Records:
         raise InputError(
             f"{source} holds {quote(rows)} where a list of records is due. {what_is_read(request)}"
         )
+    if isinstance(first := next(iter(rows), None), Mapping) and "segments_info" in first:
+        raise InputError(
+            f"{source} is a panoptic file. Its segments have no scores, so there is no AP, curve "
+            "or threshold. Score it with `cocoeval-lite panoptic`, or evaluate_panoptic()."
+        )
     columns = columns_of_dicts(rows, _fields(request))
     if _lacks_boxes(columns, request):
         _check_are_upright(rows[0], source)

@@ -1,0 +1,1 @@
+"""Panoptic quality and semantic mIoU. They compare maps of labels, and have no scores to rank."""
