@@ -16,6 +16,12 @@ from pathlib import Path
 from harness import print_table
 
 ROWS = {  # Each is "module:name" within benchmarks/kits.
+    "boundary": "boundary:BOUNDARY",
+    "panoptic-arrays": "label_maps:PANOPTIC_ARRAYS",
+    "panoptic-pngs": "label_maps:PANOPTIC_PNGS",
+    "boundary-pq-arrays": "label_maps:BOUNDARY_PQ_ARRAYS",
+    "semantic-arrays": "label_maps:SEMANTIC_ARRAYS",
+    "semantic-pngs": "label_maps:SEMANTIC_PNGS",
 }
 
 

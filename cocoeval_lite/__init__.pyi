@@ -19,6 +19,11 @@ from cocoeval_lite._data.columns import Predictions as Predictions
 from cocoeval_lite._data.option_kinds import PathLike
 from cocoeval_lite._evaluator import Evaluator as _Evaluator
 from cocoeval_lite._result import Result as Result
+from cocoeval_lite._segmentation.api import evaluate_panoptic as evaluate_panoptic
+from cocoeval_lite._segmentation.api import evaluate_semantic as evaluate_semantic
+from cocoeval_lite._segmentation.loop import PanopticEvaluator as PanopticEvaluator
+from cocoeval_lite._segmentation.loop import SemanticEvaluator as SemanticEvaluator
+from cocoeval_lite._segmentation.result import SegmentationResult as SegmentationResult
 from cocoeval_lite._verification import Verification as Verification
 from cocoeval_lite._views.diagnosis import Diagnosis as Diagnosis
 

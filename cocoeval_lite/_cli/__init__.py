@@ -32,6 +32,8 @@ COMMANDS = {
     "thresholds": "thresholds",
     "report": "report",
     "batch": "batch",
+    "panoptic": "panoptic",
+    "semantic": "semantic",
     "check": "check",
     "convert": "convert",
     "run": "run_script",

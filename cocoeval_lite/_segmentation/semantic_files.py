@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from cocoeval_lite._base.errors import InputError, counted, some
-from cocoeval_lite._files.folders import Folder, add_image
+from cocoeval_lite._files.folders import Folder
 from cocoeval_lite._segmentation.maps import SUFFIXES, each_image, read_classes
 from cocoeval_lite._segmentation.result import SegmentationResult
 from cocoeval_lite._segmentation.semantic import SemanticRules
@@ -58,5 +58,6 @@ def _by_name(files: list[Path], top: Path | None) -> dict[str, Path]:
     found: dict[str, Path] = {}
     for path in files:
         folders = path.relative_to(top).parts[:-1] if top else ()
-        add_image(found, "/".join([*folders, path.stem]), path)
+        if (first := found.setdefault("/".join([*folders, path.stem]), path)) != path:
+            raise InputError(f"{first} and {path} stand for the same image. Keep only one.")
     return found
