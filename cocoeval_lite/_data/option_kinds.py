@@ -212,5 +212,5 @@ THRESHOLDS = Kind("float | Sequence[float]", thresholds, None, "0.5,0.75", _numb
 LIMITS = Kind("int | Sequence[int]", _limits, None, "1,10,300", _numbers_in)
 SIGMAS = Kind("Sequence[float]", _sigmas, None, "0.026,...", _numbers_in)
 CLASSES = Kind("str | Sequence[str | int]", _classes, None, "a,b", lambda text: text.split(","))
-RATIO = Kind("float", _ratio, None, "0.02", float)
+RATIO = Kind("float", _ratio, None, "0.02", _numbers_in)
 RANGES = Kind("Mapping[str, tuple[float, float]]", _ranges, None, "tiny=0:256,...", _ranges_in)
