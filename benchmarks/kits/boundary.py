@@ -5,7 +5,6 @@ import os
 import shape_workloads
 
 import cocoeval_lite as cl
-
 from kits import Row
 
 

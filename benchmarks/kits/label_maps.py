@@ -14,7 +14,6 @@ from shape_workloads import IMAGES, blob, random_waves
 from workload import HEIGHT, WIDTH, random_boxes
 
 import cocoeval_lite as cl
-
 from kits import Row
 
 DISTINCT, BATCH, IGNORE = 200, 50, 255
