@@ -167,6 +167,7 @@ BOUNDARY_PQ_ARRAYS = Row(
     write,
     functools.partial(panoptic_arrays, boundary=True),
     {"vernier": functools.partial(vernier_panoptic_arrays, boundary=True)},
+    tolerance=1,  # vernier's Boundary PQ is not the official code's, so only its time is compared.
 )
 PANOPTIC_PNGS = Row(
     functools.partial(write_pngs, colours),

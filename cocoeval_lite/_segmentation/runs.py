@@ -54,7 +54,7 @@ def overlay(truth: LabelMap, prediction: LabelMap) -> Ints2D:
     count = count_pairs(
         truth.edges, truth.labels, prediction.edges, prediction.labels, slots, pairs
     )
-    return pairs[:count].copy()
+    return np.array(pairs[:count])
 
 
 @kernel

@@ -23,7 +23,8 @@ class BandedMasks(segm.Masks):
         rows, object_rows = pairs.predictions[chosen], pairs.objects[chosen]
         widths = band_widths(self.sizes[rows], pairs.rule.dilation)
         thick = _may_have_core(self, rows, widths) | _may_have_core(objects, object_rows, widths)
-        chosen, rows, object_rows, widths = (a[thick] for a in (chosen, rows, object_rows, widths))
+        chosen, widths = chosen[thick], widths[thick]
+        rows, object_rows = rows[thick], object_rows[thick]
 
         heights, columns = self.sizes[rows].T.copy()
         texts = np.concatenate([self.spans[rows], objects.spans[object_rows]])
