@@ -29,7 +29,7 @@ def root(tmp_path, monkeypatch):
     write_images(root / "images/test")
     write_per_image(root / "labels/test", OBJECTS, lambda n, box: [n, *corners(box, WIDTH, HEIGHT)])
     for split in ("train", "val"):
-        write(root / f"labels/{split}/{split}_1.txt", "0 0.5 0.5 0.1 0.1\n")
+        write(root / f"labels/{split}/{split}_1.txt", "0 0.1 0.1 0.5 0.1 0.5 0.5 0.1 0.5\n")
     splits = "".join(f"{split}: images/{split}\n" for split in ("train", "val", "test"))
     write(root / "data.yaml", f"{splits}names: {json.dumps(CLASSES)}")
     return root
