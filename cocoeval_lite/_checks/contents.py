@@ -196,10 +196,10 @@ def _unknown_classes(predictions: Predictions, scored_zero: bool) -> InputWarnin
     alike = [name for name in unknown if isinstance(name, str) and _letters(name) in spellings]
     if alike:
         message += f" It spells {quote(alike[0])} as {quote(spellings[_letters(alike[0])])}."
-    elif not truth.classes.numbered and isinstance(unknown[0], int):
-        message += " Its names are numbered alphabetically; give your own order with --names."
-    elif isinstance(unknown[0], str):
+    if isinstance(unknown[0], str):
         message += " If the labels have other names for them, `diagnose` proposes a --class-map."
+    elif not truth.classes.numbered:
+        message += " Its names are numbered alphabetically; give your own order with --names."
     return InputWarning("unknown-classes", message, count)
 
 

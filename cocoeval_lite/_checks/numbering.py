@@ -86,6 +86,9 @@ def about_classes(
     if best is not None:
         return best
 
+    if any(isinstance(name, str) for name in predictions.unknown_classes):
+        # A name that the labels lack calls for a class map, and says nothing of the order.
+        codes, labels, joined = (column[joined >= 0] for column in (codes, labels, joined))
     remedy = "Check the order of" if options.names is not None else "Give the model's own list with"
     remedy += " --names."
     if {*map(str, records.label.values)} <= {*truth.classes.names}:

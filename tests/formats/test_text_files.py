@@ -237,6 +237,13 @@ def test_dota(tmp_path, name, iou_type):
     assert "swapped" in refusal(results)
 
 
+@pytest.mark.parametrize("space", "-_")
+def test_dota_results_spell_spaces_otherwise(tmp_path, space):
+    results = write_per_class(tmp_path / "out", "Task1_{}.txt", corners)
+    (results / "Task1_traffic light.txt").rename(results / f"Task1_traffic{space}light.txt")
+    assert_scores_rightly(coco_truth(), results)
+
+
 def test_dota_flags_and_cut_off_lines(tmp_path):
     text = "0 0 4 0 4 4 0 4 ship 2\n0 0 4 0 4 4 0 4 ship\n0 0 4 0 4\n"
     records = read_truth(write(tmp_path / "P1.txt", text))

@@ -202,6 +202,19 @@ def test_diagnose_proposes_and_writes_the_map(tmp_path, run_cli):
     assert (again["metrics"]["AP"], again["repairs"]) == (repair["AP"], [])
 
 
+def test_other_names_are_not_taken_for_another_order():
+    objects = [(image, image % 3 + 1, [5, 5, 40, 40]) for image in range(30)]
+    truth, _ = documents(objects, [], ["cat", "sofa", "tvmonitor"])
+    found = [
+        {"image_id": image, "category_id": label - 1, "bbox": box, "score": 0.5}
+        for image, label, box in objects
+    ]
+    (warning,) = cl.evaluate(truth, found, names=["cat", "couch", "tv monitor"]).warnings
+    assert warning.code == "unknown-classes" and "class_map" in warning.message
+    swapped = cl.evaluate(truth, found, names=["sofa", "cat", "tv monitor"])
+    assert "classes-mismatched" in codes(swapped)
+
+
 def test_a_proposal_includes_the_map_in_force():
     truth, found = scene()
     result = cl.evaluate(truth, found, class_map={"cat": None, "sofa": "seat"})

@@ -121,8 +121,17 @@ SPELLINGS = {
     "gzip": lambda rows: gzip.compress(json.dumps(rows).encode()),
     "lines": lambda rows: "\n\n".join(map(json.dumps, rows)).encode(),
     "utf-16 lines": lambda rows: "\r\n".join(map(json.dumps, rows)).encode("utf-16"),
+    "lines that end in cr": lambda rows: "\r".join(map(json.dumps, rows)).encode(),
     "a list to a line": lambda rows: f"{json.dumps(rows[:9])}\n{json.dumps(rows[9:])}\n".encode(),
 }
+
+
+def test_a_trainers_log_is_not_taken_for_predictions(pair, tmp_path):
+    (tmp_path / "predictions.json").write_text(json.dumps(pair[1]))
+    (tmp_path / "results.txt").write_text("0 0.5 0.4 0.3 0.2 0.1\n1 0.6 0.4 0.3 0.2 0.1\n")
+    result = cl.evaluate(pair[0], tmp_path)
+    assert np.array_equal(result.recall, cl.evaluate(*pair).recall, equal_nan=True)
+    assert not result.warnings
 
 
 @pytest.mark.parametrize("name", SPELLINGS)
