@@ -108,6 +108,12 @@ def _copied_labels(_: Job, stored: Stored) -> bool:
     return ones >= labels.MIN_COPIES or any(suffix_of(file) == ".parquet" for file in stored.files)
 
 
+def _coco_ids_with_names(job: Job, stored: Stored) -> bool:
+    """A list of names went unused with COCO's ids, and such ids were taken to be off by one."""
+    is_misadvised = any(warning.code == "class-shift" for warning in stored.score.warnings)
+    return job.options.names is not None and (job.options.coco_classes or is_misadvised)
+
+
 CORRECTIONS: list[Callable[[Job, Stored], bool]] = [  # Never reordered or shortened.
     _lvis_with_several_limits,
     _area_ranges_without_pixels,
@@ -118,6 +124,7 @@ CORRECTIONS: list[Callable[[Job, Stored], bool]] = [  # Never reordered or short
     _misread_text,
     _one_class,
     _copied_labels,
+    _coco_ids_with_names,
 ]
 
 

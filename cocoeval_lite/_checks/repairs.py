@@ -11,7 +11,7 @@ from cocoeval_lite._checks.contents import uncovered_images
 from cocoeval_lite._checks.probe import Suspicion
 from cocoeval_lite._checks.readings import suspicions
 from cocoeval_lite._data.class_map import ClassMap
-from cocoeval_lite._data.options import OPTIONS, Options, as_flags
+from cocoeval_lite._data.options import Options, as_flags
 from cocoeval_lite._engine.summary import Evaluation
 from cocoeval_lite._loading.class_map import mapped
 from cocoeval_lite._loading.predictions import build_predictions
@@ -31,29 +31,37 @@ def find_repairs(evaluation: Evaluation) -> list[Repair]:
     """Best first. Mistakes that hide each other are also tried together."""
     predictions = evaluation.matches.predictions
     found = [one for one in suspicions(evaluation.matches, thorough=True) if one.options]
-    if not any(OPTIONS[name].group == "Classes" for one in found for name in one.options):
-        found += _other_names(evaluation)
+    # Names can be paired once boxes and ids are right. Pooled classes would hide them.
+    changes = _all_options(found)
+    pools = changes.pop("class_agnostic", False)
+    repaired = _evaluated_with(evaluation, changes) if changes else None
+    renamed = _other_names(repaired or evaluation)
     if uncovered_images(predictions).any():
         finding = "The model seems to have been run on a subset of the images."
         found.append(Suspicion("few-images-covered", finding, {"only_predicted_images": True}))
-    if len(found) > 1:
-        options = {name: value for one in found for name, value in one.options.items()}
-        found.append(Suspicion("combined", " ".join(one.finding for one in found), options))
+    together = found.copy() if pools else found + renamed
+    found += renamed
+    if len(together) > 1:
+        finding = " ".join(one.finding for one in together)
+        found.append(Suspicion("combined", finding, _all_options(together)))
 
     name = evaluation.headline
     before = evaluation.metrics[name]
     repairs = []
     for code, finding, options in found:
         for attempt in (options, options | {"drop_invalid": True}):
-            after = _scored_with(evaluation, attempt)
-            if after is not None:
+            if repaired := _evaluated_with(evaluation, attempt):
                 break
-        if after is not None and after > before + MIN_GAIN:
+        if repaired and (after := repaired.metrics[name]) > before + MIN_GAIN:
             others = {name: value for name, value in attempt.items() if name != "class_map"}
             flags = " and ".join(filter(None, ["that map" * (others != attempt), as_flags(others)]))
             message = f"{finding} With {flags}, {name} goes from {before:.3f} to {after:.3f}."
             repairs.append(Repair(code, message, attempt, after))
     return sorted(repairs, key=lambda repair: -repair.AP)
+
+
+def _all_options(found: list[Suspicion]) -> dict[str, Any]:
+    return {name: value for one in found for name, value in one.options.items()}
 
 
 def _other_names(evaluation: Evaluation) -> list[Suspicion]:
@@ -70,7 +78,7 @@ def _other_names(evaluation: Evaluation) -> list[Suspicion]:
     return [Suspicion("class-map", finding, {"class_map": class_map})]
 
 
-def _scored_with(evaluation: Evaluation, changes: dict[str, Any]) -> float | None:
+def _evaluated_with(evaluation: Evaluation, changes: dict[str, Any]) -> Evaluation | None:
     given, rule = evaluation.matches.predictions, evaluation.protocol.class_map
     given = given if given.unmapped is None else given.unmapped
     if "class_map" in changes:
@@ -88,5 +96,4 @@ def _scored_with(evaluation: Evaluation, changes: dict[str, Any]) -> float | Non
         predictions = mapped(replace(predictions, origin=origin), rule)
     except InputError:
         return None
-    repaired = Evaluation(predictions, evaluation.protocol, evaluation.threads)
-    return repaired.metrics[repaired.headline]
+    return Evaluation(predictions, evaluation.protocol, evaluation.threads)

@@ -156,7 +156,7 @@ class Options:
         "Classes",
         (PREDICTIONS,),
         SWITCH,
-        "Predicted classes have COCO's ids, and the ground truth has its 80 in order.",
+        "Predicted classes have COCO's ids, and the labels or the names list its 80 in order.",
     )
     class_map = Option(
         "Classes",

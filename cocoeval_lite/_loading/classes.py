@@ -105,10 +105,14 @@ def join_classes(records: Records, truth: GroundTruth, options: Options) -> Clas
         if by_place or options.class_shift:
             raise InputError(f"{records.source} names its classes, so they cannot be renumbered.")
         return _by_name(labels, records, truth)
-    if by_place and options.names is not None and not truth.positional:
+    coco_names = _coco_names(truth, options)
+    if by_place and options.names is not None and not (truth.positional or coco_names):
         raise InputError("--names says which class each number is, so they cannot be renumbered.")
     if shift := options.class_shift:
         labels = [n + shift if isinstance(n := unquoted(id_), int) else id_ for id_ in labels]
+    if coco_names:
+        named = [coco_names.get(unquoted(id_), unquoted(id_)) for id_ in labels]
+        return _by_own_names(named, labels, records, truth)
     if options.coco_classes:
         if len(truth.classes.ids) > len(COCO_IDS) or options.contiguous_classes:
             raise InputError("--coco-classes needs COCO's 80 classes, and no --contiguous-classes.")
@@ -118,9 +122,7 @@ def join_classes(records: Records, truth: GroundTruth, options: Options) -> Clas
 
     names = None if by_place else _own_names(labels, records, truth, options)
     if names is not None and any(truth.classes.names):
-        join = _by_name(names, records, truth, ids=labels)
-        unnamed = np.array([not isinstance(name, str) for name in names], bool)
-        return join._replace(classes=np.where(unnamed, np.int32(UNKNOWN), join.classes))
+        return _by_own_names(names, labels, records, truth)
     if options.contiguous_classes or (records.label_key == "position" and not truth.positional):
         rows = range(len(truth.classes.ids))
         return ClassJoin(by_id(rows, labels), labels)
@@ -169,6 +171,25 @@ def _own_names(
         listing.names[row] if row >= 0 else unquoted(label)
         for row, label in zip(rows, labels, strict=True)
     ]
+
+
+def _coco_names(truth: GroundTruth, options: Options) -> dict[Id, Id]:
+    """Each COCO id's name, where a list of the 80 is given for labels that have other classes."""
+    if not options.coco_classes or options.names is None or options.contiguous_classes:
+        return {}
+    names = _given_names(options)
+    has_them_all = truth.positional and len(truth.classes.ids) == len(COCO_IDS)
+    if has_them_all or len(names) != len(COCO_IDS):
+        return {}
+    return dict(zip(COCO_IDS, names, strict=True))
+
+
+def _by_own_names(
+    names: Sequence[Id], ids: Sequence[Id], records: Records, truth: GroundTruth
+) -> ClassJoin:
+    join = _by_name(names, records, truth, ids)
+    unnamed = np.array([not isinstance(name, str) for name in names], bool)
+    return join._replace(classes=np.where(unnamed, np.int32(UNKNOWN), join.classes))
 
 
 def _by_name(

@@ -13,6 +13,7 @@ from support.files import (
     STEMS,
     WIDTH,
     assert_scores_rightly,
+    coco_truth,
     corners,
     fractions,
     line,

@@ -206,13 +206,30 @@ def test_other_names_are_not_taken_for_another_order():
     objects = [(image, image % 3 + 1, [5, 5, 40, 40]) for image in range(30)]
     truth, _ = documents(objects, [], ["cat", "sofa", "tvmonitor"])
     found = [
-        {"image_id": image, "category_id": label - 1, "bbox": box, "score": 0.5}
+        {"image_id": image, "category_id": label - 1, "bbox": box, "score": image / 32}
         for image, label, box in objects
     ]
     (warning,) = cl.evaluate(truth, found, names=["cat", "couch", "tv monitor"]).warnings
     assert warning.code == "unknown-classes" and "class_map" in warning.message
     swapped = cl.evaluate(truth, found, names=["sofa", "cat", "tv monitor"])
     assert "classes-mismatched" in codes(swapped)
+
+
+@pytest.mark.parametrize(
+    ("ids", "renumbering"),
+    [((17, 18, 63, 3, 8), {"coco_classes": True}), ((16, 17, 58, 3, 8), {"class_shift": -1})],
+)
+def test_a_coco_model_needs_its_numbering_and_a_map_together(ids, renumbering):
+    truth, found = scene()
+    names = [f"thing {at}" for at in range(80)]
+    names[15], names[16], names[57], names[2], names[7] = own = "cat", "dog", "couch", "car", "van"
+    right = pycocotools_run(*rewritten(truth, found, MAPS[0]))
+    for row in found:
+        row["category_id"] = ids[own.index(row.pop("category_name"))]
+    best = cl.evaluate(truth, found, names=names).diagnose().repairs[0]
+    assert best["keywords"] == renumbering | {"class_map": MAPS[0]}
+    assert best["AP"] == right.stats[0]
+    assert_identical(cl.evaluate(truth, found, names=names, **best["keywords"]), right)
 
 
 def test_a_proposal_includes_the_map_in_force():
