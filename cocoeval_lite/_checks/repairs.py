@@ -47,17 +47,18 @@ def find_repairs(evaluation: Evaluation) -> list[Repair]:
 
     name = evaluation.headline
     before = evaluation.metrics[name]
+    sign = -1 if evaluation.protocol.metrics[name].measure.lower_is_better else 1
     repairs = []
     for code, finding, options in found:
         for attempt in (options, options | {"drop_invalid": True}):
             if repaired := _evaluated_with(evaluation, attempt):
                 break
-        if repaired and (after := repaired.metrics[name]) > before + MIN_GAIN:
+        if repaired and sign * ((after := repaired.metrics[name]) - before) > MIN_GAIN:
             others = {name: value for name, value in attempt.items() if name != "class_map"}
             flags = " and ".join(filter(None, ["that map" * (others != attempt), as_flags(others)]))
             message = f"{finding} With {flags}, {name} goes from {before:.3f} to {after:.3f}."
             repairs.append(Repair(code, message, attempt, after))
-    return sorted(repairs, key=lambda repair: -repair.AP)
+    return sorted(repairs, key=lambda repair: -sign * repair.AP)
 
 
 def _all_options(found: list[Suspicion]) -> dict[str, Any]:

@@ -28,6 +28,7 @@ class Attributes(Mapping[str, Array]):
 
     def __init__(self, columns: Columns | Callable[[], Columns]) -> None:
         self._columns = columns
+        self._some: dict[str, Array | None] = {}
 
     @staticmethod
     def of_dicts(rows: Sequence[Any], taken: Collection[str] = ()) -> Attributes:
@@ -41,7 +42,18 @@ class Attributes(Mapping[str, Array]):
         return Attributes(partial(_concatenated, parts, list(counts)))
 
     def take(self, rows: Array) -> Attributes:
-        return self if self._columns == {} else Attributes(partial(_taken, self, rows))
+        return self if self._columns == {} else Attributes(_Taken(self, rows))
+
+    def only(self, widths: Mapping[str, int]) -> Columns:
+        """Those of some columns that exist, each due to hold so many numbers, or with 0, one.
+
+        A function that has a method `only` reads no others, and may give lists as a 2D array.
+        """
+        if missing := {name: width for name, width in widths.items() if name not in self._some}:
+            read = getattr(self._columns, "only", None)
+            found = read(missing) if read else self._read()
+            self._some |= {name: found.get(name) for name in missing}
+        return {name: column for name in widths if (column := self._some[name]) is not None}
 
     def __getitem__(self, name: str) -> Array:
         return self._read()[name]
@@ -72,6 +84,18 @@ class _Members:
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle holds the columns, since the rows may hold large shapes too."""
         return dict, (self(),)
+
+
+@dataclass(frozen=True, eq=False)
+class _Taken:
+    whole: Attributes
+    rows: Array
+
+    def __call__(self) -> Columns:
+        return {name: column[self.rows] for name, column in self.whole.items()}
+
+    def only(self, widths: Mapping[str, int]) -> Columns:
+        return {name: column[self.rows] for name, column in self.whole.only(widths).items()}
 
 
 def typed(text: str) -> float | str | None:
@@ -114,10 +138,6 @@ def columns_of_members(rows: Sequence[Any], taken: Collection[str] = ()) -> Colu
             plainly = name == "attributes" and inner not in names and inner not in taken
             columns[inner if plainly else f"{name}.{inner}"] = column
     return columns
-
-
-def _taken(whole: Attributes, rows: Array) -> Columns:
-    return {name: column[rows] for name, column in whole.items()}
 
 
 def _concatenated(parts: Sequence[Attributes], counts: Sequence[int]) -> Columns:

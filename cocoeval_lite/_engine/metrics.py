@@ -26,6 +26,8 @@ class Measure(NamedTuple):
     # it, `value` is taken of the table with its images repeated, which is far slower.
     weighted: Callable[[Matches, Metric], Callable[[Bytes], Floats] | None] | None = None
     lower_is_better: bool = False
+    # The objects that it is about, where the match table does not tell.
+    objects: Callable[[Matches, Metric], Flags] | None = None
 
 
 class Metric(NamedTuple):
@@ -42,6 +44,8 @@ class Metric(NamedTuple):
 
     def counted_objects(self, matches: Matches) -> Flags:
         """The objects that it is about."""
+        if self.measure.objects:
+            return self.measure.objects(matches, self)
         truth = matches.truth
         counted: Flags = matches.countable[self.subset] & self.chosen_classes(truth)[truth.label]
         return counted

@@ -131,6 +131,7 @@ FORMATS = [
            _lazy("tables.frames.read_parquet"), consults=_OF_TABLES),
     Format("table", "data frame", _BOTH, (VALUE,), (), *_module("tables.frames"), _OF_TABLES),
     Format("csv", "CSV", _BOTH, (FILE,), (), *_module("tables.delimited"), _OF_TABLES),
+    Format("crowdhuman", "CrowdHuman .odgt", _BOTH, (FILE,), (".odgt", *_JSON), *_module("odgt")),
     Format("voc", "VOC XML", _GT, (FILES,), (".xml",), *_module("voc.dataset"), ("image_set",)),
     Format("kitti", "KITTI", _BOTH, (FILES,), _TXT, *_module("kitti"), (TRUTH,)),
     Format("voc", "VOC results", _PRED, (FILES,), _TXT, *_module("text.per_class"), _OF_RESULTS),

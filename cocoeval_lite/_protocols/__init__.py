@@ -29,6 +29,11 @@ PROTOCOLS = {
     "voc12": _on_use(".voc", "voc12"),
     "lvis": _on_use(".lvis", "lvis"),
     "dota": _on_use(".dota", "dota"),
+    "kitti": _on_use(".kitti", "kitti"),
+    "crowdhuman": _on_use(".crowdhuman", "crowdhuman"),
+    "citypersons": _on_use(".citypersons", "citypersons"),
+    "crowdpose": _on_use(".crowdpose", "crowdpose"),
+    "wholebody": _on_use(".wholebody", "wholebody"),
 }
 
 # In tenths: nose, then left and right eye, ear, shoulder, elbow, wrist, hip, knee and ankle.

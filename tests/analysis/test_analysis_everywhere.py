@@ -5,8 +5,8 @@ import pytest
 
 import cocoeval_lite as cl
 from cocoeval_lite._geometry import GEOMETRIES
-from cocoeval_lite._protocols import PROTOCOLS
 
+from support.protocols import FOR_ANY_SCENE
 from support.scenes import counts_of, documents, random_scene
 
 HERE = (10, 10, 40, 40)
@@ -49,7 +49,7 @@ def check_agreement(result):
 @pytest.mark.parametrize(
     "options",
     [
-        *({"protocol": name} for name in PROTOCOLS),
+        *({"protocol": name} for name in FOR_ANY_SCENE),
         *(
             {"iou_type": name, "sigmas": [0.1] * 4 if geometry.is_points else None}
             for name, geometry in GEOMETRIES.items()

@@ -6,13 +6,14 @@ from cocoeval_lite._data.options import Options
 from cocoeval_lite._engine.resampling import draw_weights, resample, weighted_metric
 from cocoeval_lite._engine.weighted import DRAWS
 from cocoeval_lite._geometry import GEOMETRIES
-from cocoeval_lite._protocols import PROTOCOLS, make_protocol
+from cocoeval_lite._protocols import make_protocol
 
 from support.checkpoints import make_predictions, make_truth, resampled
+from support.protocols import FOR_ANY_SCENE
 from support.reference import pycocotools_run
 
 SETTINGS = [
-    *({"protocol": name} for name in PROTOCOLS),
+    *({"protocol": name} for name in FOR_ANY_SCENE),
     *({"iou_type": name} for name in GEOMETRIES),
     {"max_dets": (1, 2)},
     {"iou": np.linspace(0.25, 0.95, 71)},
@@ -43,7 +44,7 @@ def test_a_weighted_draw_equals_scoring_copies_of_the_images(options, score_step
 
 
 @pytest.mark.parametrize("iou_type", GEOMETRIES)
-@pytest.mark.parametrize("protocol", PROTOCOLS)
+@pytest.mark.parametrize("protocol", FOR_ANY_SCENE)
 def test_unit_weights_give_the_evaluation_itself(protocol, iou_type):
     truth = make_truth(iou_type=iou_type)
     predictions = make_predictions(truth, iou_type=iou_type, labels=6)

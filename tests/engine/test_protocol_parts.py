@@ -16,6 +16,7 @@ from cocoeval_lite._protocols import PROTOCOLS, make_protocol
 from cocoeval_lite._protocols.coco import EVERY_SIZE, coco
 
 from support.checkpoints import make_predictions, make_truth, resampled
+from support.protocols import FOR_ANY_SCENE
 
 TRUTH = make_truth(images=30)
 PREDICTIONS = make_predictions(TRUTH)
@@ -108,7 +109,7 @@ def test_uneven_recall_levels_are_scored_and_resampled(register):
 
 
 @pytest.mark.parametrize("iou_type", GEOMETRIES)
-@pytest.mark.parametrize("name", PROTOCOLS)
+@pytest.mark.parametrize("name", FOR_ANY_SCENE)
 def test_a_protocol_is_a_value_that_reaches_other_processes(name, iou_type):
     options = Options().replace(protocol=name, iou_type=iou_type)
     assert pickle.loads(pickle.dumps(make_protocol(options))) == make_protocol(options)

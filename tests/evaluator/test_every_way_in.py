@@ -12,10 +12,10 @@ from cocoeval_lite import compat
 from cocoeval_lite._engine.resampling import weighted_metric
 from cocoeval_lite._engine.weighted import DRAWS
 from cocoeval_lite._geometry import GEOMETRIES
-from cocoeval_lite._protocols import PROTOCOLS
 
 from support import save
 from support.checkpoints import SIDE, make_predictions, make_truth
+from support.protocols import FOR_ANY_SCENE
 from support.samples import assert_same_result, filled
 
 MEMBERS = ("area", "iscrowd", "ignore", "difficult", "num_keypoints")
@@ -72,7 +72,7 @@ def is_supported(protocol, iou_type):
 
 @pytest.fixture(
     scope="module",
-    params=[pair for pair in itertools.product(PROTOCOLS, GEOMETRIES) if is_supported(*pair)],
+    params=[pair for pair in itertools.product(FOR_ANY_SCENE, GEOMETRIES) if is_supported(*pair)],
     ids="-".join,
 )
 def case(request):

@@ -68,6 +68,15 @@ class Skeletons:
         columns = self.scale[rows], self.unlabelled[rows], self.zones[rows]
         return Skeletons(self.points[rows], self.bounds.take(rows), *columns, self.is_truth)
 
+    def with_points(self, chosen: slice) -> Skeletons:
+        """A part of each skeleton, with the box and the area of the whole."""
+        points = np.ascontiguousarray(self.points[:, chosen])
+        extents, used = np.empty((len(points), 4)), np.empty(len(points), np.int64)
+        measure_skeletons(points, self.is_truth, extents, used)
+        unlabelled = used == 0
+        zones = _zones(extents, unlabelled, self.bounds) if self.is_truth else extents
+        return Skeletons(points, self.bounds, self.scale, unlabelled, zones, self.is_truth)
+
     def overlaps(self, objects: Skeletons, pairs: Pairs) -> Floats:
         if pairs.rule.formula:
             return pairs.rule.formula(self, objects, pairs)
@@ -199,10 +208,7 @@ def build(raw: RawShapes) -> BuiltShapes:
     areas = bounds.areas()
     stated = np.full(len(areas), np.nan) if raw.stated_areas is None else raw.stated_areas
     guessed = ~(stated >= 0)
-    corner, size = np.hsplit(bounds.xywh(), 2)
-    with np.errstate(invalid="ignore", over="ignore"):  # In boxes that are dropped.
-        widened = np.hstack([corner - size, corner + size * 2])
-    zones = np.where(unlabelled[:, None], widened, extents.values)
+    zones = _zones(extents.values, unlabelled, bounds)
     skeletons = Skeletons(points, bounds, np.where(guessed, areas, stated), unlabelled, zones, True)
     warnings = []
     if count := int((guessed & ~unlabelled).sum()):
@@ -213,6 +219,13 @@ def build(raw: RawShapes) -> BuiltShapes:
         )
         warnings.append(InputWarning("keypoint-area-missing", message, count))
     return BuiltShapes(skeletons, areas, warnings, unlabelled)
+
+
+def _zones(extents: Floats2D, unlabelled: Flags, bounds: Boxes) -> Floats2D:
+    corner, size = np.hsplit(bounds.xywh(), 2)
+    with np.errstate(invalid="ignore", over="ignore"):  # In boxes that are dropped.
+        widened = np.hstack([corner - size, corner + size * 2])
+    return np.where(unlabelled[:, None], widened, extents)
 
 
 def _boxes_or(extents: Boxes, raw: RawShapes) -> Boxes:

@@ -1,0 +1,7 @@
+"""Which protocols the tests that loop over them can give any scene."""
+
+from cocoeval_lite._protocols import PROTOCOLS
+
+# These have one geometry, and classes or members of their own. tests/people has their scenes.
+OF_PEOPLE = ("kitti", "crowdhuman", "citypersons", "crowdpose", "wholebody")
+FOR_ANY_SCENE = [name for name in PROTOCOLS if name not in OF_PEOPLE]
