@@ -15,7 +15,7 @@ from cocoeval_lite._native.kernels import Kernel
 from cocoeval_lite._protocols import PROTOCOLS
 from cocoeval_lite._scanner import lines
 
-from support import save
+from support import people, save
 from support.checkpoints import make_predictions, make_truth
 from support.interpreter import interpreted
 from support.label_maps import STUFF, THINGS, random_images
@@ -37,6 +37,8 @@ def every_geometry(folder):
 def every_protocol(folder):
     for protocol in PROTOCOLS:
         cl.evaluate(*scene(), protocol=protocol, iou_type="bbox", threads=1)
+    for protocol in ("kitti", "crowdhuman"):
+        cl.evaluate(*people.scene(protocol, images=3), protocol=protocol, threads=1)
 
 
 def other_shapes(folder):

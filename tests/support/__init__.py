@@ -12,6 +12,7 @@ label_maps    random panoptic images, and their files
 kernels       a kernel that compiles in a moment
 interpreter   kernels run as Python
 commands      every option of every command
+people        scenes for the benchmarks of people and traffic
 protocols     those that take any scene
 drop_in       one client run on pycocotools and on the drop-in
 """
