@@ -30,6 +30,7 @@ nav:
       - formats.md
       - protocols.md
       - benchmarks.md
+      - people.md
       - Geometries: geometries.md
       - metrics.md
       - Options: options.md

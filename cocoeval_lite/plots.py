@@ -37,6 +37,7 @@ __all__ = [
     "confusion",
     "errors",
     "froc",
+    "miss_rate",
     "precision_recall",
     "roc",
     "thresholds",
@@ -69,19 +70,24 @@ def precision_recall(
 
 def froc(curves: Curves, *, classes: Sequence[Id] | None = None, ax: Axes | None = None) -> Axes:
     """Recall against false positives per image, pooled and for each class or those named."""
-    outcomes = outcomes_of(curves)
+    ax = canvas.rate_axes(ax, "FROC", "Recall", curves, classes, lambda curve: curve.recall)
+    ax.set_ylim(UNIT)
+    return ax
 
-    def trace(label: int | None) -> tuple[Floats, Floats]:
-        curve = curve_of(outcomes, label)
-        return np.append(curve.fp_per_image, most), np.append(curve.recall, curve.recall[-1:])
 
-    least = 1 / max(curves.overall.images, 2)
-    most = curves.overall.fp_per_image.max(initial=1)
-    ax = canvas.axes(ax, f"FROC, {outcomes.criterion}", "False positives per image", "Recall")
-    ax.set(xscale="log", xlim=(least / 1.2, most * 1.2), ylim=UNIT)
-    ax.xaxis.set_major_formatter("{x:g}")
-    ax.tick_params(axis="x", which="minor", labelbottom=False)
-    canvas.draw_classes(ax, outcomes, classes, trace, "steps-post")
+def miss_rate(
+    curves: Curves, *, classes: Sequence[Id] | None = None, ax: Axes | None = None
+) -> Axes:
+    """1 - recall against false positives per image, on log scales. MR averages the shaded part."""
+    ax = canvas.rate_axes(
+        ax, "Miss rate", "Miss rate", curves, classes, lambda curve: 1 - curve.recall
+    )
+    drawn = np.concatenate([[0.1], *(line.get_ydata() for line in ax.lines)])
+    ax.set(yscale="log", ylim=(drawn[drawn > 0].min() / 1.2, 1.05))
+    ax.yaxis.set_major_formatter("{x:g}")
+    ax.tick_params(axis="y", which="minor", labelleft=False)
+    ax.yaxis.get_major_locator().set_params(subs=(1, 2, 5))  # type: ignore[call-arg]
+    ax.axvspan(0.01, 1, color=FAINT, alpha=0.15, linewidth=0)
     return ax
 
 

@@ -83,6 +83,7 @@ TRAPEZOID_AP = class_measure(_trapezoid_ap)
 # Read at the first point that reaches each rate, or at the last point that does not exceed it.
 MISS_RATE_ON_REACHING = class_measure(partial(_miss_rate, np.less), lower_is_better=True)
 MISS_RATE_WITHIN = class_measure(partial(_miss_rate, np.less_equal), lower_is_better=True)
+MISS_RATES = (MISS_RATE_ON_REACHING, MISS_RATE_WITHIN)
 
 
 @kernel

@@ -6,7 +6,10 @@ import math
 from dataclasses import replace
 from typing import NamedTuple
 
-from cocoeval_lite._base.arrays import Flags
+import numpy as np
+
+from cocoeval_lite._base.arrays import Flags, Floats
+from cocoeval_lite._base.errors import InputWarning, counted
 from cocoeval_lite._data.columns import GroundTruth, Predictions
 from cocoeval_lite._data.options import Options
 from cocoeval_lite._engine.metrics import Metric
@@ -36,10 +39,7 @@ class Crowding(NamedTuple):
         return self._images(predictions.truth)[predictions.image]
 
     def _images(self, truth: GroundTruth) -> Flags:
-        images = truth.images
-        (index,) = numbers(
-            images.attributes, {"crowdIndex": 0}, len(images.ids), truth.source
-        ).values()
+        index = _crowd_index(truth)
         return (index >= self.low) & (index < self.high)
 
 
@@ -78,4 +78,18 @@ def select(predictions: Predictions, protocol: Protocol) -> Selection:
     assert isinstance(truth.shapes, Skeletons)
     area = truth.shapes.bounds.areas() * PERSON_SHARE
     truth = replace(truth, shapes=replace(truth.shapes, scale=area), area=area)
-    return coco.select(replace(predictions, truth=truth), protocol)
+    selection = coco.select(replace(predictions, truth=truth), protocol)
+    if not (lacking := int(np.isnan(_crowd_index(truth)).sum())):
+        return selection
+    message = (
+        f"AP_easy, AP_medium and AP_hard leave out {counted(lacking, 'image')} with no "
+        '"crowdIndex". Give each image the index that CrowdPose\'s annotations have.'
+    )
+    return selection._replace(warnings=(InputWarning("crowd-index-missing", message, lacking),))
+
+
+def _crowd_index(truth: GroundTruth) -> Floats:
+    images = truth.images
+    return numbers(images.attributes, {"crowdIndex": 0}, len(images.ids), truth.source)[
+        "crowdIndex"
+    ]

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from cocoeval_lite._analysis.outcomes import Outcomes
+from cocoeval_lite._analysis.curves import Curve, Curves, curve_of
+from cocoeval_lite._analysis.outcomes import Outcomes, outcomes_of
 from cocoeval_lite._base.arrays import Floats
 from cocoeval_lite._base.text import shorten
 from cocoeval_lite._data.ids import Id
@@ -50,6 +51,32 @@ def class_axes(ax: Axes | None, title: str, x: str, names: Sequence[str]) -> Axe
         ax = axes(ax, title, x, f"Rank among {len(names):,} classes")
     ax.set_ylim(len(names) + 0.7, 0.3)
     ax.grid(False, axis="y")
+    return ax
+
+
+def rate_axes(
+    ax: Axes | None,
+    title: str,
+    y: str,
+    curves: Curves,
+    classes: Sequence[Id] | None,
+    value_of: Callable[[Curve], Floats],
+) -> Axes:
+    """Draw something of the classes' curves against false positives per image, on a log scale."""
+    outcomes = outcomes_of(curves)
+
+    def trace(label: int | None) -> tuple[Floats, Floats]:
+        curve = curve_of(outcomes, label)
+        values = value_of(curve)
+        return np.append(curve.fp_per_image, most), np.append(values, values[-1:])
+
+    least = 1 / max(curves.overall.images, 2)
+    most = curves.overall.fp_per_image.max(initial=1)
+    ax = axes(ax, f"{title}, {outcomes.criterion}", "False positives per image", y)
+    ax.set(xscale="log", xlim=(least / 1.2, most * 1.2))
+    ax.xaxis.set_major_formatter("{x:g}")
+    ax.tick_params(axis="x", which="minor", labelbottom=False)
+    draw_classes(ax, outcomes, classes, trace, "steps-post")
     return ax
 
 

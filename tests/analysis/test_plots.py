@@ -22,6 +22,7 @@ SUBJECTS = {
     "confusion": cl.Result.confusion,
     "errors": cl.Result.errors,
     "froc": cl.Result.curves,
+    "miss_rate": cl.Result.curves,
     "precision_recall": cl.Result.curves,
     "roc": cl.Result.presence,
     "thresholds": cl.Result.thresholds,

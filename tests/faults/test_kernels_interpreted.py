@@ -12,13 +12,13 @@ from cocoeval_lite._geometry import GEOMETRIES
 from cocoeval_lite._native import bits
 from cocoeval_lite._native.discovery import every_kernel
 from cocoeval_lite._native.kernels import Kernel
-from cocoeval_lite._protocols import PROTOCOLS
 from cocoeval_lite._scanner import lines
 
 from support import people, save
 from support.checkpoints import make_predictions, make_truth
 from support.interpreter import interpreted
 from support.label_maps import STUFF, THINGS, random_images
+from support.protocols import FOR_ANY_SCENE
 from support.shapes import encoded
 
 IMAGES = 3
@@ -35,7 +35,7 @@ def every_geometry(folder):
 
 
 def every_protocol(folder):
-    for protocol in PROTOCOLS:
+    for protocol in FOR_ANY_SCENE:
         cl.evaluate(*scene(), protocol=protocol, iou_type="bbox", threads=1)
     for protocol in ("kitti", "crowdhuman"):
         cl.evaluate(*people.scene(protocol, images=3), protocol=protocol, threads=1)

@@ -104,6 +104,8 @@ def _thinned(x: Floats, y: Floats) -> list[list[float]]:
     if len(x) == 0 or np.isnan(x[-1] + y[-1]):
         return []
     picks = [np.searchsorted(axis, np.linspace(0, axis[-1], CURVE_POINTS // 2)) for axis in (x, y)]
+    # Rates of false positives are drawn on a log scale.
+    picks.append(np.searchsorted(x, x[-1] * np.geomspace(1e-5, 1, CURVE_POINTS // 3)))
     kept = np.unique(np.concatenate([*picks, [len(x) - 1]]))
     return [
         [float(f"{value:.4g}") for value in point] for point in zip(x[kept], y[kept], strict=True)

@@ -29,6 +29,7 @@ from cocoeval_lite._base.inputs import guarding
 from cocoeval_lite._base.output import write_atomically
 from cocoeval_lite._base.text import shorten
 from cocoeval_lite._data.columns import Origin
+from cocoeval_lite._engine.raw_curves import MISS_RATES
 from cocoeval_lite._engine.summary import Evaluation
 from cocoeval_lite._views.pages.chart_data import chart_data
 from cocoeval_lite._views.pages.gallery import Gallery, make_gallery
@@ -100,6 +101,7 @@ def write_report(
         label_errors=errors.label_errors(LIST_LENGTH),
         presence=presence.overall,
         calibration=calibration,
+        miss_rate=_miss_rate(evaluation),
         gallery=gallery,
         data=chart_data(outcomes, confidence, shown, presence, calibration),
         has_images=images is not None,
@@ -107,6 +109,13 @@ def write_report(
     )
     write_atomically(path, page)
     return list(gallery.warnings)
+
+
+def _miss_rate(evaluation: Evaluation) -> tuple[str, float] | None:
+    """The name and value of the one that the analyses' objects give, if the protocol has it."""
+    metrics = evaluation.protocol.metrics
+    names = [name for name, metric in metrics.items() if metric.measure in MISS_RATES]
+    return (names[0], evaluation.metrics[names[0]]) if names else None
 
 
 def _ignored(outcomes: Outcomes) -> dict[str, int]:

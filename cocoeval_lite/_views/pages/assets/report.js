@@ -84,6 +84,20 @@ function drawFroc() {
   chart.dot([now.fp / data.images, now.recall], "f");
 }
 
+// The same curve, as the benchmarks of people draw it.
+function drawMissRate() {
+  const points = data.froc.map(([rate, recall]) => [rate, 1 - recall]);
+  const least = Math.min(0.1, ...points.map(([, missed]) => missed || 0.01));
+  const rates = logAxis("False positives per image", 0.001, Math.max(points.at(-1)?.[0] ?? 0, 10));
+  const misses = logAxis("Miss rate", least, 1);
+  misses.ticks = misses.ticks.flatMap((tick) => (tick < 1 && least >= 0.01 ? [tick, 2 * tick, 5 * tick] : tick));
+  const chart = new Chart(byId("miss-rate"), rates, misses);
+  const now = pooled.at(stop);
+  for (const rate of [0.01, 1]) chart.path([[rate, 0], [rate, 1]], "guide");
+  chart.path(points, "line recall");
+  chart.dot([now.fp / data.images, 1 - now.recall], "f");
+}
+
 function drawRoc() {
   const chart = new Chart(byId("roc"), roundAxis("1 \u2212 specificity"), roundAxis("Sensitivity"));
   chart.path(DIAGONAL, "guide");
@@ -103,7 +117,8 @@ function drawCalibration() {
 function drawAtStop() {
   drawSeries(pooled, byId("pooled-charts"));
   if (chosenClass) drawSeries(chosenClass.series, byId("class-charts"));
-  drawFroc();
+  if (byId("miss-rate")) drawMissRate();
+  else drawFroc();
 }
 
 function drawAll() {
