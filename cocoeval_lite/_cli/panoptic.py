@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import click
 
 from cocoeval_lite._base.threads import thread_count
@@ -30,8 +32,8 @@ def command(
     pred_folder: str | None,
     only_predicted_images: bool,
     threads: int | None,
-    as_json: bool,
-) -> None:
+    **outputs: Any,
+) -> int:
     """Print panoptic quality: PQ, SQ and RQ.
 
     GT and PRED are JSON files in COCO's panoptic format. The folder of each one's PNGs is by
@@ -41,4 +43,4 @@ def command(
     with progress():
         sides = read_panoptic(gt, gt_folder, "gt"), read_panoptic(pred, pred_folder, "pred")
         result = score_panoptic(*sides, dilation, only_predicted_images, thread_count(threads))
-    show_result(result, as_json)
+    return show_result(result, **outputs)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -44,16 +45,14 @@ def command(
     ignore: list[int],
     only_predicted_images: bool,
     threads: int | None,
-    as_json: bool,
-) -> None:
+    **outputs: Any,
+) -> int:
     """Print the mIoU of label maps.
 
     GT and PRED are folders of grey, palette or 16-bit PNGs, paired by name, or two such files.
     """
-    rules, threads = (
-        SemanticRules(class_names(names), ignored_labels(ignore)),
-        thread_count(threads),
-    )
+    rules = SemanticRules(class_names(names), ignored_labels(ignore))
+    threads = thread_count(threads)
     with progress():
         result = score_semantic(Path(gt), Path(pred), rules, only_predicted_images, threads)
-    show_result(result, as_json)
+    return show_result(result, **outputs)

@@ -107,11 +107,8 @@ class PanopticRules(NamedTuple):
         )
 
     def _check_prediction(self, prediction: Panoptic, areas: Mapping[int, int]) -> None:
-        listing, segments, source = (
-            prediction.listing,
-            prediction.segments,
-            prediction.pixels.source,
-        )
+        listing, segments = prediction.listing, prediction.segments
+        source = prediction.pixels.source
         if unlisted := sorted(areas.keys() - segments.keys() - {VOID}):
             raise InputError(
                 f'{listing}: "segments_info" lacks ids that {source} has: {some(unlisted)}. List '

@@ -127,3 +127,26 @@ def test_unsound_maps_are_refused(spoil, message, tmp_path):
 def test_unsound_arrays_are_refused(predictions, message):
     with pytest.raises(cl.InputError, match=message):
         cl.SemanticEvaluator().update(predictions, np.zeros((2, 3, 4), int))
+
+
+def test_the_table_is_saved_and_a_gate_decides_the_status(tmp_path, run_cli):
+    folders = save_maps(tmp_path, [np.array([[0, 1, 1]])], [np.array([[0, 0, 1]])])
+    table = tmp_path / "classes.csv"
+    gates = ["mIoU=0.5", "mIoU=0.51", "AP=0.1"]
+    runs = [run_cli("semantic", *folders, "--csv", table, "--min", gate) for gate in gates]
+    assert [run.code for run in runs] == [0, 1, 2]
+    assert table.read_text().splitlines()[1].startswith("0,0,1,0,1,0.5,")
+
+
+def test_the_table_cannot_replace_a_map(tmp_path, run_cli):
+    folders = save_maps(tmp_path, [np.array([[0, 1, 1]])], [np.array([[0, 0, 1]])])
+    before = (path := folders[1] / "0.png").read_bytes()
+    assert run_cli("semantic", *folders, "--csv", path).code == 2
+    assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize("command", ["eval", "batch", "thresholds", "diagnose", "panoptic"])
+def test_other_commands_point_to_semantic(command, tmp_path, run_cli):
+    run = run_cli(command, *save_maps(tmp_path, *random_maps([0, 1, 2], 255)))
+    assert run.code == 2
+    assert "cocoeval-lite semantic" in run.err
