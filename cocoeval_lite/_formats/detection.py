@@ -118,7 +118,10 @@ def _read_folder(folder: Folder, request: Request) -> Records:
         # A detector that finds nothing writes no files.
         return per_image.read_files(folder.path, [], request._replace(options=Options()))
     wanted = f"{request.stated_format or ''} {request.noun}".strip()
-    raise _refusal(f"{folder.path} holds no {wanted}: {folder.inventory()}", source, request)
+    finding = f"{folder.path} holds no {wanted}: {folder.inventory()}"
+    if request.is_truth and any(below.files(".png") for below in folder.walk()):
+        finding += ". Label maps have no scores to rank: for those, use `cocoeval-lite semantic`"
+    raise _refusal(finding, source, request)
 
 
 def _offer(source: Source, request: Request) -> Records | None:

@@ -85,5 +85,5 @@ def _overlap(
     if sigmas is not None:
         raise InputError("Sigmas are for keypoints. Add --iou-type keypoints, or leave them out.")
     if dilation is not None:
-        return OverlapRule(dilation=dilation)
+        return rules.overlap._replace(inclusive_pixels=False, dilation=dilation)
     return rules.overlap if geometry.is_box else rules.overlap._replace(inclusive_pixels=False)
