@@ -47,10 +47,12 @@ def named_checkpoints(given: Any, others: Iterable[Any] = ()) -> dict[str, Any]:
             found = {str(number): source for number, source in enumerate(given, 1)}
     if not found:
         place = f" in {some([str(path) for path in given])}" if given else ""
+        has_maps = any(any(path.glob("*.png")) for path in paths_of(given))
+        maps = " Label maps have no scores to rank: for those, use `cocoeval-lite semantic`."
         raise InputError(
             f"There are no checkpoints{place}. Give a file of predictions, or a folder of text "
             "predictions, for each one. For files further down, give a glob such as "
-            "'runs/**/predictions.json'."
+            f"'runs/**/predictions.json'.{maps if has_maps else ''}"
         )
     return found
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import click
 import pytest
+from PIL import Image
 
 import cocoeval_lite as cl
 from cocoeval_lite import _cli
@@ -18,9 +19,14 @@ from cocoeval_lite._engine.summary import Evaluation
 
 from support import files
 from support.commands import OPTIONS, arguments_for
+from support.label_maps import random_images, save_panoptic
 
 OUTPUTS = [(name, option.opts[-1]) for name, option in OPTIONS if type(option.type) is OutputFile]
+MAP_INPUTS = {"panoptic": ("maps/gt.json", "maps/pred.json"), "semantic": ("grey", "grey")}
 every_output = pytest.mark.parametrize(("command", "flag"), OUTPUTS)
+every_output_of_detections = pytest.mark.parametrize(
+    ("command", "flag"), [output for output in OUTPUTS if output[0] not in MAP_INPUTS]
+)
 needs_links = pytest.mark.skipif(os.name != "posix", reason="makes links")
 
 
@@ -101,7 +107,23 @@ WAYS_TO_AN_INPUT = [
 ]
 
 
-@every_output
+@pytest.fixture
+def maps():
+    for folder in ("maps", "grey"):
+        Path(folder).mkdir()
+    save_panoptic(Path("maps"), *random_images(0, 2))
+    Image.new("L", (3, 2)).save("grey/0.png")
+
+
+@pytest.mark.parametrize(("command", "flag"), [o for o in OUTPUTS if o[0] in MAP_INPUTS])
+def test_a_label_map_or_its_listing_is_refused(command, flag, maps, refused):
+    found = {"panoptic": ["maps/gt.json", "maps/pred/1.png"], "semantic": ["grey/0.png"]}
+    for output in found[command]:
+        said = refused(command, *MAP_INPUTS[command], flag, output)
+        assert f"{output} is one of the inputs" in said
+
+
+@every_output_of_detections
 def test_an_input_is_refused_however_it_is_found(command, flag, refused):
     for inputs, output in WAYS_TO_AN_INPUT:
         said = refused(*arguments_for(command, *inputs.split()), flag, output)
@@ -109,7 +131,7 @@ def test_an_input_is_refused_however_it_is_found(command, flag, refused):
 
 
 @needs_links
-@every_output
+@every_output_of_detections
 @pytest.mark.parametrize("link", [os.symlink, os.link])
 def test_a_link_to_an_input_is_refused(command, flag, link, refused):
     link(Path("parts/r0.csv").absolute(), "link.csv")
@@ -191,8 +213,9 @@ def test_a_path_that_cannot_be_written_is_named_before_the_work(command, flag, r
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
 @every_output
-def test_a_failed_write_is_named(command, flag, run_cli):
-    run = run_cli(*arguments_for(command, "gt.json", "pred.json"), flag, "/dev/full")
+def test_a_failed_write_is_named(command, flag, maps, run_cli):
+    inputs = MAP_INPUTS.get(command, ("gt.json", "pred.json"))
+    run = run_cli(*arguments_for(command, *inputs), flag, "/dev/full")
     assert run.code == 2
     assert run.err.endswith("error: /dev/full: No space left on device.\n")
 

@@ -138,13 +138,6 @@ def test_the_table_is_saved_and_a_gate_decides_the_status(tmp_path, run_cli):
     assert table.read_text().splitlines()[1].startswith("0,0,1,0,1,0.5,")
 
 
-def test_the_table_cannot_replace_a_map(tmp_path, run_cli):
-    folders = save_maps(tmp_path, [np.array([[0, 1, 1]])], [np.array([[0, 0, 1]])])
-    before = (path := folders[1] / "0.png").read_bytes()
-    assert run_cli("semantic", *folders, "--csv", path).code == 2
-    assert path.read_bytes() == before
-
-
 @pytest.mark.parametrize("command", ["eval", "batch", "thresholds", "diagnose", "panoptic"])
 def test_other_commands_point_to_semantic(command, tmp_path, run_cli):
     run = run_cli(command, *save_maps(tmp_path, *random_maps([0, 1, 2], 255)))
