@@ -15,7 +15,7 @@ from cocoeval_lite._base.text import text_table, wrapped
 from cocoeval_lite._checks.audit import counts_of, findings_in
 from cocoeval_lite._checks.audit.split import Finding, Split
 from cocoeval_lite._cli import CHECK_FAILED, DONE
-from cocoeval_lite._cli.console import progress, show, show_json
+from cocoeval_lite._cli.console import note, progress, show, show_json
 from cocoeval_lite._cli.options import library_options, shared_options
 from cocoeval_lite._data.options import RULES, TRUTH, Options
 from cocoeval_lite._protocols.coco import LARGE, MEDIUM, SMALL
@@ -51,14 +51,19 @@ def command(
 
     It counts objects by class and size, and lists corrupt records, repeated, empty and misplaced
     boxes, rare and misspelt classes, and missing and unlabelled images. Given a second split, it
-    checks that too, and lists the images that are in both.
+    checks that too, and lists the images that are in both. OTHER_GT may be the name of a
+    split of GT, such as train.
     """
     keywords, threads = library_options(options)
     given = Options.parse(keywords)
     protocol = protocol_of(given)
-    sources = [gt] if other_gt is None else [gt, other_gt]
     with progress():
-        splits = [Split(Path(source), protocol, given, threads) for source in sources]
+        splits = [Split(Path(gt), protocol, given, threads)]
+        others = splits[0].records.other_splits
+        if other_gt in others:
+            splits.append(Split(Path(gt), protocol, given.replace(image_set=other_gt), threads))
+        elif other_gt is not None:
+            splits.append(Split(Path(other_gt), protocol, given, threads))
         ignored = ",".join(ignore).split(",")
         findings = [found for found in findings_in(splits) if found.code not in ignored]
     counts = [
@@ -80,6 +85,9 @@ def command(
         paragraphs += [_finding(found, top) for found in findings]
         paragraphs.append(f"{counted(len(findings), 'finding') if findings else 'No findings'}.")
         show("\n\n".join(paragraphs))
+    if others and other_gt is None:
+        names = " or ".join(others)
+        note(printable(f"hint: One split was read. To check it against another, add {names}."))
     return CHECK_FAILED if strict and findings else DONE
 
 

@@ -13,7 +13,7 @@ import click
 from cocoeval_lite._api import protocol_of
 from cocoeval_lite._base.errors import InputError, InputWarning, counted
 from cocoeval_lite._base.output import document, printable, write_atomically
-from cocoeval_lite._cli.console import progress, show, show_json, show_warnings
+from cocoeval_lite._cli.console import note, progress, show, show_json, show_warnings
 from cocoeval_lite._cli.guard import OutputFolder
 from cocoeval_lite._cli.options import library_options, scored, shared_options
 from cocoeval_lite._data.columns import GroundTruth
@@ -99,6 +99,8 @@ def command(gt: str, pred: Sequence[str], output: str, as_json: bool, **options:
         held = ", ".join(counted(count, noun) for noun, count in counts.items())
         show(printable(f"Wrote {' and '.join(map(str, files))}: {held}."))
     show_warnings(warnings)
+    if predictions is None and (earlier := Path(output, PREDICTIONS_FILE)).exists():
+        note(printable(f"{earlier} is from an earlier run, and its ids may not fit these labels."))
 
 
 def _of_its_only_set(truth: GroundTruth) -> GroundTruth:

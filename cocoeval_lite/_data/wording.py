@@ -73,6 +73,8 @@ def _as_keyword(match: re.Match[str]) -> str:
     kind = OPTIONS[name].kind if name in OPTIONS else None
     if kind is SWITCH:
         return f"{name}=True{rest}"
+    if name == "image_set" and re.match(r" (train|val|test)", rest, re.IGNORECASE):
+        return f'{name}="{match["next"]}"'
     if kind and rest and (kind.choices or re.search(r"^ (-|\w+=)?\d", rest)):
         with contextlib.suppress(ValueError):  # The next word is then no value of this option.
             return f"{name}={kind.parse(name, kind.from_text(match['next']))!r}".replace("'", '"')

@@ -129,3 +129,13 @@ def test_a_line_in_pixels_among_fractions(check, tmp_path):
     files.write(tmp_path / "b.txt", "0 0.5 0.5 0.2 0.2\n\n0 320 240 60 80\n1 0.7 x 0.1 0.1\n")
     places = sorted(place for found in check(tmp_path).values() for place in found)
     assert [place.split("b.txt, ")[1][:6] for place in places] == ["line 3", "line 4"]
+
+
+def test_a_second_split_goes_by_its_name(check, run_cli, tmp_path):
+    for name in ("train/a", "train/b", "val/b", "val/c"):
+        files.write(tmp_path / f"labels/{name}.txt", "0 0.5 0.5 0.2 0.2\n")
+    data = files.write(tmp_path / "data.yaml", "train: images/train\nval: images/val\nnames: [cat]")
+    assert check(data) == {}
+    assert "add train" in run_cli("check", data).err
+    both = f"{data} (val), image b and {data} (train), image b"
+    assert check(data, "train") == {"images-in-both": [both]}

@@ -106,3 +106,10 @@ def test_labels_alone_are_converted_and_never_replaced(tmp_path, run_cli):
     assert len(json.loads(before)["annotations"]) == len(files.coco_truth()["annotations"])
     run = run_cli("convert", written, "-o", tmp_path)
     assert (run.code, written.read_bytes()) == (2, before)
+
+
+def test_earlier_predictions_are_kept_and_pointed_out(tmp_path, run_cli):
+    files.write_voc(tmp_path / "voc")
+    earlier = files.write(tmp_path / "out/predictions.json", "[]")
+    assert "earlier run" in run_cli("convert", tmp_path / "voc", "-o", earlier.parent).err
+    assert earlier.read_text() == "[]"

@@ -70,7 +70,7 @@ def test_the_suggested_command_gives_the_right_number(root, run_cli, key, given,
 
 def test_python_gets_all_the_keywords_at_once(root):
     message = refusal(root, as_ultralytics_writes())
-    assert "image_set=" in message and "test" in message and "class_shift=-1" in message
+    assert message.endswith('Add image_set="test" class_shift=-1.')
 
 
 def test_no_command_is_given_if_no_split_has_the_images(root, run_cli):

@@ -47,6 +47,8 @@ class Split:
         # As an attribute, the number follows its row wherever rows are left out or moved.
         numbered = replace(records, attributes=Attributes({"row": np.arange(len(records))}))
         truth = build_truth(numbered, protocol.iou_type, self.options, threads, faults)
+        if records.other_splits and records.image_set:
+            truth = replace(truth, source=f"{truth.source} ({records.image_set})")
         self.truth = mapped_truth(truth, protocol.class_map)
         message = "that cannot be scored. Fix such records, or leave them out with --drop-invalid"
         places = (place for _, place in sorted(faults.places.items()))
