@@ -18,8 +18,9 @@ import numpy as np
 from cocoeval_lite._batch.scoring import Job, Score
 from cocoeval_lite._batch.sources import files_of
 from cocoeval_lite._checks import labels
-from cocoeval_lite._files.opening import contents
+from cocoeval_lite._files.opening import contents, first_lines, read_bytes
 from cocoeval_lite._files.paths import suffix_of
+from cocoeval_lite._formats.kitti import is_kitti_line
 
 
 class Stored(NamedTuple):
@@ -114,6 +115,16 @@ def _coco_ids_with_names(job: Job, stored: Stored) -> bool:
     return job.options.names is not None and (job.options.coco_classes or is_misadvised)
 
 
+def _kitti_or_open_images(_: Job, stored: Stored) -> bool:
+    """KITTI's lines were taken for outlines, and Open Images' fractions for pixels."""
+    texts = [file for file in stored.files if suffix_of(file) == ".txt"]
+    tables = [file for file in stored.files if suffix_of(file) not in (".txt", ".json", ".jsonl")]
+    return any(map(is_kitti_line, first_lines(texts))) or any(
+        b"labelname" in re.sub(rb"[\W_]", b"", read_bytes(file, peek=True).lower())
+        for file in tables
+    )
+
+
 CORRECTIONS: list[Callable[[Job, Stored], bool]] = [  # Never reordered or shortened.
     _lvis_with_several_limits,
     _area_ranges_without_pixels,
@@ -125,6 +136,7 @@ CORRECTIONS: list[Callable[[Job, Stored], bool]] = [  # Never reordered or short
     _one_class,
     _copied_labels,
     _coco_ids_with_names,
+    _kitti_or_open_images,
 ]
 
 

@@ -22,6 +22,7 @@ from cocoeval_lite._data.columns import GroundTruth
 from cocoeval_lite._data.options import OPTIONS, Options
 from cocoeval_lite._files.class_lists import classes_beside
 from cocoeval_lite._files.paths import suffix_of
+from cocoeval_lite._formats.detection import is_named_for_its_image
 from cocoeval_lite._geometry import GEOMETRIES
 from cocoeval_lite._loading.pixels import with_sizes
 
@@ -103,11 +104,11 @@ def _files_under(path: Path) -> list[tuple[str, Path]]:
 
 
 def result_key(of_job: str, paths: Sequence[Path]) -> str:
-    """A file of a whole set keeps its key under another name. A text file's name is data."""
+    """A file of a whole set keeps its key under another name. That of one image does not."""
     files = list(files_of(paths))
     texts = [file for _, file in files if suffix_of(file) == ".txt"]
     contents = [[name, _file_digest(file)] for name, file in files]
-    if len(files) == 1 and not texts:
+    if len(files) == 1 and not texts and not is_named_for_its_image(files[0][1]):
         contents[0][0] = suffix_of(files[0][1])
     folders = dict.fromkeys(file.parent for file in texts)
     return digest([of_job, contents, [_names_beside(folder) for folder in folders]])

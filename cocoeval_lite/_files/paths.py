@@ -31,6 +31,10 @@ def paths_of(source: Any) -> list[Path]:
     return []
 
 
+def is_archive(path: Path) -> bool:
+    return path.name.lower().endswith((".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz"))
+
+
 def is_pattern(path: Path) -> bool:
     return any(sign in str(path) for sign in "*?[") and not os.path.lexists(path)
 

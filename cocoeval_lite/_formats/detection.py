@@ -13,9 +13,10 @@ from cocoeval_lite._data.options import TRUTH, Options
 from cocoeval_lite._data.records import Records
 from cocoeval_lite._files.folders import Folder, is_data_file
 from cocoeval_lite._files.image_sets import splits_among
-from cocoeval_lite._files.paths import expanded, is_pattern, natural_key, suffix_of
+from cocoeval_lite._files.paths import expanded, is_archive, is_pattern, natural_key, suffix_of
 from cocoeval_lite._formats import folders
 from cocoeval_lite._formats.registry import (
+    FILE,
     FILES,
     FORMATS,
     SWAPPED,
@@ -23,12 +24,13 @@ from cocoeval_lite._formats.registry import (
     Format,
     Request,
     Source,
+    claims_all,
     what_is_read,
 )
 from cocoeval_lite._formats.shards import joined
 
 NOT_READ = {
-    (".zip", ".tar", ".tgz", ".7z", ".rar"): "an archive. Unpack it, and give the folder",
+    (".7z", ".rar"): "an archive, but no zip or tar file. Unpack it, and give the folder",
     (".pkl", ".pickle", ".pt", ".pth", ".npy", ".npz"): (
         "in a binary format. Load it in Python and pass the records to evaluate()"
     ),
@@ -68,15 +70,33 @@ def is_one_set(path: Path) -> bool:
     # A log of numbers may lie among JSON checkpoints, and settings among text predictions.
     if len(folders.text_files(folder, request)) >= max(len(whole.files), 1):
         return True
+    return _is_a_file_for_each(whole if whole.files else Source(path, folder=folder))
+
+
+def is_named_for_its_image(path: Path) -> bool:
+    return suffix_of(path) == ".json" and _is_a_file_for_each(Source(path, [path]))
+
+
+def _is_a_file_for_each(source: Source) -> bool:
+    request = Request(False, "bbox", Options(), 1)
     entries = [entry for entry in FORMATS if request.side in entry.sides and FILES in entry.takes]
-    return bool(whole.files) and any(_claims(entry, whole, request) for entry in entries)
+    return any(_claims(entry, source, request) for entry in entries)
 
 
 def _read(source: Source, request: Request) -> Records:
     if len(source.files) == 1 and os.path.isdir(source.files[0]):  # noqa: PTH112
         return _read_folder(Folder.at(source.files[0]), request)
-    if (records := _offer(source, request)) is not None:
-        return records
+    if len(source.files) == 1 and is_archive(source.path):
+        from cocoeval_lite._formats import archives
+
+        return archives.read(source.path, request, _read_folder)
+    try:
+        if (records := _offer(source, request)) is not None:
+            return records
+    except InputError:  # COCO's reader takes on any JSON.
+        if source.suffix != ".json" or not _of_the_other_side(source, request):
+            raise
+        raise _refusal(f"{source.path} is not read as {request.noun}", source, request) from None
     if len(source.files) > 1:
         parts = {path: Source(path, [path]) for path in source.files}
         return _read_parts(source.path, parts, request)
@@ -144,6 +164,8 @@ def _offer(source: Source, request: Request) -> Records | None:
 
 
 def _takes(entry: Format, source: Source) -> bool:
+    if source.folder and FILE in entry.takes:  # It is asked about the folder's files.
+        return False
     if source.folder or len(source.files) > 1:
         return FILES in entry.takes
     return entry.takes != (VALUE,) if source.files else VALUE in entry.takes
@@ -163,10 +185,22 @@ def _shown_to(entry: Format, request: Request) -> Request:
     return request._replace(options=options, truth_images=None, truth_classes=None)
 
 
-def _refusal(finding: str, source: Source, request: Request) -> InputError:
+def _of_the_other_side(source: Source, request: Request) -> Format | None:
     other = Request(not request.is_truth, request.iou_type, Options(), request.threads)
-    for entry in () if request.stated_format else FORMATS:
-        if entry.sides == (other.side,) and _takes(entry, source) and _claims(entry, source, other):
-            finding += f". Its format, {entry.title}, is read only as {other.noun}"
-            return InputError(f"{finding}. {SWAPPED} {what_is_read(request)}")
+    own = [
+        entry
+        for entry in FORMATS
+        if entry.sides == (other.side,) and entry.claims is not claims_all
+    ]
+    for entry in () if request.stated_format else own:
+        if _takes(entry, source) and _claims(entry, source, other):
+            return entry
+    return None
+
+
+def _refusal(finding: str, source: Source, request: Request) -> InputError:
+    if entry := _of_the_other_side(source, request):
+        noun = request._replace(is_truth=not request.is_truth).noun
+        finding += f". Its format, {entry.title}, is read only as {noun}"
+        return InputError(f"{finding}. {SWAPPED} {what_is_read(request)}")
     return InputError(f"{finding}. {what_is_read(request)}")

@@ -31,8 +31,8 @@ def whole_files(folder: Folder, request: Request) -> list[Path]:
     """The files that each hold a whole set, or one rank's share of it."""
     suffixes = suffixes_of(request.side, FILE, name=request.stated_format)
     files = files_with(folder, suffixes)
-    if not request.is_truth:
-        return files
+    if not request.is_truth:  # MMDetection writes into a folder named preds.
+        return files or files_with(folder.child("preds") or folder, suffixes)
     files = files or files_with(folder.child("annotations") or folder, suffixes)
     return [path for path in files if suffix_of(path) == ".json"] or files
 

@@ -28,7 +28,7 @@ def claims(source: Source, request: Request) -> bool:
         return False
     paths = _files(source, request)
     lines = source.lines if paths is source.files else first_lines(paths)
-    return mostly(np.array([_is_kitti_line(line) for line in lines], bool))
+    return mostly(np.array([is_kitti_line(line) for line in lines], bool))
 
 
 def _files(source: Source, request: Request) -> Sequence[Path]:
@@ -39,7 +39,7 @@ def _files(source: Source, request: Request) -> Sequence[Path]:
     return below.data_files() if below else []
 
 
-def _is_kitti_line(line: str) -> bool:
+def is_kitti_line(line: str) -> bool:
     """An outline of seven points has as many numbers, but not these ranges."""
     numbers = split_line(line)[1]
     if len(numbers) not in (WIDTH, WIDTH + 1):

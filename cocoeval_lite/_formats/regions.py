@@ -34,5 +34,5 @@ def with_ignored_regions(records: Records, is_region: Flags) -> Records:
     return replace(
         whole,
         label=IdColumn(codes, whole.label.values).without_unused(),
-        numbers={**whole.numbers, "iscrowd": crowd.astype(np.float64)},
+        numbers={**whole.numbers, "iscrowd": np.maximum(crowd, whole.numbers.get("iscrowd", 0.0))},
     )

@@ -90,6 +90,11 @@ class Request(NamedTuple):
         return self.truth_classes.names if self.truth_classes else []
 
 
+def claims_all(source: Source, request: Request) -> bool:
+    """For a format that its suffix identifies."""
+    return True
+
+
 class Format(NamedTuple):
     name: str  # For --gt-format and --pred-format.
     title: str  # For messages.
@@ -97,7 +102,7 @@ class Format(NamedTuple):
     takes: tuple[str, ...]
     suffixes: tuple[str, ...]  # It is asked about files with these, or with any if there are none.
     read: Callable[[Source, Request], Records]
-    claims: Callable[[Source, Request], bool] = lambda source, request: True
+    claims: Callable[[Source, Request], bool] = claims_all
     # The options that it looks at, and TRUTH if it looks at the ground truth's images or classes.
     # A loaded object is read again when one of these changes.
     consults: tuple[str, ...] = ()
@@ -115,6 +120,7 @@ def _module(name: str) -> tuple[Callable[[Source, Request], Any], Callable[[Sour
 
 _GT, _PRED, _BOTH = (TRUTH,), (PREDICTIONS,), (TRUTH, PREDICTIONS)
 _JSON, _TXT, _YOLO = (".json", ".jsonl", ".ndjson"), (".txt",), (".txt", ".yaml", ".yml")
+_ANY = (FILE, FILES)
 _OF_TABLES = ("box_format", "gt_box_format")
 _OF_LABELS = ("image_set", "images", "names", "gt_box_format")
 _OF_RESULTS = (TRUTH, "score_column")
@@ -123,6 +129,8 @@ _OF_LINES = (*_OF_RESULTS, "box_format", "names", "contiguous_classes")
 # They are asked in this order, so a format stands before the more general ones with its suffix.
 # fmt: off
 FORMATS = [
+    Format("huggingface", "Hugging Face data set", _GT, (*_ANY, VALUE), (".parquet", ".jsonl"),
+           *_module("tools.hugging_face"), ("image_set",)),
     Format("csv", "CSV", _BOTH, (FILE,), (".csv", ".tsv"),
            _lazy("tables.delimited.read"), consults=_OF_TABLES),
     Format("openimages", "Open Images CSV", _BOTH, (FILE,), (".csv",),
@@ -132,8 +140,12 @@ FORMATS = [
     Format("table", "data frame", _BOTH, (VALUE,), (), *_module("tables.frames"), _OF_TABLES),
     Format("csv", "CSV", _BOTH, (FILE,), (), *_module("tables.delimited"), _OF_TABLES),
     Format("crowdhuman", "CrowdHuman .odgt", _BOTH, (FILE,), (".odgt", *_JSON), *_module("odgt")),
+    Format("cvat", "CVAT XML", _GT, (FILES,), (".xml",), *_module("tools.cvat"), ("image_set",)),
     Format("voc", "VOC XML", _GT, (FILES,), (".xml",), *_module("voc.dataset"), ("image_set",)),
     Format("kitti", "KITTI", _BOTH, (FILES,), _TXT, *_module("kitti"), (TRUTH,)),
+    Format("visdrone", "VisDrone", _BOTH, (FILES,), _TXT, *_module("visdrone")),
+    Format("keras-yolo", "keras-yolo3 list", _GT, (FILES,), _TXT,
+           *_module("tools.keras_yolo"), ("names",)),
     Format("voc", "VOC results", _PRED, (FILES,), _TXT, *_module("text.per_class"), _OF_RESULTS),
     Format("dota", "DOTA text", _BOTH, (FILES,), _TXT, *_module("dota"), _OF_RESULTS),
     # Fractions and pixels are told apart by the numbers, once all the lines are read.
@@ -141,6 +153,15 @@ FORMATS = [
     Format("text", "text in pixels", _GT, (FILES,), _YOLO, *_module("yolo"), _OF_LABELS),
     Format("yolo", "YOLO text", _PRED, (FILES,), _TXT, *_module("text.per_image"), _OF_LINES),
     Format("text", "text in pixels", _PRED, (FILES,), _TXT, *_module("text.per_image"), _OF_LINES),
+    Format("labelme", "LabelMe", _GT, _ANY, (".json",), *_module("tools.labelme")),
+    Format("via", "VIA", _GT, (FILE,), (".json",), *_module("tools.via")),
+    Format("label-studio", "Label Studio", _GT, (FILE,), (".json",),
+           *_module("tools.label_studio")),
+    Format("createml", "CreateML", _GT, _ANY, (".json",), *_module("tools.createml")),
+    Format("darknet", "Darknet's result.json", _PRED, (FILE,), (".json",),
+           *_module("tools.darknet")),
+    Format("image-json", "JSON for each image", _PRED, _ANY, (".json",),
+           *_module("tools.image_json")),
     Format("coco", "COCO JSON", _BOTH, (FILE,), _JSON, _lazy("coco.records.read")),
     Format("jsonl", "JSON Lines", _PRED, (FILE,), _JSON, _lazy("coco.records.read")),
     Format("coco", "COCO JSON", _BOTH, (FILE, VALUE), (), *_module("coco.records")),
@@ -156,7 +177,8 @@ def format_names(side: str) -> list[str]:
 
 def what_is_read(request: Request) -> str:
     titles = {entry.title for entry in FORMATS if request.side in entry.sides}
-    return f"The formats for {request.noun} are: {', '.join(sorted(titles, key=str.lower))}."
+    listed = ", ".join(sorted(titles, key=str.lower))
+    return f"The formats for {request.noun} are: {listed}. Files may be in a zip or tar archive."
 
 
 def suffixes_of(side: str, *takes: str, name: str | None = None) -> tuple[str, ...]:

@@ -8,11 +8,12 @@ from PIL import Image
 
 import cocoeval_lite as cl
 
-from support.files import refusal, xywh
+from support.files import xywh
 from support.reference import pycocotools_run
 from support.scenes import documents
 
 TRUTHS = ["Annotations", "gt_coco_v1", "gt_coco_v2/instances_v2.json", "gt_yolo"]
+TRUTHS += ["gt_cvat", "gt_openimages"]
 PREDICTIONS = {
     "results": {},
     "dets_abs_xyx2y2": {},
@@ -32,8 +33,9 @@ def test_voc100(shared_data, truth, predictions):
     folder = shared_data / "voc100"
     values = expected(folder)
     options = {"images": folder / "JPEGImages", **PREDICTIONS[predictions]}
-    # Six decimals of a fraction move a box a little.
-    tolerance = 1e-4 if truth == "gt_yolo" or predictions == "dets_rel_xywh" else 1e-12
+    # The rounding of a fraction moves a box a little.
+    in_fractions = truth in ("gt_yolo", "gt_openimages") or predictions == "dets_rel_xywh"
+    tolerance = 1e-4 if in_fractions else 1e-12
 
     def metrics(**rules):
         result = cl.evaluate(folder / truth, folder / predictions, **rules, **options)
@@ -74,11 +76,6 @@ def test_fractions_are_not_rounded_to_pixels(shared_data):
     rounded = expected(folder)["coco"]["corners_as_is__difficult_ordinary"]["stats"]["AP"]
     assert abs(due - rounded) > 1e-6
     assert result.metrics["AP"] == pytest.approx(due, abs=1e-12)
-
-
-def test_formats_that_are_not_read_say_so(shared_data):
-    assert "CVAT" in refusal(shared_data / "voc100/gt_cvat")
-    assert "formats for ground truth" in refusal(shared_data / "voc100/gt_openimages")
 
 
 def test_cartucho(shared_data):

@@ -118,7 +118,7 @@ def test_a_bad_row_is_named_or_dropped(tmp_path, bad, cause, monkeypatch):
         ("image_id,category_id,x,y,w,h", "no column for the score"),
         ("category_id,x,y,w,h,score", "no column for the image"),
         ("image_id,category_id,x,y,w,score", "no columns for the box"),
-        (PLAIN + ",x1,y1,x2,y2", "several sets of columns"),
+        (PLAIN + ",x1,y1,x2,y2\n1,1,5,5,9,9,0.5,5,5,30,30", "several sets of columns"),
         (PLAIN + ",x", "several sets of columns"),
         (PLAIN + ",conf", "'score', 'conf'"),
         (PLAIN + '\n1,"1,1,2', "quote"),

@@ -159,7 +159,7 @@ BOMB = "".join(f'<!ENTITY e{n} "{f"&e{n - 1};" * 10}">' for n in range(1, 12))
         ('<!DOCTYPE a SYSTEM "a.dtd">' + PLAIN.replace("dog", "do&g;"), "entities"),
         ("<a>" * 5000 + "</a>" * 5000, "nested"),
         (f"<annotation><objects>{DOG}</objects></annotation>", "not Pascal VOC"),
-        ("<annotations><image/></annotations>", "CVAT"),
+        ("<annotations><image/></annotations>", "the image has no name"),
         ("<svg/>", "not Pascal VOC"),
     ],
     ids=range(12),

@@ -93,6 +93,11 @@ def _read_parsed(document: Any, source: str, request: Request) -> Records:
             f"{source} is a panoptic file. Its segments have no scores, so there is no AP, curve "
             "or threshold. Score it with `cocoeval-lite panoptic`, or evaluate_panoptic()."
         )
+    if rest is None and rows and not any(map(_may_be_a_result, rows)):
+        raise InputError(
+            f"{source} is a list that begins with {quote(rows[0])}, which is in no known format. "
+            f"{what_is_read(request)}"
+        )
     columns = columns_of_dicts(rows, _fields(request))
     if _lacks_boxes(columns, request):
         _check_are_upright(rows[0], source)
@@ -101,6 +106,10 @@ def _read_parsed(document: Any, source: str, request: Request) -> Records:
         columns = columns._replace(quirks=("masks but no boxes, and sizes results by the masks",))
     records = _records(source, request, columns, rest)
     return replace(records, attributes=Attributes.of_dicts(rows, taken_members()))
+
+
+def _may_be_a_result(row: Any) -> bool:
+    return not isinstance(row, Mapping) or any(key in row for key in _RESULT)
 
 
 def _fields(request: Request, substitutes: Sequence[str] = ()) -> dict[str, int]:

@@ -33,11 +33,12 @@ def claims(source: Source, request: Request) -> bool:
 
 def read(source: Source, request: Request) -> Records:
     path = source.path
-    stream = io.StringIO(read_text(path), newline="")
+    stream = io.StringIO(
+        read_text(path).replace("\ufeff", ""), newline=""
+    )  # Joined files have several.
     names, delimiter, header_line = _find_header(path, stream)
     header = read_header(str(path), names, request)
     lines = array("q")
-    commas = delimiter == ";" or header.is_open_images  # A fraction has no thousands.
 
     def rows() -> Iterator[list[str]]:
         reader = csv.reader(stream, delimiter=delimiter, skipinitialspace=True, strict=True)
@@ -54,8 +55,12 @@ def read(source: Source, request: Request) -> Records:
             ) from None
 
     def blocks(remaining: Iterator[list[str]]) -> Iterator[Block]:
+        commas = delimiter == ";"
         while True:
             some_rows = list(islice(remaining, BLOCK_ROWS))
+            # Either kind of decimal sign shows in the first rows.
+            if len(lines) <= BLOCK_ROWS and not commas:
+                commas = _show_decimal_commas(some_rows, header)
             yield _block(some_rows, names, header, decimal_commas=commas)
             if len(some_rows) < BLOCK_ROWS:
                 return
@@ -82,6 +87,15 @@ def _find_header(path: Path, stream: io.StringIO) -> tuple[list[str], str, int]:
         f"{f'it begins with {quote(first)}' if first else 'it is empty'}. Begin it with a line "
         "such as image_id,category_id,x,y,w,h,score, with commas, semicolons or tabs."
     )
+
+
+def _show_decimal_commas(rows: Sequence[Sequence[str]], header: Header) -> bool:
+    """1,250 alone may be a thousand and more, but 0,250 and 1,25 cannot."""
+    columns = header.numeric
+    cells = [row[at].strip() for row in rows for at in columns if at < len(row)]
+    unclear = re.compile(r"-?[1-9][0-9]{0,2}(,[0-9]{3})+")
+    decimals = (cell for cell in cells if "," in cell and not unclear.fullmatch(cell))
+    return any(decimals) and not any("." in cell for cell in cells)
 
 
 def _block(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -34,6 +35,18 @@ def read(given: Source, request: Request) -> Records:
 
 def read_parquet(source: Source, request: Request) -> Records:
     path = source.path
+    with parquet_file(path) as (table, size):
+        names = table.schema_arrow.names
+        header = read_header(str(path), names, request)
+        used = [names[at] for at in header.used]
+        check_size(path, size, table.metadata, used)
+        blocks = _blocks(table, names, used)
+        return read_blocks(str(path), "parquet", Places([path], "row"), header, blocks, request)
+
+
+@contextlib.contextmanager
+def parquet_file(path: Path) -> Iterator[tuple[Any, int]]:
+    """The open file, and its size in bytes."""
     try:
         import pyarrow
         from pyarrow.parquet import ParquetFile
@@ -45,16 +58,9 @@ def read_parquet(source: Source, request: Request) -> Records:
     with opened(path) as file:
         try:
             table = ParquetFile(file)
-            names = table.schema_arrow.names
-            header = read_header(str(path), names, request)
-            used = [names[at] for at in header.used]
-            _check_size(path, file.seek(0, 2), table.metadata, used)
             # A dictionary holds a repeated name once, however many rows it has.
-            flat = [column.path for column in table.schema if column.path in used]
-            table = ParquetFile(file, metadata=table.metadata, read_dictionary=flat)
-            blocks = _blocks(table, names, used)
-            locate = Places([path], "row")
-            return read_blocks(str(path), "parquet", locate, header, blocks, request)
+            flat = [column.path for column in table.schema if column.path == column.name]
+            yield ParquetFile(file, metadata=table.metadata, read_dictionary=flat), file.seek(0, 2)
         except (pyarrow.ArrowException, OSError, UnicodeDecodeError) as error:
             raise InputError(
                 f"{path} is a damaged or cut-off Parquet file ({' '.join(str(error).split())}). "
@@ -78,7 +84,7 @@ def _cells(column: Any) -> Array | list[Any]:
     return np.asarray(column)
 
 
-def _check_size(path: Path, size: int, metadata: Any, used: list[str]) -> None:
+def check_size(path: Path, size: int, metadata: Any, used: list[str]) -> None:
     """A run of equal values takes no room in the file, so count the values as well as the bytes."""
     unpacked = 0
     for group in map(metadata.row_group, range(metadata.num_row_groups)):

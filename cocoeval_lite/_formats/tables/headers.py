@@ -38,6 +38,7 @@ class Header(NamedTuple):
     score: int | None
     box: list[int]  # Four columns, or one that holds lists.
     box_format: str
+    copies: list[tuple[list[int], str]]  # Further columns that could be the box, and their format.
     is_open_images: bool
     has_groups: bool
     # Only for ground truth: the image's width and height, and all further columns by name.
@@ -47,11 +48,16 @@ class Header(NamedTuple):
     @property
     def numeric(self) -> list[int]:
         scores = [] if self.score is None else [self.score]
-        return [*scores, *(self.box if len(self.box) == 4 else []), *self.size]
+        return [*scores, *(at for box in self.boxes if len(box) == 4 for at in box), *self.size]
+
+    @property
+    def boxes(self) -> list[list[int]]:
+        return [self.box, *(columns for columns, _ in self.copies)]
 
     @property
     def used(self) -> list[int]:
-        return sorted({*self.labels.values(), *self.numeric, *self.box, *self.others.values()})
+        boxes = (at for box in self.boxes for at in box)
+        return sorted({*self.labels.values(), *self.numeric, *boxes, *self.others.values()})
 
 
 def simplified(name: object) -> str:
@@ -89,19 +95,22 @@ def read_header(source: str, names: Sequence[object], request: Request) -> Heade
     if len(boxes) > 1:
         stated = request.options.gt_box_format if request.is_truth else request.options.box_format
         boxes = [box for box in boxes if box[1] == stated] or boxes
-    if len(boxes) != 1 or any(keys.count(keys[at]) > 1 for at in boxes[0][0]):
+    if not boxes or any(keys.count(keys[at]) > 1 for at in boxes[0][0]):
         raise InputError(
             f"{source} has {'several sets of' if boxes else 'no'} columns for the box. {found} "
             "Give it one of x,y,w,h or xmin,ymin,xmax,ymax or cx,cy,w,h or bbox."
         )
     score = roles.pop("score", None)
-    header = Header(roles, score, *boxes[0], {*keys} >= OPEN_IMAGES, "isgroupof" in keys, [], {})
+    header = Header(
+        roles, score, *boxes[0], boxes[1:], {*keys} >= OPEN_IMAGES, "isgroupof" in keys, [], {}
+    )
     if not request.is_truth:
         return header
-    free = {key: at for at, key in enumerate(keys) if at not in header.box}
+    used = set(header.used)
+    free = {key: at for at, key in enumerate(keys) if at not in used}
     sizes = [[free[key] for key in pair.split() if key in free] for pair in IMAGE_SIZES]
     size = next((pair for pair in sizes if len(pair) == 2), [])
-    taken = {*header.used, *size}
+    taken = {*used, *size}
     others = {str(name): at for at, name in enumerate(names) if keys[at] and at not in taken}
     return header._replace(size=size, others=others)
 

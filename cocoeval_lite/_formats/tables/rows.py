@@ -13,13 +13,14 @@ from cocoeval_lite._base.arrays import Array, Floats, Floats2D
 from cocoeval_lite._base.errors import InputError, quote
 from cocoeval_lite._data.ids import Id, IdColumn
 from cocoeval_lite._data.records import Records, Unreadable
+from cocoeval_lite._formats.collecting import are_fractions
 from cocoeval_lite._formats.registry import SWAPPED, Request
 from cocoeval_lite._formats.tables import truth
 from cocoeval_lite._formats.tables.headers import Header
+from cocoeval_lite._geometry.boxes import Boxes
 
 WHOLE_NUMBER = re.compile(r"(0|-?[1-9][0-9]{0,30})(\.0*)?")
 BLANKS = {"", "nan", "none", "null", "na", "<na>", "[]"}
-MAX_FRACTION = 1.1
 
 
 class Block(NamedTuple):
@@ -53,6 +54,8 @@ def read_blocks(
         excused = set(blank).difference(block.faults)
         boxes.append(_boxes(block, header.box))
         boxes[-1][blank] = np.nan
+        if header.copies:
+            _check_copies(source, block, header, boxes[-1])
         if header.size:
             sizes.append(np.column_stack([_numbers(optional, at, "size") for at in header.size]))
         for name, at in header.others.items():
@@ -76,7 +79,7 @@ def read_blocks(
         file_name=image_ids and file_names,
         other_label=class_names and class_ids,
         box_format=header.box_format,
-        normalized=(request.is_truth or header.is_open_images) and _are_fractions(table),
+        normalized=(request.is_truth or header.is_open_images) and are_fractions(table),
         image_key="id" if image_ids else "name",
         label_key="name" if class_names else "id",
         unreadable=unreadable,
@@ -90,10 +93,18 @@ def read_blocks(
     return records
 
 
-def _are_fractions(boxes: Floats2D) -> bool:
-    """No real object lies within an image's first pixel. A few rows may be wrong."""
-    largest = boxes.max(axis=1)
-    return 10 * int((largest > MAX_FRACTION).sum()) < int((largest > 0).sum())
+def _check_copies(source: str, block: Block, header: Header, boxes: Floats2D) -> None:
+    """A table may give each box in several forms, which must agree but for rounding."""
+    corners = Boxes.from_format(boxes, header.box_format).xyxy()
+    tolerance = 0.01 if are_fractions(boxes) else 1.5
+    for columns, box_format in header.copies:
+        copy = Boxes.from_format(_boxes(Block(block.column, {}), columns), box_format).xyxy()
+        differs = np.asarray((np.abs(copy - corners) > tolerance).any(axis=1))
+        if differs.any() and not block.faults.keys() >= set(np.flatnonzero(differs).tolist()):
+            raise InputError(
+                f"{source} has several sets of columns for the box, which disagree. "
+                "Keep one of them."
+            )
 
 
 def _without_boxes(block: Block, columns: Sequence[int]) -> list[int]:

@@ -140,8 +140,12 @@ def split_line(line: str) -> tuple[str, list[float], bool]:
     return " ".join(words), numbers[::-1], difficult
 
 
-def read_lines(paths: Sequence[Path], threads: int) -> Lines:
+def read_lines(paths: Sequence[Path], threads: int, separators: bytes = b"") -> Lines:
+    """`separators` part the fields as spaces do."""
     texts = [contents(path) for path in paths]
+    if separators:
+        to_spaces = bytes.maketrans(separators, b" " * len(separators))
+        texts = [text.translate(to_spaces) for text in texts]
     starts = offsets_of([len(text) for text in texts])
     cuts = [0, *(np.flatnonzero(np.diff(starts[:-1] // BLOCK_BYTES)) + 1).tolist(), len(texts)]
 

@@ -27,11 +27,11 @@ def read(source: Source, request: Request) -> Records:
         offered = _image_sets(source.path, paths[0].parent)
     files = distinct_stems(paths)
     if (chosen := request.options.image_set) is None:
-        return replace(read_annotations(str(source.path), files), image_sets=offered)
+        return replace(read_annotations(str(source.path), files, request), image_sets=offered)
     files = {
         stem: files[stem] for stem in listed_stems(source.path, chosen, files, offered=offered)
     }
-    return replace(read_annotations(str(source.path), files), image_set=str(chosen))
+    return replace(read_annotations(str(source.path), files, request), image_set=str(chosen))
 
 
 def _annotation_folders(folder: Folder) -> list[Folder]:

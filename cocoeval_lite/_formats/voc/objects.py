@@ -15,35 +15,43 @@ import numpy as np
 from lxml import etree
 
 from cocoeval_lite._base import progress
-from cocoeval_lite._base.arrays import offsets_of
+from cocoeval_lite._base.arrays import Floats2D, offsets_of
 from cocoeval_lite._base.errors import InputError, quote
-from cocoeval_lite._data.attributes import Attributes, Columns, columns_of_members
+from cocoeval_lite._data.attributes import Attributes, Columns, columns_of_members, typed
 from cocoeval_lite._data.ids import IdColumn
 from cocoeval_lite._data.records import ImageList, Places, Records, Unreadable
 from cocoeval_lite._files.opening import contents
 from cocoeval_lite._files.paths import image_stem
+from cocoeval_lite._formats.drawn import Malformed, bounds, finite, oriented_box
+from cocoeval_lite._formats.registry import Request
+from cocoeval_lite._geometry import GEOMETRIES
+from cocoeval_lite._geometry.boxes import Boxes
+from cocoeval_lite._geometry.outlines import Outlines
 
 Element: TypeAlias = etree._Element
 
 MAX_XML = 2**26
 MAX_NODES = 2_000_000  # Elements and attributes. Each takes over 100 bytes, however short.
 CORNERS = ("xmin", "ymin", "xmax", "ymax")
-OF_AN_OBJECT = ("name", "bndbox", "difficult", "part")  # Its other elements are attributes.
+OF_AN_OBJECT = (
+    "name",
+    "bndbox",
+    "robndbox",
+    "difficult",
+    "part",
+)  # Its other elements are attributes.
 FLAGS = {"0": 0.0, "1": 1.0, "": 0.0, "unspecified": 0.0, "false": 0.0, "true": 1.0}
 PLACEHOLDER = (0.0,) * 5
 ENTITIES = "{} uses XML entities, which are not expanded. Write their text out in the file."
 
 
-class _BadObject(Exception):
-    """The cause and the remedy."""
-
-
-def read_annotations(source: str, files: Mapping[str, Path]) -> Records:
+def read_annotations(source: str, files: Mapping[str, Path], request: Request) -> Records:
     """`files` has the XML file of each image, by the image's stem."""
     parser = _parser()
     labels: list[str] = []
     numbers: list[float] = []
     counts: list[int] = []
+    turned: dict[int, list[float]] = {}
     unreadable, names, sizes, texts = [], [], [], []
     for stem, path in files.items():
         if len(counts) % 1024 == 0:
@@ -55,8 +63,10 @@ def read_annotations(source: str, files: Mapping[str, Path]) -> Records:
             tag = element.tag
             if tag == "object":
                 try:
-                    label, values = _object(element)
-                except _BadObject as fault:
+                    label, values, corners = _object(element)
+                    if corners:
+                        turned[len(labels)] = corners
+                except Malformed as fault:
                     unreadable.append(Unreadable(len(labels), *fault.args))
                     label, values = "", PLACEHOLDER
                 labels.append(label)
@@ -80,6 +90,7 @@ def read_annotations(source: str, files: Mapping[str, Path]) -> Records:
         IdColumn(places.files(), list(files)),
         IdColumn.of(labels),
         np.ascontiguousarray(table[:, :4]),
+        _outlines(table[:, :4], turned) if not GEOMETRIES[request.iou_type].is_box else None,
         numbers={"difficult": table[:, 4].copy()},
         box_format="xyxy",
         image_key="name",
@@ -88,6 +99,15 @@ def read_annotations(source: str, files: Mapping[str, Path]) -> Records:
         unreadable=unreadable,
         attributes=Attributes(partial(_attributes, texts, "object", OF_AN_OBJECT)),
     )
+
+
+def _outlines(boxes: Floats2D, turned: Mapping[int, list[float]]) -> Outlines | None:
+    """Among roLabelImg's turned boxes, the upright ones have corners too."""
+    if not turned:
+        return None
+    rectangles = Boxes(boxes, corners=True).rectangles()
+    rectangles.values.reshape(-1, 8)[list(turned)] = list(turned.values())
+    return Outlines.flat(rectangles)
 
 
 def _parser() -> etree.XMLParser:
@@ -116,8 +136,7 @@ def _members(element: Element, taken: Sequence[str] = ()) -> dict[str, Any]:
         elif len(child) and name not in taken:
             members[name] = _members(child)
         if name not in taken and name not in members and (text := (text or "").strip()):
-            value = {"true": 1.0, "false": 0.0}.get(text.lower(), _number(text))
-            members[name] = text if value is None or "_" in text else value
+            members[name] = typed(text)
     return members
 
 
@@ -133,7 +152,7 @@ def _parsed(path: Path, data: bytes, parser: etree.XMLParser) -> Element:
     try:
         root = etree.fromstring(data.lstrip(), parser)
     except etree.XMLSyntaxError as error:
-        raise InputError(_syntax_fault(path, data, error)) from None
+        raise InputError(syntax_fault(path, data, error)) from None
     doctype: Any = root.getroottree().docinfo.internalDTD
     if doctype is not None and (doctype.entities() or list(root.iter(etree.Entity))):
         raise InputError(ENTITIES.format(path))
@@ -162,7 +181,7 @@ def _garbled_gbk(data: bytes) -> str | None:
     return None
 
 
-def _syntax_fault(path: Path, data: bytes, error: etree.XMLSyntaxError) -> str:
+def syntax_fault(path: Path, data: bytes, error: etree.XMLSyntaxError) -> str:
     said = " ".join(str(error.msg).split())
     if not data.strip():
         return f"{path} is empty. For an image with no objects, write <annotation/> in it."
@@ -179,10 +198,7 @@ def _syntax_fault(path: Path, data: bytes, error: etree.XMLSyntaxError) -> str:
 def _check_is_voc(path: Path, root: Element) -> None:
     """Keep XML of another kind from passing for an image with no objects."""
     if root.tag == "annotations" and root.find("image") is not None:
-        raise InputError(
-            f"{path} is in CVAT's own XML format, which is not read. "
-            "Export the task from CVAT as COCO, PASCAL VOC or YOLO."
-        )
+        raise InputError(f"{path} is in CVAT's own XML format. Give that file by itself.")
     stray = any(str(element.tag).lower() in ("object", "bndbox") for element in root.iter())
     if stray or root.tag.lower() != "annotation":
         raise InputError(
@@ -191,44 +207,62 @@ def _check_is_voc(path: Path, root: Element) -> None:
         )
 
 
-def _object(element: Element) -> tuple[str, tuple[float, ...]]:
-    """The name, then the corners and the difficult flag. Those of its parts are not its own."""
-    name = flag = box = None
+def _object(element: Element) -> tuple[str, tuple[float, ...], list[float] | None]:
+    """The name, the bounds with the difficult flag, and the corners of a turned box."""
+    name = flag = box = corners = None
     for child in element:
         tag = child.tag
         if tag == "name":
             name = name or child.text
         elif tag == "bndbox":
             if box is not None:
-                raise _BadObject("it has more than one <bndbox>", "Make an <object> of each box")
+                raise Malformed("it has more than one <bndbox>", "Make an <object> of each box")
             box = {corner.tag: corner.text or "" for corner in child}
+        elif tag == "robndbox":
+            corners = _turned_box(child)
         elif tag == "difficult":
             flag = child.text
     if not name or not (name := name.strip()):
-        raise _BadObject("it has no <name>", "Give each object the name of its class")
+        raise Malformed("it has no <name>", "Give each object the name of its class")
+    if box is None and corners:
+        return name, (*bounds(corners), _flag(flag or "")), corners
     if box is None:
-        raise _BadObject(f"{quote(name)} has no <bndbox>", "Give each object a bounding box")
+        raise Malformed(f"{quote(name)} has no <bndbox>", "Give each object a bounding box")
     difficult = FLAGS.get(flag or "")
     try:
-        return name, (
-            float(box["xmin"]),
-            float(box["ymin"]),
-            float(box["xmax"]),
-            float(box["ymax"]),
-            _flag(flag or "") if difficult is None else difficult,
+        return (
+            name,
+            (
+                float(box["xmin"]),
+                float(box["ymin"]),
+                float(box["xmax"]),
+                float(box["ymax"]),
+                _flag(flag or "") if difficult is None else difficult,
+            ),
+            corners,
         )
     except (KeyError, ValueError):
         tag = next(tag for tag in CORNERS if _number(box.get(tag)) is None)
         fault = f"is {quote(box[tag])}, not a number" if tag in box else "is absent"
-        raise _BadObject(
+        raise Malformed(
             f"<{tag}> {fault}", "Give <bndbox> four corners, with a point before any decimals"
         ) from None
+
+
+def _turned_box(element: Element) -> list[float]:
+    """roLabelImg's, whose angle is in radians."""
+    numbers = [_number(element.findtext(tag)) for tag in ("cx", "cy", "w", "h", "angle")]
+    if None in numbers:
+        raise Malformed("<robndbox> lacks a number", "Give it <cx>, <cy>, <w>, <h> and <angle>")
+    outline = oriented_box(*finite(numbers)).outline
+    assert isinstance(outline, list)
+    return outline[0]
 
 
 def _flag(text: str) -> float:
     flag = FLAGS.get(text.strip().lower(), _number(text))
     if flag is None:
-        raise _BadObject(f"<difficult> is {quote(text)}", "Make it 0 or 1")
+        raise Malformed(f"<difficult> is {quote(text)}", "Make it 0 or 1")
     return flag
 
 
