@@ -86,21 +86,31 @@ class Result:
         self,
         *,
         beta: float = 1.0,
-        at: float | None = None,
+        at: float | str | os.PathLike[str] | None = None,
         min_precision: float | None = None,
         min_recall: float | None = None,
+        max_fp_per_image: float | None = None,
+        guarantee: float | None = None,
+        group_by: str | None = None,
+        calibrate: bool = False,
         iou: float | None = None,
     ) -> Thresholds:
         """Precision, recall and F-beta at a confidence threshold, overall and for each class.
 
-        The threshold is `at`, or the one with the best recall at `min_precision`, or the best
-        precision at `min_recall`, or else the best F-beta.
+        The threshold is `at`, which may be a file that `Thresholds.save` wrote. Or it is the one
+        with the best recall at `min_precision` or `max_fp_per_image`, or the best precision at
+        `min_recall`, or else the best F-beta. With a `guarantee` such as 0.95, new images meet
+        those targets with that confidence. `group_by` names a field whose images count as one.
+        `calibrate` also fits maps from score to precision.
         """
         from cocoeval_lite._analysis.operating_points import make_goal
         from cocoeval_lite._analysis.thresholds import Thresholds
 
-        goal = make_goal(beta, at, min_precision, min_recall)
-        thresholds = Thresholds(self._outcomes(iou), goal)
+        with Wording(at) as wording:
+            goal = make_goal(beta, at, min_precision, min_recall, max_fp_per_image, guarantee)
+            outcomes = self._outcomes(goal.saved.iou if goal.saved and iou is None else iou)
+            thresholds = Thresholds(outcomes, goal, group_by, calibrate)
+        thresholds.warnings = wording.warnings(thresholds.warnings)
         for warning in thresholds.warnings:
             warn(warning, stacklevel=2)
         return thresholds

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import math
+import os
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from cocoeval_lite._analysis.curves import Curve, counts_at, curve_of, f_score, ratio
 from cocoeval_lite._analysis.outcomes import Outcomes, checked_number
+from cocoeval_lite._analysis.saved_thresholds import Saved, read_saved
 from cocoeval_lite._base.arrays import Flags, Floats, Ints
 from cocoeval_lite._base.errors import InputError
 
@@ -16,6 +18,13 @@ PLATEAU = 0.99
 # With fewer, the 95% interval of a recall can be wider than 0.18 on either side.
 FEW_OBJECTS = 30
 MAX_BETA = 1000
+MAX_FP_PER_IMAGE = 1e9
+GUARANTEES = 0.5, 0.9999
+_DEMANDS = {
+    "precision": "precision {:g} or more",
+    "recall": "recall {:g} or more",
+    "fp_per_image": "{:g} false positives per image or fewer",
+}
 
 
 class Goal(NamedTuple):
@@ -23,31 +32,41 @@ class Goal(NamedTuple):
     at: float | None = None
     min_precision: float | None = None
     min_recall: float | None = None
+    max_fp_per_image: float | None = None
+    guarantee: float | None = None  # How sure it must be that new images meet the demands.
+    saved: Saved | None = None  # Thresholds from a file. `at` is then its overall one.
 
     @property
     def f_name(self) -> str:
         return f"F{self.beta:g}"
 
     @property
+    def limits(self) -> dict[str, float]:
+        """The demands, by the name of a curve's array."""
+        limits = self.min_precision, self.min_recall, self.max_fp_per_image
+        named = zip(_DEMANDS, limits, strict=True)
+        return {name: limit for name, limit in named if limit is not None}
+
+    @property
     def demands(self) -> str:
         """Empty if there are none."""
-        least = {"precision": self.min_precision, "recall": self.min_recall}
-        return " and ".join(
-            f"{name} {value:g} or more" for name, value in least.items() if value is not None
-        )
+        return " and ".join(_DEMANDS[name].format(limit) for name, limit in self.limits.items())
 
     @property
     def maximised(self) -> str:
         """The name of a curve's array."""
-        if (self.min_precision is None) == (self.min_recall is None):
-            return "f"
-        return "precision" if self.min_precision is None else "recall"
+        if self.min_recall is None:
+            return "recall" if self.limits else "f"
+        return "precision" if len(self.limits) == 1 else "f"
 
     def __str__(self) -> str:
         if self.at is not None:
-            return f"confidence {self.at}"
+            return (
+                f"the thresholds of {self.saved.source}" if self.saved else f"confidence {self.at}"
+            )
         best = f"best {self.f_name if self.maximised == 'f' else self.maximised}"
-        return f"{best} at {self.demands}" if self.demands else best
+        sure = f", {100 * self.guarantee:g}% sure" if self.guarantee else ""
+        return f"{best} at {self.demands}{sure}" if self.demands else best
 
 
 def checked_beta(beta: float) -> float:
@@ -55,26 +74,43 @@ def checked_beta(beta: float) -> float:
 
 
 def make_goal(
-    beta: float, at: float | None, min_precision: float | None, min_recall: float | None
+    beta: float,
+    at: float | str | os.PathLike[str] | None,
+    min_precision: float | None,
+    min_recall: float | None,
+    max_fp_per_image: float | None = None,
+    guarantee: float | None = None,
 ) -> Goal:
+    def checked(name: str, value: object, *ends: float) -> float | None:
+        return None if value is None else checked_number(name, value, *ends)
+
+    saved = read_saved(at) if isinstance(at, str | os.PathLike) else None
     goal = Goal(
         checked_beta(beta),
-        None if at is None else checked_number("The confidence", at),
-        None if min_precision is None else checked_number("The precision", min_precision, 0, 1),
-        None if min_recall is None else checked_number("The recall", min_recall, 0, 1),
+        saved.overall if saved else checked("The confidence", at),
+        checked("The precision", min_precision, 0, 1),
+        checked("The recall", min_recall, 0, 1),
+        checked("The number of false positives per image", max_fp_per_image, 0, MAX_FP_PER_IMAGE),
+        checked("The guarantee", guarantee, *GUARANTEES),
+        saved,
     )
-    if goal.at is not None and goal.demands:
+    if goal.at is not None and (goal.demands or goal.guarantee):
         raise InputError(
             "A fixed confidence leaves nothing to choose. Give either the confidence, or the "
             "precision or recall that you need."
         )
+    if goal.guarantee and not goal.demands:
+        raise InputError(
+            "A guarantee needs a target. Give the precision, the recall or the number of false "
+            "positives per image that you need."
+        )
     return goal
 
 
-def choose(curve: Curve, goal: Goal) -> dict[str, Any]:
-    """The point that serves the goal. Its threshold is NaN if there is none."""
+def choose(curve: Curve, goal: Goal, allowed: Flags | None = None) -> dict[str, Any]:
+    """The point that serves the goal, among any `allowed`. If none does, its threshold is NaN."""
     threshold, low, high = math.nan, math.nan, math.nan
-    allowed = _allowed(curve, goal)
+    allowed = meets_demands(curve, goal) if allowed is None else allowed
     if goal.at is not None:
         threshold = goal.at
     elif allowed.any():
@@ -91,7 +127,7 @@ def choose(curve: Curve, goal: Goal) -> dict[str, Any]:
     tp, fp = counts_at(curve.confidence, curve.tp, curve.fp, threshold)
     return {
         "threshold": threshold,
-        **point_metrics(tp, fp, curve.objects, goal.beta),
+        **point_metrics(tp, fp, curve.objects, curve.images, goal.beta),
         "plateau_low": low,
         "plateau_high": high,
         "objects": curve.objects,
@@ -100,16 +136,18 @@ def choose(curve: Curve, goal: Goal) -> dict[str, Any]:
     }
 
 
-def _allowed(curve: Curve, goal: Goal) -> Flags:
+def meets_demands(curve: Curve, goal: Goal) -> Flags:
     allowed = curve.tp > 0
     if goal.min_precision is not None:
         allowed &= curve.precision >= goal.min_precision
     if goal.min_recall is not None:
         allowed &= curve.recall >= goal.min_recall
+    if goal.max_fp_per_image is not None:
+        allowed &= curve.fp_per_image <= goal.max_fp_per_image
     return allowed
 
 
-def point_metrics(tp: int, fp: int, objects: int, beta: float) -> dict[str, Any]:
+def point_metrics(tp: int, fp: int, objects: int, images: int, beta: float) -> dict[str, Any]:
     return {
         "precision": float(ratio(tp, tp + fp)),
         "recall": float(ratio(tp, objects)),
@@ -117,6 +155,7 @@ def point_metrics(tp: int, fp: int, objects: int, beta: float) -> dict[str, Any]
         "tp": tp,
         "fp": fp,
         "fn": objects - tp,
+        "fp_per_image": float(ratio(fp, images)),
     }
 
 

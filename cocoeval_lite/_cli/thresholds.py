@@ -8,12 +8,19 @@ from typing import Any
 import click
 
 from cocoeval_lite._analysis.operating_points import make_goal
-from cocoeval_lite._analysis.thresholds import Thresholds
+from cocoeval_lite._analysis.thresholds import Thresholds, check_export
 from cocoeval_lite._base.errors import InputError
 from cocoeval_lite._cli.console import show, show_json, show_warnings
 from cocoeval_lite._cli.guard import OutputFile
 from cocoeval_lite._cli.options import scored, scoring_options
 from cocoeval_lite._views.summary import heading
+
+
+def _score_or_file(text: str) -> float | str:
+    try:
+        return float(text)
+    except ValueError:
+        return text
 
 
 @click.command("thresholds")
@@ -30,7 +37,25 @@ from cocoeval_lite._views.summary import heading
 @click.option(
     "--min-recall", type=float, metavar="R", help="Find the best precision at this recall."
 )
-@click.option("--at", type=float, metavar="SCORE", help="Measure at this confidence.")
+@click.option(
+    "--max-fp-per-image",
+    type=float,
+    metavar="N",
+    help="Find the best recall at so many false positives per image.",
+)
+@click.option(
+    "--guarantee",
+    type=float,
+    metavar="LEVEL",
+    help="Be this sure, such as 0.95, that new images meet those targets too.",
+)
+@click.option(
+    "--at",
+    type=_score_or_file,
+    metavar="SCORE|FILE",
+    help="Measure at this confidence, or at those that --export wrote.",
+)
+@click.option("--calibrate", is_flag=True, help="Also fit maps from score to precision.")
 @click.option(
     "--export",
     type=OutputFile(),
@@ -43,7 +68,10 @@ def command(
     beta: float,
     min_precision: float | None,
     min_recall: float | None,
-    at: float | None,
+    max_fp_per_image: float | None,
+    guarantee: float | None,
+    at: float | str | None,
+    calibrate: bool,
     export: str | None,
     as_json: bool,
     **options: Any,
@@ -53,11 +81,14 @@ def command(
     By default it is the one with the best F1 at IoU 0.5. A prediction counts when its score is at
     or above the threshold.
     """
-    goal = make_goal(beta, at, min_precision, min_recall)
+    goal = make_goal(beta, at, min_precision, min_recall, max_fp_per_image, guarantee)
+    if export is not None:
+        check_export(export, calibrate)
     if len(options["iou"] or ()) > 1:
         raise InputError("A threshold is chosen at one IoU. Give --iou one value, such as 0.5.")
     result = scored(gt, pred, options)
-    thresholds = Thresholds(result._outcomes(), goal)
+    iou = goal.saved.iou if goal.saved and not options["iou"] else None
+    thresholds = Thresholds(result._outcomes(iou), goal, calibrated=calibrate)
     result.warnings += thresholds.warnings
     if export is not None:
         thresholds.save(export)
