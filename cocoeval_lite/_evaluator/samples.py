@@ -76,6 +76,8 @@ class Samples:
     def value(self, image: int, key: str) -> Any:
         if (value := self.items[image].get(key)) is None:
             hint = " Predictions come first, and targets second." if key == "scores" else ""
+            if "segments_info" in self.items[image]:
+                hint = " Panoptic maps have no scores to rank: for those, use a PanopticEvaluator."
             raise InputError(
                 f'{self.place(image)} has no "{key}", only {quote(list(self.items[image]))}. Give '
                 f"every image that key, with an empty array where there is nothing.{hint}"

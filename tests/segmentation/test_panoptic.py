@@ -186,3 +186,8 @@ def test_other_commands_point_to_panoptic(command, files, run_cli):
     run = run_cli(command, *files)
     assert run.code == 2
     assert "cocoeval-lite panoptic" in run.err
+
+
+def test_the_evaluator_of_detections_points_to_that_of_panoptic_maps():
+    with pytest.raises(cl.InputError, match="PanopticEvaluator"):
+        cl.Evaluator().update(*random_images(0, 1))
