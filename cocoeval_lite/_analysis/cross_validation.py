@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from cocoeval_lite._analysis.curves import points_kept
+from cocoeval_lite._analysis.grouped_outcomes import Sample, folds_of
 from cocoeval_lite._analysis.guarantee import choose_in
 from cocoeval_lite._analysis.operating_points import PLATEAU, Goal, point_metrics
-from cocoeval_lite._analysis.samples import Sample, folds_of
 
 
 def cross_validate(pooled: Sample, classes: Sequence[Sample], goal: Goal) -> dict[str, Any] | None:

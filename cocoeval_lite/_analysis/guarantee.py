@@ -9,8 +9,8 @@ import numpy as np
 
 from cocoeval_lite._analysis.bounds import Rate, Share, Sums, normal_quantile
 from cocoeval_lite._analysis.curves import Curve, points_kept
+from cocoeval_lite._analysis.grouped_outcomes import Sample
 from cocoeval_lite._analysis.operating_points import Goal, choose, meets_demands
-from cocoeval_lite._analysis.samples import Sample
 from cocoeval_lite._base.arrays import Flags, Floats, Indexes
 from cocoeval_lite._engine.ranking import group_rows
 

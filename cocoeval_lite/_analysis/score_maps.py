@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from cocoeval_lite._analysis.grouped_outcomes import Sample, folds_of
 from cocoeval_lite._analysis.outcomes import Outcomes
-from cocoeval_lite._analysis.samples import Sample, folds_of
 from cocoeval_lite._base.arrays import Flags, Floats
 from cocoeval_lite._base.errors import InputError
 

@@ -13,11 +13,11 @@ from typing import Any
 import numpy as np
 
 from cocoeval_lite._analysis.cross_validation import cross_validate, recommend
+from cocoeval_lite._analysis.grouped_outcomes import Sample, samples_of
 from cocoeval_lite._analysis.groups import image_groups
 from cocoeval_lite._analysis.guarantee import Guarantee
 from cocoeval_lite._analysis.operating_points import Goal, choose, class_averages, point_metrics
 from cocoeval_lite._analysis.outcomes import Outcomes
-from cocoeval_lite._analysis.samples import Sample, samples_of
 from cocoeval_lite._analysis.saved_thresholds import ALL_CLASSES
 from cocoeval_lite._analysis.score_maps import calibrate
 from cocoeval_lite._analysis.threshold_text import ThresholdText
