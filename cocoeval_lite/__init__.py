@@ -28,6 +28,7 @@ _HOMES = {
     "Roc": "_analysis.presence",
     "SegmentationResult": "_segmentation.result",
     "SemanticEvaluator": "_segmentation.loop",
+    "Slices": "_analysis.slices",
     "Thresholds": "_analysis.thresholds",
     "Verification": "_verification",
     "compare": "_batch",

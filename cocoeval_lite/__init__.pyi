@@ -10,6 +10,7 @@ from cocoeval_lite._analysis.curves import Curves as Curves
 from cocoeval_lite._analysis.errors import Errors as Errors
 from cocoeval_lite._analysis.presence import Presence as Presence
 from cocoeval_lite._analysis.presence import Roc as Roc
+from cocoeval_lite._analysis.slices import Slices as Slices
 from cocoeval_lite._analysis.thresholds import Thresholds as Thresholds
 from cocoeval_lite._base.errors import InputError as InputError
 from cocoeval_lite._base.errors import InputWarning as InputWarning

@@ -13,6 +13,7 @@ from cocoeval_lite._base.errors import InputWarning
 from cocoeval_lite._base.output import document
 from cocoeval_lite._base.text import html_table, text_table
 from cocoeval_lite._data.ids import Id
+from cocoeval_lite._data.options import Options
 from cocoeval_lite._data.wording import Wording
 from cocoeval_lite._engine.summary import Evaluation
 from cocoeval_lite._views.summary import classes_table, heading, metrics_table
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from cocoeval_lite._analysis.errors import Errors
     from cocoeval_lite._analysis.outcomes import Outcomes
     from cocoeval_lite._analysis.presence import Presence
+    from cocoeval_lite._analysis.slices import Slices
     from cocoeval_lite._analysis.thresholds import Thresholds
     from cocoeval_lite._verification import Verification
     from cocoeval_lite._views.diagnosis import Diagnosis
@@ -147,6 +149,32 @@ class Result:
         from cocoeval_lite._analysis.calibration import Calibration
 
         return Calibration(self._outcomes(iou), bins, confidence)
+
+    def slices(
+        self,
+        by: str | Sequence[str] | None = None,
+        *,
+        metadata: Any = None,
+        group_by: str | None = None,
+        confidence: float | None = None,
+        iou: float | None = None,
+        resamples: int = 1000,
+        seed: int = 0,
+    ) -> Slices:
+        """Metrics for each value of the fields `by`, or of all fields, and which slices are weak.
+
+        `metadata` and `group_by` are as for `evaluate`, and serve where it was not given them.
+        """
+        from cocoeval_lite._analysis.slices import sliced
+
+        with Wording(metadata) as wording:
+            outcomes, confidence = self._operating_point(confidence, iou)
+            settings = Options.parse({"metadata": metadata, "group_by": group_by})
+            slices = sliced(self._evaluation, outcomes, confidence, by, settings, resamples, seed)
+        slices.warnings = wording.warnings(slices.warnings)
+        for warning in slices.warnings:
+            warn(warning, stacklevel=2)
+        return slices
 
     def diagnose(self, *, confidence: float | None = None, top: int = 5) -> Diagnosis:
         """Why AP is low: mistakes in the files with the keywords that fix each, then the errors.

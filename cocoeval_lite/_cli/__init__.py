@@ -32,6 +32,7 @@ COMMANDS = {
     "thresholds": "thresholds",
     "report": "report",
     "batch": "batch",
+    "slices": "slices",
     "panoptic": "panoptic",
     "semantic": "semantic",
     "check": "check",

@@ -38,7 +38,7 @@ def _image_size(truth: GroundTruth) -> Coded:
     sizes = truth.images.sizes
     kinds, codes = np.unique(sizes[:, 0] + 1j * sizes[:, 1], return_inverse=True)
     if len(kinds) > MAX_UNBINNED:
-        return binned(sizes.prod(axis=1) / 1e6, " megapixels")
+        return binned(sizes.prod(axis=1) / 1e6, " MP")
     names = [None if np.isnan(size) else f"{size.real:g}x{size.imag:g}" for size in kinds]
     return Coded(codes.astype(np.int32), [*names])
 

@@ -59,6 +59,7 @@ class GroundTruth:
     # VOC's and DOTA's rules honour.
     marked_difficult: Flags = field(metadata=COLUMN)
     attributes: Attributes = field(default=NO_ATTRIBUTES, metadata=COLUMN)
+    outside_slice: Flags | None = field(default=None, metadata=COLUMN)  # Ignored by any rules.
     format: str = "coco"
     positional: bool = False  # Whether class ids are positions in a list of names, as in YOLO.
     misleading_ids: int = 0  # How many annotation ids lead pycocotools astray.

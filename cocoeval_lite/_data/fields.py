@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cocoeval_lite._base.arrays import Flags, Indexes
+from cocoeval_lite._base.arrays import Indexes
 from cocoeval_lite._base.errors import InputError, quote, some
 from cocoeval_lite._data import built_in_fields
 from cocoeval_lite._data.binning import Coded, Value, binned, distinct
@@ -31,12 +31,6 @@ class Field(NamedTuple):
         """By object, whatever the kind."""
         return self.codes[truth.image] if self.kind == IMAGE else self.codes
 
-    def images_with(self, code: int, truth: GroundTruth, among: Flags) -> int:
-        """How many images have a value, or hold one of the objects `among` that has it."""
-        if self.kind == IMAGE:
-            return int(np.count_nonzero(self.codes == code))
-        return int(np.count_nonzero(np.bincount(truth.image[among & (self.codes == code)])))
-
 
 class _Offer(NamedTuple):
     name: str
@@ -53,9 +47,14 @@ def field_named(truth: GroundTruth, name: str) -> Field:
 
 
 def telling_fields(truth: GroundTruth) -> list[Field]:
-    """Every field that has several values, and not so many that it names things."""
-    fields = (offer.field() for offer in _offers(truth, binned))
-    return [field for field in fields if 1 < len(field.values) <= MAX_SEARCHED_VALUES]
+    """Every field that has several values, but for names, addresses, lists and their like."""
+
+    def tells(field: Field) -> bool:
+        most = min(MAX_SEARCHED_VALUES, max(len(field.codes) - 1, 2))
+        has_lists = any(str(value).startswith("[") for value in field.values[:most])
+        return 1 < len(field.values) <= most and not has_lists
+
+    return list(filter(tells, (offer.field() for offer in _offers(truth, binned))))
 
 
 def image_groups(truth: GroundTruth, name: str) -> Indexes:

@@ -213,6 +213,8 @@ def _countable(selection: Selection, protocol: Protocol) -> Flags:
     wanted = ~(selection.ignored | truth.unscorable) & (selection.object_label >= 0)
     if not protocol.count_difficult:
         wanted &= ~truth.difficult
+    if truth.outside_slice is not None:
+        wanted &= ~truth.outside_slice
     countable = np.zeros((len(protocol.subsets), len(truth)), bool)
     for number, subset in enumerate(protocol.subsets):
         if truth.in_pixels or not subset.needs_pixels:

@@ -176,6 +176,8 @@ def _slots(evaluation: Evaluation, name: str, difficulty: Difficulty) -> Floats3
 def _counted(matches: Matches, name: str, difficulty: Difficulty) -> Flags:
     selection, label = matches.selection, _label_of(matches.truth, name)
     own: Flags = (selection.object_label == label) & (label != UNKNOWN)
+    if matches.truth.outside_slice is not None:
+        own &= ~matches.truth.outside_slice
     return own & ~selection.ignored & difficulty.objects(matches.truth)
 
 

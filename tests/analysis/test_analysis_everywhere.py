@@ -7,24 +7,9 @@ import cocoeval_lite as cl
 from cocoeval_lite._geometry import GEOMETRIES
 
 from support.protocols import FOR_ANY_SCENE
-from support.scenes import counts_of, documents, random_scene
+from support.scenes import counts_of, documents, random_scene, with_every_shape
 
 HERE = (10, 10, 40, 40)
-
-
-def with_every_shape(truth, predictions):
-    for row in [*truth["annotations"], *predictions]:
-        x, y, width, height = row["bbox"]
-        corners = [[x, y], [x + width, y], [x + width, y + height], [x, y + height]]
-        row["segmentation"] = [np.ravel(corners).tolist()]
-        row["keypoints"] = [value for corner in corners for value in (*corner, 2)]
-    for number, row in enumerate(truth["annotations"]):
-        row.update(num_keypoints=4, difficult=int(number % 9 == 0))
-    for image in truth["images"]:
-        image.update(neg_category_ids=[1, 2], not_exhaustive_category_ids=[3])
-    for category in truth["categories"]:
-        category["frequency"] = "f"
-    return truth, predictions
 
 
 def check_agreement(result):

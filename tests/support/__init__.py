@@ -4,6 +4,7 @@ reference     pycocotools as the source of expected values
 scenes        COCO documents, written out or random
 grid          a hypothesis strategy for scenes full of ties
 checkpoints   one data set in every geometry, and predictions of any quality for it
+models        a scene with fields for every protocol, and grids of objects that are found or not
 files         one scene, saved in each format
 samples       the batches of a validation loop
 shapes        shapes built from Python values

@@ -94,3 +94,18 @@ def dense_scene(images, classes, objects, results, spread):
 
 def counts_of(rows):
     return np.array([[row["tp"], row["fp"], row["fn"]] for row in rows])
+
+
+def with_every_shape(truth, predictions):
+    for row in [*truth["annotations"], *predictions]:
+        x, y, width, height = row["bbox"]
+        corners = [[x, y], [x + width, y], [x + width, y + height], [x, y + height]]
+        row["segmentation"] = [np.ravel(corners).tolist()]
+        row["keypoints"] = [value for corner in corners for value in (*corner, 2)]
+    for number, row in enumerate(truth["annotations"]):
+        row.update(num_keypoints=4, difficult=int(number % 9 == 0))
+    for image in truth["images"]:
+        image.update(neg_category_ids=[1, 2], not_exhaustive_category_ids=[3])
+    for category in truth["categories"]:
+        category["frequency"] = "f"
+    return truth, predictions
