@@ -23,6 +23,7 @@ nav:
       - analysis.md
       - checkpoints.md
       - training.md
+      - frameworks.md
       - Segmentation: segmentation.md
       - migration.md
       - troubleshooting.md

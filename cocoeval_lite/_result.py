@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -16,7 +17,7 @@ from cocoeval_lite._data.ids import Id
 from cocoeval_lite._data.options import Options
 from cocoeval_lite._data.wording import Wording
 from cocoeval_lite._engine.summary import Evaluation
-from cocoeval_lite._views.summary import classes_table, heading, metrics_table
+from cocoeval_lite._views.summary import ap_by_key, classes_table, heading, metrics_table
 
 if TYPE_CHECKING:
     from cocoeval_lite._analysis.calibration import Calibration
@@ -225,6 +226,11 @@ class Result:
     def to_dict(self) -> dict[str, Any]:
         """The document that `eval --json` prints, with None for NaN."""
         return self._document(metrics=self.metrics, per_class=self.per_class)
+
+    def to_flat_dict(self, prefix: str = "", *, per_class: bool = False) -> dict[str, float]:
+        """The metrics that are defined, for any logger. `per_class` adds such keys as "AP/cat"."""
+        values = self.metrics | (ap_by_key(self.per_class) if per_class else {})
+        return {prefix + name: value for name, value in values.items() if not math.isnan(value)}
 
     def _document(self, **fields: Any) -> dict[str, Any]:
         return document(self.protocol, self.iou_type, self.warnings, **fields)

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 from cocoeval_lite._api import announce, score
 from cocoeval_lite._base.errors import InputError, quote
 from cocoeval_lite._base.threads import thread_count
-from cocoeval_lite._data.columns import Predictions
 from cocoeval_lite._data.option_kinds import PathLike, check_choice
 from cocoeval_lite._data.options import LOOP, RULES, Options
 from cocoeval_lite._data.signatures import takes_options
@@ -114,20 +113,14 @@ class Evaluator:
 
     def compute(self) -> Result:
         """Score the images so far. More may be added afterwards."""
-        result = self._score()
-        announce(result.warnings)
-        return result
-
-    def _score(self) -> Result:
         if not self._updates:
             raise InputError("The evaluator has no images to score. Call update() first.")
         with Wording() as wording:
-            result = score(self._assemble(), self._settings.protocol, thread_count(self._threads))
+            predictions = assemble(self._updates, self._settings, self._shards)
+            result = score(predictions, self._settings.protocol, thread_count(self._threads))
         result.warnings = wording.warnings(result.warnings)
+        announce(result.warnings)
         return result
-
-    def _assemble(self) -> Predictions:
-        return assemble(self._updates, self._settings, self._shards)
 
     def __copy__(self) -> Self:
         twin = object.__new__(type(self))

@@ -117,6 +117,11 @@ class Samples:
             parts.append(part)
         return np.concatenate(parts, dtype=np.float64)
 
+    def by_image(self, columns: Mapping[str, Array]) -> list[dict[str, Any]]:
+        """Columns with a value for each row, cut into a dict for each image."""
+        spans = map(slice, self.offsets[:-1].tolist(), self.offsets[1:].tolist())
+        return [{key: column[span] for key, column in columns.items()} for span in spans]
+
     def image_size(self, image: int, for_boxes: bool) -> list[float]:
         """Boxes need no size, so beside them "width" and "height" may be anything else."""
         keys = "width", "height"

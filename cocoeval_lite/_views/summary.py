@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -47,6 +49,16 @@ def classes_table(per_class: Sequence[Mapping[str, Any]]) -> Table:
         if row["objects"] or row["predictions"]
     ]
     return ["Class", "Objects", "Predictions", *scores], rows
+
+
+def ap_by_key(per_class: Sequence[Mapping[str, Any]]) -> dict[str, float]:
+    """Names keep the characters that every logger takes, and gain their id if that confuses two."""
+    names = [re.sub(r"[^\w -]", "_", row["name"]) for row in per_class]
+    uses = Counter(names)
+    return {
+        f"AP/{name}" if uses[name] == 1 else f"AP/{name}.{row['id']}": row["AP"]
+        for name, row in zip(names, per_class, strict=True)
+    }
 
 
 def criterion(protocol: Protocol, metric: str) -> str:
