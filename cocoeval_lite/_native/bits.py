@@ -11,6 +11,7 @@ from cocoeval_lite._base.arrays import Array, Bytes
 from cocoeval_lite._native.marks import inline
 
 VECTOR_BYTES = 32
+VECTOR_DIGITS = 24
 _WORD = 2**64
 
 
@@ -40,6 +41,22 @@ def bytes_between(text: Bytes, at: int, low: int, high: int) -> int:
 def bytes_alike(text: Bytes, at: int, other: int) -> int:
     """One bit for each of the next VECTOR_BYTES bytes, set where the two places agree."""
     return sum(1 << step for step in range(VECTOR_BYTES) if text[at + step] == text[other + step])
+
+
+@inline
+def digits_before(text: Bytes, end: int, count: int, decimals: int) -> int:
+    """The number that up to VECTOR_DIGITS digits spell, or -1 if it is 10**18 or more.
+
+    A point stands before the last `decimals` of them. `end` must be above VECTOR_BYTES.
+    """
+    digits = (int(text[end - 1 - place - (place >= decimals)]) & 15 for place in range(count))
+    number = sum(digit * 10**place for place, digit in enumerate(digits))
+    return int(number) if number < 10**18 else -1
+
+
+@inline
+def seldom() -> None:
+    """Tell the compiler that this path is seldom taken, so that it favours the others."""
 
 
 @inline

@@ -44,6 +44,12 @@ def _load(context: Any, builder: Any, signature: Any, values: Any, kind: Any, si
     return builder.load(builder.bitcast(builder.gep(text.data, [at]), kind.as_pointer()), align=1)
 
 
+def _spread(builder: Any, word: Any) -> Any:
+    """A vector with the same byte in every lane."""
+    first = builder.insert_element(VECTOR(None), builder.trunc(word, BYTE), WORD(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), VECTOR_BYTES)(None))
+
+
 def _byte_at(_: Any, text: Any, at: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.zext(_load(context, builder, signature, values, BYTE, 1), WORD)
@@ -60,15 +66,10 @@ def _word_at(_: Any, text: Any, at: Any) -> Any:
 
 def _bytes_between(_: Any, text: Any, at: Any, low: Any, high: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        def spread(word: Any) -> Any:
-            first = builder.insert_element(VECTOR(None), builder.trunc(word, BYTE), WORD(0))
-            return builder.shuffle_vector(
-                first, first, ir.VectorType(ir.IntType(32), VECTOR_BYTES)(None)
-            )
-
         chunk = _load(context, builder, signature, values, VECTOR, VECTOR_BYTES)
-        above_low = builder.sub(chunk, spread(values[2]))
-        inside = builder.icmp_unsigned("<=", above_low, spread(builder.sub(values[3], values[2])))
+        above_low = builder.sub(chunk, _spread(builder, values[2]))
+        width = _spread(builder, builder.sub(values[3], values[2]))
+        inside = builder.icmp_unsigned("<=", above_low, width)
         return builder.zext(builder.bitcast(inside, ir.IntType(VECTOR_BYTES)), WORD)
 
     return INT(text, INT, INT, INT), emit
@@ -84,6 +85,54 @@ def _bytes_alike(_: Any, text: Any, at: Any, other: Any) -> Any:
         return builder.zext(builder.bitcast(alike, ir.IntType(VECTOR_BYTES)), WORD)
 
     return INT(text, INT, INT), emit
+
+
+def _digits_before(_: Any, text: Any, end: Any, count: Any, decimals: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        text, end, count, decimals = values
+        after_point, before_point = (
+            _load(context, builder, signature, (text, start), VECTOR, VECTOR_BYTES)
+            for start in (builder.sub(end, WORD(VECTOR_BYTES + shift)) for shift in (0, 1))
+        )
+        places = VECTOR(list(reversed(range(VECTOR_BYTES))))
+        is_decimal = builder.icmp_signed("<", places, _spread(builder, decimals))
+        is_digit = builder.icmp_signed("<", places, _spread(builder, count))
+        digits = builder.select(is_decimal, after_point, before_point)
+        digits = builder.select(
+            is_digit, builder.and_(digits, _spread(builder, WORD(15))), VECTOR(None)
+        )
+        top, middle, low = _by_eights(builder, digits)[1:]
+        upper = builder.add(builder.mul(top, WORD(10**8)), middle)
+        number = builder.add(builder.mul(upper, WORD(10**8)), low)
+        return builder.select(builder.icmp_unsigned("<", top, WORD(100)), number, WORD(-1))
+
+    return INT(text, INT, INT, INT), emit
+
+
+def _by_eights(builder: Any, digits: Any) -> list[Any]:
+    """The number that each eight digits of a vector spell, by joining neighbours three times."""
+    for half in (8, 16, 32):
+        lanes = ir.VectorType(ir.IntType(2 * half), 4 * VECTOR_BYTES // half)
+        pairs, scale = builder.bitcast(digits, lanes), 10 ** (half // 8)
+        shift = lanes([half] * lanes.count)
+        if half < 32:
+            product = builder.mul(pairs, lanes([(scale << half) + 1] * lanes.count))
+            digits = builder.lshr(product, shift)
+        else:  # Few processors multiply whole words in a vector.
+            first = builder.and_(pairs, lanes([2**half - 1] * lanes.count))
+            scaled = builder.mul(first, lanes([scale] * lanes.count))
+            digits = builder.add(scaled, builder.lshr(pairs, shift))
+    return [builder.extract_element(digits, WORD(lane)) for lane in range(lanes.count)]
+
+
+def _seldom(_: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kind = ir.FunctionType(ir.VoidType(), [])
+        nothing = cgutils.get_or_insert_function(builder.module, kind, "llvm.sideeffect")
+        set.add(builder.call(nothing, []).attributes, "cold")  # llvmlite does not know this one.
+        return context.get_dummy_value()
+
+    return numba.none(), emit
 
 
 def _prefetch(_: Any, array: Any, row: Any) -> Any:
@@ -109,6 +158,8 @@ byte_at = intrinsic(_byte_at)
 word_at = intrinsic(_word_at)
 bytes_between = intrinsic(_bytes_between)
 bytes_alike = intrinsic(_bytes_alike)
+digits_before = intrinsic(_digits_before)
+seldom = intrinsic(_seldom)
 prefetch = intrinsic(_prefetch)
 trailing_zeros = _unary(INT, INT, lambda builder, word: builder.cttz(word, cgutils.false_bit))
 leading_zeros = _unary(INT, INT, lambda builder, word: builder.ctlz(word, cgutils.false_bit))

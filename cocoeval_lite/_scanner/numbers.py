@@ -10,11 +10,14 @@ from cocoeval_lite._base.arrays import Bytes, Ints
 from cocoeval_lite._native import inline
 from cocoeval_lite._native.bits import (
     VECTOR_BYTES,
+    VECTOR_DIGITS,
     bits_of_float,
     byte_at,
     bytes_between,
+    digits_before,
     leading_zeros,
     multiply_high,
+    seldom,
     shift_right,
     trailing_zeros,
     unsigned_below,
@@ -54,17 +57,37 @@ def digit_run(text: Bytes, at: int) -> int:
 
 
 @inline
+def eight_digits(text: Bytes, at: int, count: int) -> int:
+    """The number that one to eight digits spell."""
+    digits = (word_at(text, at) & 0x0F0F0F0F0F0F0F0F) << (64 - 8 * count)
+    pairs = shift_right(digits * (10 * 2**8 + 1), 8) & 0x00FF00FF00FF00FF
+    fours = shift_right(pairs * (100 * 2**16 + 1), 16) & 0x0000FFFF0000FFFF
+    return shift_right(fours * (10_000 * 2**32 + 1), 32)
+
+
+@inline
 def append_digits(value: int, text: Bytes, at: int, count: int, powers: Ints) -> int:
-    """Write `count` more digits after those of `value`, up to eight in each step."""
+    """Write `count` more digits after those of `value`."""
     while count > 0:
         taken = min(count, 8)
-        digits = (word_at(text, at) & 0x0F0F0F0F0F0F0F0F) << (64 - 8 * taken)
-        pairs = shift_right(digits * (10 * 2**8 + 1), 8) & 0x00FF00FF00FF00FF
-        fours = shift_right(pairs * (100 * 2**16 + 1), 16) & 0x0000FFFF0000FFFF
-        value = value * powers[taken] + shift_right(fours * (10_000 * 2**32 + 1), 32)
+        value = value * powers[taken] + eight_digits(text, at, taken)
         at += 8
         count -= 8
     return value
+
+
+@inline
+def is_nearly_half_way(high: int) -> bool:
+    """Only then could a carry into the upper word of a product change how it is rounded."""
+    return shift_right(high, shift_right(high, 63)) & 0x3FF == 0x1FF
+
+
+@inline
+def float_of(mantissa: int, exponent: int, places: int) -> int:
+    """The bits of a float, from 53 bits and one to round by, which were moved by `places`."""
+    binary_exponent = ((217_706 * exponent) >> 16) + 63 + places  # 217706/2**16 is log2(10).
+    # The mantissa's leading bit adds one to the exponent, or two if rounding carried into it.
+    return ((binary_exponent + 1022) << 52) + ((mantissa + 1) >> 1)
 
 
 @inline
@@ -76,17 +99,15 @@ def nearest_float(significand: int, exponent: int, powers: Ints) -> int:
     scaled = significand << shift
     five = FIVES + 2 * exponent
     high, low = multiply_high(scaled, powers[five]), scaled * powers[five]
-    if high & 0x1FF == 0x1FF:  # A carry from below could reach the bits that are kept.
+    if is_nearly_half_way(high):
         below = multiply_high(scaled, powers[five + 1])
         low += below
         high += unsigned_below(low, below)
     top = shift_right(high, 63)
-    mantissa = shift_right(high, top + 9)  # 53 bits, and one to round by.
+    mantissa = shift_right(high, top + 9)
     if unsigned_below(low, 2) and -4 <= exponent <= 23 and mantissa << (top + 9) == high:
         mantissa -= mantissa & 3 == 1  # Exactly half way, so round to even.
-    binary_exponent = ((217_706 * exponent) >> 16) + 63 + top - shift  # 217706/2**16 is log2(10).
-    # The mantissa's leading bit adds one to the exponent, or two if rounding carried into it.
-    return ((binary_exponent + 1022) << 52) + ((mantissa + 1) >> 1)
+    return float_of(mantissa, exponent, top - shift)
 
 
 @inline
@@ -106,8 +127,7 @@ def measure_number(text: Bytes, at: int) -> tuple[int, int, int, int]:
         end += 1 + ((sign == MINUS) | (sign == PLUS))
         length = digit_run(text, end)
         valid &= 0 < length < 5
-        for place in range(length):
-            exponent = exponent * 10 + byte_at(text, end + place) - ZERO
+        exponent = eight_digits(text, end, min(max(length, 1), 8))
         end += length
         if sign == MINUS:
             exponent = -exponent
@@ -116,7 +136,30 @@ def measure_number(text: Bytes, at: int) -> tuple[int, int, int, int]:
 
 @inline
 def read_number(text: Bytes, at: int, powers: Ints) -> tuple[int, int]:
-    """The end of the JSON number at `at`, and the bits of its value as a float."""
+    """The end of the JSON number at `at`, and the bits of its value as a float.
+
+    Nearly all look like 12.345. They take the same few steps whatever their length, as a branch on
+    that would be hard to guess.
+    """
+    others = ~bytes_between(text, at, ZERO, NINE)
+    whole, length = trailing_zeros(others), trailing_zeros(others & (others - 1))
+    end, decimals = at + length, length - whole - 1
+    if byte_at(text, at + whole) == POINT and byte_at(text, end) | LOWER_CASE != LETTER_E:
+        starts_well = (whole == 1) | ((whole > 1) & (byte_at(text, at) != ZERO))
+        if starts_well and decimals > 0 and length <= VECTOR_DIGITS and end > VECTOR_BYTES:
+            significand = digits_before(text, end, length - 1, decimals)
+            shift = leading_zeros(significand | 1)
+            high = multiply_high(significand << shift, powers[FIVES - 2 * decimals])
+            if significand >= 0 and not is_nearly_half_way(high):
+                top = shift_right(high, 63)
+                value = float_of(shift_right(high, top + 9), -decimals, top - shift)
+                return end, value if significand else 0
+    seldom()
+    return read_any_number(text, at, powers)
+
+
+@inline
+def read_any_number(text: Bytes, at: int, powers: Ints) -> tuple[int, int]:
     negative = byte_at(text, at) == MINUS
     at += negative
     end, whole, decimals, exponent = measure_number(text, at)
@@ -150,8 +193,12 @@ def read_integer(text: Bytes, at: int, powers: Ints) -> tuple[int, int]:
     negative = byte_at(text, at) == MINUS
     at += negative
     length = digit_run(text, at)
-    value = append_digits(0, text, at, length, powers)
     end = at + length
+    if 0 < length <= 8:
+        value = eight_digits(text, at, length)
+    else:
+        seldom()
+        value = append_digits(0, text, at, length, powers)
     if not 0 < length <= WORD_DIGITS or value < 0 or (length > 1 and byte_at(text, at) == ZERO):
         return DECLINED, 0
     if byte_at(text, end) == POINT and byte_at(text, end + 1) == ZERO and value < 2**53:

@@ -14,6 +14,7 @@ from cocoeval_lite._native.bits import (
     byte_at,
     bytes_alike,
     bytes_between,
+    seldom,
     trailing_zeros,
     word_at,
 )
@@ -138,6 +139,7 @@ def read_record(
             mark = skip_space(text, at)
             if member and byte_at(text, mark) != COMMA:
                 return mark + 1 if byte_at(text, mark) == CLOSE_OBJECT else DECLINED, form
+            seldom()
             start, field = read_key(text, mark + 1, keys)
             if start < 0:
                 return DECLINED, 0

@@ -9,6 +9,7 @@ from cocoeval_lite._native.bits import (
     byte_at,
     bytes_between,
     leading_zeros,
+    seldom,
     trailing_zeros,
     word_at,
 )
@@ -33,15 +34,17 @@ MAX_DEPTH = 60  # Open brackets are remembered in the bits of one word.
 
 @inline
 def skip_space(text: Bytes, at: int) -> int:
-    while byte_at(text, at) <= SPACE:
-        if byte_at(text, at) == SPACE and byte_at(text, at + 1) > SPACE:
-            return at + 1
+    if byte_at(text, at) > SPACE:
+        return at
+    if byte_at(text, at) == SPACE and byte_at(text, at + 1) > SPACE:
+        return at + 1
+    seldom()
+    while True:
         blank = bytes_between(text, at, SPACE, SPACE) | bytes_between(text, at, TAB, NEWLINE)
-        blank |= bytes_between(text, at, RETURN, RETURN)
-        if not blank & 1:
-            break
-        at += trailing_zeros(~blank)
-    return at
+        run = trailing_zeros(~(blank | bytes_between(text, at, RETURN, RETURN)))
+        at += run
+        if run < VECTOR_BYTES:
+            return at
 
 
 @inline
@@ -79,23 +82,35 @@ def skip_string(text: Bytes, at: int) -> int:
 
 
 @inline
+def word_between(text: Bytes, at: int, low: int, high: int) -> int:
+    """As `bytes_between`, for as many bytes as a word has bits."""
+    further = bytes_between(text, at + VECTOR_BYTES, low, high)
+    return bytes_between(text, at, low, high) | (further << VECTOR_BYTES)
+
+
+@inline
 def skip_plain_numbers(text: Bytes, at: int) -> int:
-    """Inside a list, pass the items like `12.5, ` a vector at a time. Polygons are little else."""
+    """Inside a list, pass the items like `12.5, ` 64 bytes at a time. Polygons are little else."""
     while True:
-        digit = bytes_between(text, at, ZERO, NINE)
-        point = bytes_between(text, at, POINT, POINT)
-        comma = bytes_between(text, at, COMMA, COMMA)
-        blank = bytes_between(text, at, SPACE, SPACE) | bytes_between(text, at, TAB, NEWLINE)
+        digit = word_between(text, at, ZERO, NINE)
+        point = word_between(text, at, POINT, POINT)
+        comma = word_between(text, at, COMMA, COMMA)
+        blank = word_between(text, at, SPACE, SPACE) | word_between(text, at, TAB, NEWLINE)
         number = digit | point
-        comma &= (1 << trailing_zeros(~(number | comma | blank))) - 1
+        foreign = ~(number | comma | blank)
+        comma &= (foreign - 1) & ~foreign
+        if comma == 0:
+            return at
         length = 64 - leading_zeros(comma)  # Through the last comma before anything foreign.
         wrong = comma ^ ((number << 1) & ~number)  # Commas must stand just where numbers end.
         wrong |= point & ~((digit << 1) & (digit >> 1))  # A point needs digits on both sides.
         wrong |= point & (digit + (point << 1))  # The carry runs to a number's second point.
-        wrong |= bytes_between(text, at, ZERO, ZERO) & ~(number << 1) & (digit >> 1)  # As in 01.
-        if length == 0 or wrong & ((1 << length) - 1):
+        wrong |= word_between(text, at, ZERO, ZERO) & ~(number << 1) & (digit >> 1)  # As in 01.
+        if trailing_zeros(wrong) < length:
             return at
         at += length
+        if foreign:
+            return at
 
 
 @inline
