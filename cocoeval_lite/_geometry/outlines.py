@@ -57,13 +57,21 @@ class Outlines(NamedTuple):
     def concatenate(pieces: Sequence[Outlines]) -> Outlines:
         if len(pieces) == 1:
             return pieces[0]
-        return Outlines(
-            np.concatenate([piece.kinds for piece in pieces]),
-            Ragged.concatenate([piece.parts for piece in pieces]),
-            offsets_of(np.concatenate([np.diff(piece.first_part) for piece in pieces])),
-            Ragged.concatenate([piece.texts for piece in pieces]),
-            np.concatenate([piece.sizes for piece in pieces]),
-        )
+        columns = zip(*(piece.columns() for piece in pieces), strict=True)
+        return Outlines.of_columns([np.concatenate(column) for column in columns])
+
+    @staticmethod
+    def of_columns(columns: Sequence[Array]) -> Outlines:
+        kinds, numbers, part_lengths, text, part_counts, text_lengths, sizes = columns
+        parts = Ragged(numbers, offsets_of(part_lengths))
+        texts = Ragged(text, offsets_of(text_lengths))
+        return Outlines(kinds, parts, offsets_of(part_counts), texts, sizes)
+
+    def columns(self) -> list[Array]:
+        """With lengths in place of offsets, so that they can be joined end to end."""
+        parts, texts, counts = self.parts, self.texts, np.diff(self.first_part)
+        by_record = counts, texts.lengths, self.sizes
+        return [self.kinds, parts.values, parts.lengths, texts.values, *by_record]
 
     @property
     def numbers(self) -> Ragged:

@@ -9,19 +9,20 @@ from __future__ import annotations
 
 import contextlib
 import io
+import os
 import re
 import threading
-from collections.abc import Callable, Generator, Mapping
-from typing import IO, Any, NamedTuple
+from collections.abc import Callable, Generator, Mapping, Sequence
+from typing import IO, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from cocoeval_lite._base.arrays import Bytes, Ints, Ints2D
+from cocoeval_lite._base.arrays import Array, Bytes, Ints, Ints2D
 from cocoeval_lite._base.threads import in_order
 from cocoeval_lite._scanner import PADDING, records
 from cocoeval_lite._scanner.numbers import power_table
 
-CHUNK_BYTES = 2**21
+CHUNK_BYTES = 2**20
 MAX_RECORD = 2**28
 BYTES_PER_ROW = 48  # Few records are shorter. A chunk with more of them is finished as a gap.
 GUESSES = 64
@@ -41,18 +42,25 @@ class Window:
     def __init__(self, file: IO[bytes]) -> None:
         self._file: Any = file
         self._lock = threading.Lock()
+        self._at_any_place = hasattr(os, "preadv") and isinstance(file, io.BufferedReader)
         self.size = file.seek(0, io.SEEK_END)
 
     def read(self, start: int, length: int) -> Bytes:
         """The bytes that the file has there, and then the padding."""
         length = max(0, min(length, self.size - start))
         text = np.empty(length + PADDING, np.uint8)
-        with self._lock:
-            self._file.seek(start)
-            if self._file.readinto(text.data[:length]) != length:
-                raise Declined
+        if self._read_into(text.data[:length], start) != length:
+            raise Declined
         text[length:] = 0
         return text
+
+    def _read_into(self, buffer: memoryview, start: int) -> int:
+        # Reading in turns would be a tenth of the work that no number of threads could share.
+        if self._at_any_place and len(buffer) <= MAX_RECORD:
+            return os.preadv(self._file.fileno(), [buffer], start)
+        with self._lock:
+            self._file.seek(start)
+            return int(self._file.readinto(buffer))
 
     def bytes(self, start: int, length: int) -> bytes:
         return self.read(start, length)[:-PADDING].tobytes()
@@ -68,7 +76,10 @@ class Chunk(NamedTuple):
     forms: Ints
     all_forms: int
     any_form: int
-    extra: Any = None
+    extras: Sequence[Array] = ()
+
+
+ReadExtra: TypeAlias = Callable[[Chunk], Sequence[Array]]
 
 
 class ChunkScanner:
@@ -79,13 +90,13 @@ class ChunkScanner:
         window: Window,
         fields: Mapping[str, int],
         *,
-        lines: bool,
-        read_extra: Callable[[Chunk], Any] | None,
-        chunk_bytes: int,
+        lines: bool = False,
+        read_extra: ReadExtra | None = None,
+        chunk_bytes: int = CHUNK_BYTES,
     ) -> None:
         if not records.can_read(fields):
             raise Declined
-        self._window = window
+        self.window, self.fields = window, fields
         self._keys = records.key_table(fields)
         self._lines = lines
         self._read_extra = read_extra
@@ -95,11 +106,11 @@ class ChunkScanner:
     def chunks(self, start: int, threads: int) -> Generator[Chunk]:
         """Yield consecutive chunks from the record at `start` to the last one."""
         at = start
-        offsets = range(start, self._window.size, self._chunk_bytes)
+        offsets = range(start, self.window.size, self._chunk_bytes)
         guesses = in_order(lambda offset: self._guess(offset, offset == start), offsets, threads)
         with contextlib.closing(guesses):
             for offset, guess in zip(offsets, guesses, strict=True):
-                stop = min(offset + self._chunk_bytes, self._window.size)
+                stop = min(offset + self._chunk_bytes, self.window.size)
                 while at < stop:
                     if guess is not None and guess.start == at:
                         chunk = guess
@@ -114,7 +125,7 @@ class ChunkScanner:
 
     def _guess(self, offset: int, is_record: bool) -> Chunk | None:
         lead = 0 if is_record else min(offset, 256)  # The bytes that show a record's start.
-        text = self._window.read(offset - lead, lead + self._chunk_bytes + self._overrun)
+        text = self.window.read(offset - lead, lead + self._chunk_bytes + self._overrun)
         stop = lead + self._chunk_bytes
         between = _BETWEEN_LINES if self._lines else _BETWEEN_ITEMS
         found = (match.end() - 1 for match in between.finditer(text.data, 0, stop))
@@ -127,8 +138,8 @@ class ChunkScanner:
 
     def _fill_gap(self, start: int, stop: int) -> Chunk:
         length = stop - start + self._overrun
-        while not (chunk := self._scan(self._window.read(start, length), start, 0, stop - start)):
-            if start + length >= self._window.size or length > MAX_RECORD:
+        while not (chunk := self._scan(self.window.read(start, length), start, 0, stop - start)):
+            if start + length >= self.window.size or length > MAX_RECORD:
                 raise Declined
             length *= 4
         return chunk
@@ -139,7 +150,7 @@ class ChunkScanner:
         cells = np.empty((len(self._keys), capacity), np.int64)
         boxes = np.empty((capacity, 4), np.int64)
         forms, outcome = np.empty(capacity, np.int64), np.empty(6, np.int64)
-        end_of_lines = self._window.size - origin if self._lines else -1
+        end_of_lines = self.window.size - origin if self._lines else -1
         records.scan_records(
             text,
             start,
@@ -165,4 +176,4 @@ class ChunkScanner:
         chunk = Chunk(
             origin + start, origin + end, finished > 0, text, *columns, all_forms, any_form
         )
-        return chunk._replace(extra=self._read_extra(chunk)) if self._read_extra else chunk
+        return chunk._replace(extras=self._read_extra(chunk)) if self._read_extra else chunk

@@ -51,6 +51,7 @@ SPAN_SHIFT = 32  # A span is its start, shifted, and its end.
 SPAN_END = 2**SPAN_SHIFT - 1
 QUOTED_SHIFT = 32  # A record's form has a bit for each field present, and one if it is a string.
 MAX_FIELDS = QUOTED_SHIFT - 1
+OTHER_MEMBER = 1 << MAX_FIELDS  # Also in the form, if it has a member that is no field.
 NAME_BYTES = 16  # A name is compared as two words, of which the last byte must be padding.
 
 # The entries of `outcome`.
@@ -154,6 +155,8 @@ def read_record(
             if seen & bit:
                 return DECLINED, 0
             seen |= bit
+        else:
+            form |= OTHER_MEMBER
         cell = 0
         if kind == BOX:
             if first != OPEN_LIST:

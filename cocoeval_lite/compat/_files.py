@@ -18,12 +18,13 @@ from typing import Any
 
 import numpy as np
 
-from cocoeval_lite._base.arrays import Ints
+from cocoeval_lite._base.arrays import Array, Ints
 from cocoeval_lite._base.threads import thread_count
 from cocoeval_lite._geometry import GEOMETRIES
 from cocoeval_lite._geometry.outlines import COMPRESSED, FLAT, Outlines
-from cocoeval_lite._scanner.chunks import Declined
-from cocoeval_lite._scanner.documents import Scan, scan_document
+from cocoeval_lite._scanner.chunks import Chunk, Declined
+from cocoeval_lite._scanner.columns import Scan
+from cocoeval_lite._scanner.documents import scan_document
 from cocoeval_lite._scanner.records import BOX, FLAG, LABEL, NUMBER, SPAN
 from cocoeval_lite.compat._bulk import in_bulk
 from cocoeval_lite.compat._inherited import ReferenceCOCO
@@ -152,16 +153,20 @@ def _scan(text: bytes, fields: dict[str, int], iou_type: str) -> Scan:
     fields = {"image_id": LABEL, "category_id": LABEL, **fields}
     read_shapes = None
     for key in GEOMETRIES[iou_type].coco_keys:
-        from cocoeval_lite._scanner.outlines import scan_outlines
-
-        read_shapes = partial(scan_outlines, field=len(fields))
+        read_shapes = partial(_outline_columns, field=len(fields))
         fields[key] = SPAN
     scan = scan_document(
         io.BytesIO(text), fields, read_extra=read_shapes, threads=thread_count(None)
     )
     if any(kind == LABEL and key not in scan.labels for key, kind in fields.items()):
         raise Declined
-    return scan if read_shapes else scan._replace(extras=[])
+    return scan
+
+
+def _outline_columns(chunk: Chunk, field: int) -> list[Array]:
+    from cocoeval_lite._scanner.outlines import scan_outlines
+
+    return scan_outlines(chunk, field).columns()
 
 
 def _scan_objects(text: bytes, iou_type: str) -> Scan:
@@ -187,7 +192,7 @@ def _table(scan: Scan, ids: Ints, keys: list[str], boxed: bool) -> Table:
         ids,
         {key: scan.numbers[key] for key in keys},
         scan.numbers.get("bbox"),
-        Outlines.concatenate(scan.extras) if scan.extras else None,
+        Outlines.of_columns(scan.extras) if scan.extras else None,
     )
 
 

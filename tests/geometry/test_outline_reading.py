@@ -35,10 +35,10 @@ def scanned(text, chunk_bytes=2**16):
     scan = scan_document(
         io.BytesIO(text.encode()),
         FIELDS,
-        read_extra=lambda chunk: scan_outlines(chunk, 1),
+        read_extra=lambda chunk: scan_outlines(chunk, 1).columns(),
         chunk_bytes=chunk_bytes,
     )
-    return Outlines.concatenate(scan.extras)
+    return Outlines.of_columns(scan.extras)
 
 
 def parsed(text):

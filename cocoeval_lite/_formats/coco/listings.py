@@ -16,7 +16,7 @@ from cocoeval_lite._formats.coco.values import as_id, as_number
 from cocoeval_lite._formats.registry import Request
 
 LVIS_KEYS = ("neg_category_ids", "not_exhaustive_category_ids")
-_TAKEN_OF_IMAGES = ("id", "file_name", "width", "height", *LVIS_KEYS)
+TAKEN_OF_IMAGES = ("id", "file_name", "width", "height", *LVIS_KEYS)
 
 
 class Listings(NamedTuple):
@@ -31,28 +31,31 @@ def read(source: str, dataset: Mapping[str, Any], request: Request) -> Listings:
             f'{source} has no "images". List every image there, also those with no objects, '
             "since they decide what is scored."
         )
-    images, image_ids, files = _entries(source, dataset, "images", "file_name")
+    images, checked = dataset.get("images"), None
+    if not isinstance(images, ImageList):
+        images, checked = _images(source, dataset)
     categories, class_ids, names = _entries(source, dataset, "categories", "name")
+    frequency = {i: str(c.get("frequency")) for i, c in zip(class_ids, categories, strict=True)}
+    of_classes = Attributes.of_dicts(categories, ("id", "name"))
+    return Listings(
+        images if images.ids or request.is_truth else None,
+        ClassList(class_ids, names, attributes=of_classes) if categories else None,
+        Federation(checked[0], checked[1], frequency) if checked else None,
+    )
+
+
+def _images(source: str, dataset: Mapping[str, Any]) -> tuple[ImageList, list[dict[Id, list[Id]]]]:
+    """With each of LVIS's lists of classes by image, if it has those."""
+    images, ids, files = _entries(source, dataset, "images", "file_name")
     if not all(files):  # LVIS has only an address.
         files = [
             file or str(image.get("coco_url") or "").rpartition("/")[2]
             for file, image in zip(files, images, strict=True)
         ]
     sizes = np.column_stack([_lengths(images, "width"), _lengths(images, "height")])
-    federation = None
-    if images and "neg_category_ids" in images[0]:
-        federation = Federation(
-            _class_lists(source, images, image_ids, "neg_category_ids"),
-            _class_lists(source, images, image_ids, "not_exhaustive_category_ids"),
-            {i: str(c.get("frequency")) for i, c in zip(class_ids, categories, strict=True)},
-        )
-    of_images = Attributes.of_dicts(images, _TAKEN_OF_IMAGES)
-    of_classes = Attributes.of_dicts(categories, ("id", "name"))
-    return Listings(
-        ImageList(image_ids, files, sizes, of_images) if images or request.is_truth else None,
-        ClassList(class_ids, names, attributes=of_classes) if categories else None,
-        federation,
-    )
+    keys = LVIS_KEYS if images and LVIS_KEYS[0] in images[0] else ()
+    listed = ImageList(ids, files, sizes, Attributes.of_dicts(images, TAKEN_OF_IMAGES))
+    return listed, [_class_lists(source, images, ids, key) for key in keys]
 
 
 def _entries(
@@ -101,12 +104,16 @@ def _first_without_id(entries: Any) -> str:
 
 
 def _lengths(images: Sequence[Any], key: str) -> Floats:
-    """Sizes are metadata until something needs them, so an odd one is only unknown."""
     values = [image.get(key) for image in images]
     try:
         lengths = np.array(values, float).reshape(len(values))
     except (TypeError, ValueError, OverflowError):
         lengths = np.array([_length(value) for value in values])
+    return known_lengths(lengths)
+
+
+def known_lengths(lengths: Floats) -> Floats:
+    """Sizes are metadata until something needs them, so an odd one is only unknown."""
     return np.where((lengths > 0) & (lengths < np.inf), lengths, np.nan)
 
 

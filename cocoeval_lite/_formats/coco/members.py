@@ -69,10 +69,7 @@ def _scanned(file: IO[bytes], widths: Mapping[str, int]) -> Columns:
     found = scan_document(
         file, fields, read_extra=lambda chunk: [_lists(chunk, field) for field in lists.values()]
     )
-    if any(len({part.shape[1] for part in parts}) > 1 for parts in zip(*found.extras, strict=True)):
-        raise Declined
-    joined = map(np.concatenate, zip(*found.extras, strict=True))
-    return found.numbers | dict(zip(lists, joined, strict=True))
+    return found.numbers | dict(zip(lists, found.extras, strict=True))
 
 
 def _lists(chunk: Chunk, field: int) -> Floats:

@@ -12,13 +12,14 @@ from typing import IO, Any
 import numpy as np
 
 from cocoeval_lite._base import progress
-from cocoeval_lite._base.arrays import as_numpy
+from cocoeval_lite._base.arrays import Array, as_numpy
 from cocoeval_lite._base.errors import InputError, InputWarning, NeedsOptions, quote
 from cocoeval_lite._data.attributes import Attributes
 from cocoeval_lite._data.records import Places, Records
 from cocoeval_lite._files.json_text import parse_json
 from cocoeval_lite._files.opening import opened, whole
 from cocoeval_lite._formats.coco import listings as coco_listings
+from cocoeval_lite._formats.coco.images import members_with_images
 from cocoeval_lite._formats.coco.members import attributes_in
 from cocoeval_lite._formats.coco.values import (
     OBJECT_NUMBERS,
@@ -152,11 +153,12 @@ def _scanned(file: IO[bytes], source: str, request: Request, task: str, lines: b
             task=task,
             lines=lines,
             read_extra=partial(_outlines, spans) if spans else None,
+            read_rest=members_with_images,
             threads=request.threads,
         )
         if "category_id" not in found.labels:
             raise Declined
-        outlines = Outlines.concatenate(found.extras) if spans else None
+        outlines = Outlines.of_columns(found.extras) if spans else None
         return Columns(found.labels, found.numbers, outlines, []), found.rest
 
     columns, rest = scan(_fields(request))
@@ -169,7 +171,7 @@ def _scanned(file: IO[bytes], source: str, request: Request, task: str, lines: b
     return _records(source, request, columns, rest)
 
 
-def _outlines(fields: Mapping[str, int], chunk: Chunk) -> Outlines:
+def _outlines(fields: Mapping[str, int], chunk: Chunk) -> list[Array]:
     from cocoeval_lite._scanner.outlines import scan_outlines
 
     present = []
@@ -179,7 +181,7 @@ def _outlines(fields: Mapping[str, int], chunk: Chunk) -> Outlines:
             present.append(shapes.as_keypoints() if name == "keypoints" else shapes)
             if (shapes.kinds != ABSENT).all():
                 break
-    return reduce(Outlines.filled_from, present) if present else Outlines.absent(len(chunk.forms))
+    return reduce(Outlines.filled_from, present or [Outlines.absent(len(chunk.forms))]).columns()
 
 
 def _records(
