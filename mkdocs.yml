@@ -26,6 +26,7 @@ nav:
       - frameworks.md
       - Segmentation: segmentation.md
       - migration.md
+      - Ultralytics' mAP: ultralytics.md
       - troubleshooting.md
   - Reference:
       - formats.md

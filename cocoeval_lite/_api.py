@@ -101,6 +101,8 @@ def score(predictions: Predictions, protocol: Protocol, threads: int) -> Result:
             f"{protocol.pixel_rule} counts pixels, but {truth.source} holds fractions of "
             f"unknown image sizes. {SIZES_REMEDY}."
         )
+    if protocol.fit_overlap:
+        protocol = replace(protocol, overlap=protocol.fit_overlap(protocol.overlap, truth))
     if protocol.class_map:
         from cocoeval_lite._loading.class_map import mapped
 

@@ -187,11 +187,14 @@ class Result:
         return Diagnosis(self, confidence, top, Wording().text)
 
     def verify(self) -> Verification:
-        """Run pycocotools on the same input, compare every bit, and explain what differs."""
-        from cocoeval_lite._verification import Verification
+        """Run pycocotools on the same input, compare every bit, and explain what differs.
+
+        Under Ultralytics' rules, it shows how their number becomes COCO's, one rule at a time.
+        """
+        from cocoeval_lite._verification.steps import verified
 
         with Wording(self._evaluation.matches.truth):
-            return Verification(self)
+            return verified(self)
 
     def save_report(
         self,

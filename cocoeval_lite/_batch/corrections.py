@@ -18,6 +18,7 @@ import numpy as np
 from cocoeval_lite._batch.scoring import Job, Score
 from cocoeval_lite._batch.sources import files_of
 from cocoeval_lite._checks import labels
+from cocoeval_lite._data.repeats import repeated_rows
 from cocoeval_lite._files.opening import contents, first_lines, read_bytes
 from cocoeval_lite._files.paths import suffix_of
 from cocoeval_lite._formats.kitti import is_kitti_line
@@ -61,7 +62,7 @@ def _rare_image_suffixes(job: Job, stored: Stored) -> bool:
 def _faulty_labels(job: Job, _: Stored) -> bool:
     """Single copies, misplaced objects and second spellings drew no warning."""
     truth = job.truth
-    faults = labels.repeated_rows(truth), labels.in_fractions(truth)
+    faults = repeated_rows(truth), labels.in_fractions(truth)
     is_outside = labels.outside_image(truth).any()
     return bool(is_outside or any(map(len, faults)) or labels.spelt_twice(truth.classes.names))
 

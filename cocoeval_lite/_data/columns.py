@@ -64,6 +64,7 @@ class GroundTruth:
     positional: bool = False  # Whether class ids are positions in a list of names, as in YOLO.
     misleading_ids: int = 0  # How many annotation ids lead pycocotools astray.
     federation: Federation | None = None
+    sigmas: tuple[float, ...] = ()  # Those that a YOLO data set prescribes for its keypoints.
     # The normalised labels, while they wait for image sizes.
     unsized: Records | None = None
     image_sets: Mapping[str, Path] = field(default_factory=dict)  # Still to be chosen from.

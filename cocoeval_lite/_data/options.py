@@ -89,6 +89,7 @@ class Options:
     count_difficult = Option(
         "Protocol", (RULES,), SWITCH, "Score difficult objects like any other."
     )
+    lrp = Option("Protocol", (RULES,), SWITCH, "Add the optimal LRP error, oLRP, and its parts.")
 
     gt_format = Option(
         "Files",
@@ -169,6 +170,20 @@ class Options:
     )
     classes = Option("Classes", (RULES,), kinds.CLASSES, "Score only these classes.")
     class_agnostic = Option("Classes", (RULES,), SWITCH, "Score all classes as one.")
+    hierarchy = Option(
+        "Classes",
+        (TRUTH, LOOP),
+        file_or(
+            "Mapping[str, Any]", lambda given: _later("_loading.hierarchy").read_hierarchy(given)
+        ),
+        "Open Images' class tree. Each object also counts for the ancestors of its class.",
+    )
+    image_labels = Option(
+        "Classes",
+        (TRUTH,),
+        kinds.FILE,
+        "Open Images' table of the classes verified as present or absent in each image.",
+    )
 
     images = Option("Images", (TRUTH, PREDICTIONS), kinds.FOLDER, "Folder of the image files.")
     image_set = Option(

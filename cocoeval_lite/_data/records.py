@@ -124,6 +124,7 @@ class Records:
     image_set: str | None = None
     other_splits: Sequence[str] = ()  # Those that --image-set could choose in place of this one.
     keypoint_values: int = 0  # How many follow the box of a YOLO pose, if its data set says.
+    sigmas: tuple[float, ...] = ()  # Those that a YOLO data set prescribes for its keypoints.
     consulted: frozenset[str] = frozenset()  # What the reader looked at beside the file.
     unreadable: Sequence[Unreadable] = ()
     warnings: Sequence[InputWarning] = ()

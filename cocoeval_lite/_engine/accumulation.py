@@ -49,6 +49,8 @@ def accumulate(
     starts, stops = matches.offsets[classes], matches.offsets[classes + 1]
     positives = np.ascontiguousarray(matches.positives.T[classes])
     rank, levels = matches.rank_under(limit), np.array(protocol.recall_levels)
+    if protocol.integration.must_pass:
+        levels = np.nextafter(levels, np.inf)
     shape = (*positives.shape, len(protocol.iou_thresholds))
     curves = InterpolatedCurves(
         precision=np.empty((*shape, len(levels))),

@@ -20,6 +20,7 @@ class Integration(NamedTuple):
     rule: Callable[[Evaluation, Metric], Floats2D]
     levels: tuple[float, ...]  # The recalls at which interpolated precision is kept.
     guard: float = 0.0  # What the reference adds to the denominator of precision.
+    must_pass: bool = False  # Whether recall must be above a level, and not just reach it.
 
     @property
     def needs_area(self) -> bool:

@@ -210,7 +210,9 @@ def _subset_lanes(protocol: Protocol, word: int) -> dict[int, int]:
 def _countable(selection: Selection, protocol: Protocol) -> Flags:
     """[subset, object row]. Without pixels, a subset that needs them is empty, and so undefined."""
     truth = selection.predictions.truth
-    wanted = ~(selection.ignored | truth.unscorable) & (selection.object_label >= 0)
+    wanted = ~selection.ignored & (selection.object_label >= 0)
+    if not protocol.count_unscorable:
+        wanted &= ~truth.unscorable
     if not protocol.count_difficult:
         wanted &= ~truth.difficult
     if truth.outside_slice is not None:

@@ -55,7 +55,7 @@ def _mean(values: Floats) -> float:
     return float(values.ravel().mean()) if values.size else math.nan
 
 
-def _averaged_classes(evaluation: Evaluation, metric: Metric) -> Flags:
+def averaged_classes(evaluation: Evaluation, metric: Metric) -> Flags:
     """Among the traced classes, the metric's own that have objects to find."""
     matches = evaluation.matches
     chosen: Flags = metric.chosen_classes(matches.truth) & (matches.positives[metric.subset] > 0)
@@ -83,7 +83,7 @@ def _precision(evaluation: Evaluation, metric: Metric) -> Floats:
 
 def mean_precision(evaluation: Evaluation, metric: Metric) -> float:
     """One mean over thresholds, recall levels and classes together."""
-    chosen = _precision(evaluation, metric)[_averaged_classes(evaluation, metric)]
+    chosen = _precision(evaluation, metric)[averaged_classes(evaluation, metric)]
     return _mean(chosen.transpose(1, 2, 0))
 
 
@@ -118,7 +118,7 @@ def _recall(evaluation: Evaluation, metric: Metric) -> Floats:
 
 
 def mean_recall(evaluation: Evaluation, metric: Metric) -> float:
-    return _mean(_recall(evaluation, metric)[_averaged_classes(evaluation, metric)].T)
+    return _mean(_recall(evaluation, metric)[averaged_classes(evaluation, metric)].T)
 
 
 def class_recall(evaluation: Evaluation, metric: Metric) -> Floats:

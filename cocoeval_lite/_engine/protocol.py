@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from cocoeval_lite._engine.greedy import Word
     from cocoeval_lite._engine.integration import Integration
     from cocoeval_lite._engine.metrics import Metric
+    from cocoeval_lite._engine.summary import Evaluation
 
 MAX_LANES = 4096  # IoU thresholds times subsets.
 ANY_AREA = 1e10  # A range that ends here is meant to be open.
@@ -91,6 +92,15 @@ class Matcher(NamedTuple):
     least_overlap: Callable[[float], float] = float
 
 
+class Step(NamedTuple):
+    """One rule on the way from a protocol to another."""
+
+    code: str
+    undone: str  # What holds without it, in words.
+    rules: Protocol  # With this step and all before it.
+    protocol: str = ""  # The name of those rules, if they have one.
+
+
 @dataclass(frozen=True)
 class Protocol:
     name: str
@@ -104,15 +114,23 @@ class Protocol:
     list_metrics: Callable[[Protocol], dict[str, Metric]]
     overlap: OverlapRule = OverlapRule()  # noqa: RUF009 (it is immutable)
     count_difficult: bool = False
+    count_unscorable: bool = False  # Whether objects that nothing can match are misses.
     objectless_class_scores_zero: bool = False  # If it has predictions. Otherwise it is left out.
     limit_scope: str = "image and class"  # What `select` applies `max_dets` to, in words.
-    federated: bool = False  # Whether the truth must list the classes checked in each image.
+    # Where only some classes are checked in each image: the lists that a loop's targets need.
+    federated: tuple[str, ...] = ()
     own_warnings: tuple[str, ...] = ()  # Codes of the warnings that not every protocol has.
     muted_warnings: tuple[str, ...] = ()  # Codes of those that its rules make needless.
     # Classes, by name in any case, that need more overlap than the one threshold.
     class_thresholds: tuple[tuple[str, float], ...] = ()
     # The rules for analyses, where the headline is not an AP that the match table gives.
     analysed_as: Callable[[Protocol], Protocol] | None = None
+    # Suits the overlap to a data set, as to its skeleton. `score` applies it.
+    fit_overlap: Callable[[OverlapRule, GroundTruth], OverlapRule] | None = None
+    # Columns of the table of classes, by name, that have no summary number.
+    class_columns: tuple[tuple[str, Callable[[Evaluation], Floats]], ...] = ()
+    # For `verify`: COCO's rules, and then the changes that lead from them to these.
+    steps_from_coco: Callable[[Protocol], list[Step]] | None = None
     class_map: ClassMap | None = None  # `score` applies it, before the engine starts.
     group_by: str | None = None  # The field whose images are resampled together.
 

@@ -88,6 +88,7 @@ class Evaluation:
             for name, metric in metrics.items()
             if metric.measure.by_class
         }
+        columns.update((name, column(self)) for name, column in self.protocol.class_columns)
         columns["objects"] = self.matches.positives[0]
         labels = self.matches.predictions.label
         columns["predictions"] = np.bincount(labels + 1, minlength=len(truth.classes.ids) + 1)[1:]

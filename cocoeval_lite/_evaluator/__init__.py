@@ -55,6 +55,7 @@ class Evaluator:
                 class_names(names),
                 class_frequencies(frequencies),
                 given.drop_invalid,
+                given.portable().hierarchy,
             )
         self.reset()
 

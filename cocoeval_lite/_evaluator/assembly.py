@@ -59,6 +59,12 @@ def assemble(updates: Sequence[Update], settings: Settings, shards: int) -> Pred
         federation=federation,
         warnings=(),
     )
+    if settings.hierarchy is not None:
+        from cocoeval_lite._loading.hierarchy import with_class_knowledge
+
+        truth = with_class_knowledge(truth, settings.hierarchy)
+        warnings += truth.warnings
+        truth = replace(truth, warnings=())
     return replace(predicted, truth=truth, label=label[1], warnings=warnings)
 
 

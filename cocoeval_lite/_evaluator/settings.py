@@ -18,6 +18,7 @@ class Settings(NamedTuple):
     names: dict[int, str]
     frequencies: dict[int, str]
     drop_invalid: bool
+    hierarchy: Mapping[str, Any] | None = None
 
 
 def class_names(names: Any) -> dict[int, str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import uuid
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -77,7 +78,7 @@ def read_update(predictions: Any, targets: Any, settings: Settings, number: int)
         checked_predictions(SOURCE, truth, _labels(predicted, found.faults), found, scores),
         copy_extras(labelled, objects.faults),
         copy_extras(predicted, found.faults),
-        _checked_classes(labelled) if settings.protocol.federated else [],
+        _checked_classes(labelled, lists) if (lists := settings.protocol.federated) else [],
     )
 
 
@@ -137,8 +138,11 @@ def _id_of(given: Any) -> Id | None:
     return as_id(as_numpy(given) if isinstance(given, list | tuple) else given)
 
 
-def _checked_classes(samples: Samples) -> list[list[list[Id]]]:
+def _checked_classes(samples: Samples, keys: Sequence[str]) -> list[list[list[Id]]]:
     return [
-        [[int(id_) for id_ in samples.array(image, key).flat] for key in LVIS_KEYS]
+        [
+            [int(id_) for id_ in samples.array(image, key).flat] if key in keys else []
+            for key in LVIS_KEYS
+        ]
         for image in range(len(samples.items))
     ]

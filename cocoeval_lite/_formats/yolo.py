@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from cocoeval_lite._base.errors import InputError, quote
+from cocoeval_lite._data.option_kinds import SIGMAS
 from cocoeval_lite._data.records import ImageList, Records
 from cocoeval_lite._files.class_lists import (
     YAML_SUFFIXES,
@@ -37,6 +38,7 @@ from cocoeval_lite._formats.yolo_splits import (
     split_of_files,
     split_of_labels,
 )
+from cocoeval_lite._geometry import GEOMETRIES
 
 
 def claims(source: Source, request: Request) -> bool:
@@ -140,7 +142,18 @@ def _read_described(path: Path, settings: dict[str, Any], name: str, request: Re
     request = request._replace(options=options, keypoint_values=_keypoint_values(settings))
     records = _read(path, split, request)
     classes = by_position(names) if names else records.classes
-    return replace(records, classes=classes, keypoint_values=request.keypoint_values)
+    sigmas = _sigmas(path, settings) if GEOMETRIES[request.iou_type].is_points else ()
+    return replace(records, classes=classes, keypoint_values=request.keypoint_values, sigmas=sigmas)
+
+
+def _sigmas(path: Path, settings: dict[str, Any]) -> tuple[float, ...]:
+    """Ultralytics takes 17 points for COCO's skeleton only if they have visibilities."""
+    if given := settings.get("kpt_oks_sigmas"):
+        try:
+            return SIGMAS.parse("sigmas", given) or ()
+        except InputError as error:
+            raise InputError(f"{path}, kpt_oks_sigmas: {error}") from None
+    return (1 / 17,) * 17 if settings.get("kpt_shape") == ["17", "2"] else ()
 
 
 def _keypoint_values(settings: dict[str, Any]) -> int:

@@ -80,6 +80,17 @@ def check_split(records: Records, truth: GroundTruth, options: Options) -> None:
     )
 
 
+def on_listed_images(records: Records, truth: GroundTruth, options: Options) -> Records:
+    """For a ground truth that lists only the images where some class was looked for."""
+    if set(truth.images.ids).issuperset(records.image.values):
+        return records
+    kept = _choose(records, truth, options.join_by).rows() != UNKNOWN
+    if not kept.any():  # These are for another split, which joining will say.
+        return records
+    kept[[fault.row for fault in records.unreadable]] = True
+    return records.take_in_place(np.flatnonzero(kept))
+
+
 def restricted(truth: GroundTruth, image_set: Path) -> GroundTruth:
     """The ground truth of the images that a file lists."""
     from cocoeval_lite._files.image_sets import check_none_absent, read_image_set

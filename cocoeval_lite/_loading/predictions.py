@@ -15,7 +15,13 @@ from cocoeval_lite._geometry import GEOMETRIES
 from cocoeval_lite._geometry.shapes import RawShapes
 from cocoeval_lite._loading.building import checked_predictions
 from cocoeval_lite._loading.classes import ClassJoin, join_classes
-from cocoeval_lite._loading.images import ImageJoin, check_split, join_images, restricted
+from cocoeval_lite._loading.images import (
+    ImageJoin,
+    check_split,
+    join_images,
+    on_listed_images,
+    restricted,
+)
 from cocoeval_lite._loading.lookup import sorted_rows, unquoted
 from cocoeval_lite._loading.pixels import first_unsized, placed, placement, stale_sizes, with_sizes
 from cocoeval_lite._loading.truth import SIZES_REMEDY, build_truth, faults_of
@@ -27,6 +33,8 @@ def build_predictions(
     normalized = records.normalized or options.normalized
     truth = _sized(given_truth, records, normalized, options, threads)
     truth = _on_its_image_set(truth, records)
+    if truth.format == "openimages" and truth.federation:
+        records = on_listed_images(records, truth, options)
     faults = faults_of(records, options)
     image, join = join_images(records, truth, options, faults)
     mentioned = np.zeros(len(truth.images.ids), bool)

@@ -32,6 +32,12 @@ def build_truth(
     listed = records.images or ImageList.named(list(map(str, records.image.values)))
     if not listed.ids:
         raise InputError(f"{records.source} lists no images, so there is nothing to score.")
+    verified = None
+    if options.image_labels is not None:
+        from cocoeval_lite._loading.image_labels import read_image_labels
+
+        verified = read_image_labels(Path(options.image_labels))
+        listed = verified.with_its_images(listed, records)
     images = listed.take(sorted_rows(listed.ids))
     image = by_id(images.ids, records.image.values).take(records.image.codes)
     faults.add(
@@ -62,9 +68,14 @@ def build_truth(
         positional=records.label_key == "position",
         misleading_ids=_misleading_ids(records.annotation_ids),
         federation=records.federation,
+        sigmas=records.sigmas,
         unsized=records if unsized else None,
         image_sets=records.image_sets,
     )
+    if verified is not None or options.hierarchy is not None:
+        from cocoeval_lite._loading.hierarchy import with_class_knowledge
+
+        truth = with_class_knowledge(truth, options.hierarchy, verified)
     whole = truth
     if chosen := options.image_set:
         if records.image_set is None:

@@ -28,12 +28,18 @@ PROTOCOLS = {
     "voc07": _on_use(".voc", "voc07"),
     "voc12": _on_use(".voc", "voc12"),
     "lvis": _on_use(".lvis", "lvis"),
+    "lvis-fixed": _on_use(".lvis_fixed", "lvis_fixed"),
     "dota": _on_use(".dota", "dota"),
     "kitti": _on_use(".kitti", "kitti"),
     "crowdhuman": _on_use(".crowdhuman", "crowdhuman"),
     "citypersons": _on_use(".citypersons", "citypersons"),
     "crowdpose": _on_use(".crowdpose", "crowdpose"),
     "wholebody": _on_use(".wholebody", "wholebody"),
+    "openimages": _on_use(".openimages", "openimages"),
+    "aitod": _on_use(".aitod", "aitod"),
+    "ultralytics": _on_use(".ultralytics", "current"),
+    "ultralytics-8.4.37": _on_use(".ultralytics", "middle"),
+    "ultralytics-legacy": _on_use(".ultralytics", "legacy"),
 }
 
 # In tenths: nose, then left and right eye, ear, shoulder, elbow, wrist, hip, knee and ankle.
@@ -60,6 +66,15 @@ def make_protocol(options: Options) -> Protocol:
         bounds = {"all": rules.area_ranges[0][1:], **options.area_ranges}
         ranges = tuple(AreaRange(name, *ends) for name, ends in bounds.items())
         rules = replace(rules, subsets=ranges)
+    if options.image_labels is not None and not rules.federated:
+        raise InputError(
+            f"The {rules.name} protocol takes every class as looked for in every image, so it has "
+            "no use for --image-labels. Add --protocol openimages."
+        )
+    if options.lrp:
+        from cocoeval_lite._protocols.lrp import with_lrp
+
+        rules = with_lrp(rules)
     if options.class_map is not None or options.classes or options.class_agnostic:
         from cocoeval_lite._loading.class_map import class_map_of
 

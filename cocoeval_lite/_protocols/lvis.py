@@ -6,17 +6,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cocoeval_lite._base.arrays import Flags, Indexes, Ints, Ragged, offsets_of
+from cocoeval_lite._base.arrays import Flags
 from cocoeval_lite._base.errors import InputError
 from cocoeval_lite._data.columns import UNKNOWN, GroundTruth, Predictions
-from cocoeval_lite._data.ids import Id
 from cocoeval_lite._data.options import Options
 from cocoeval_lite._engine.metrics import MEAN_PRECISION, Metric
 from cocoeval_lite._engine.protocol import Protocol, Selection
-from cocoeval_lite._engine.ranking import group_rows, sort_by_score
 from cocoeval_lite._geometry import GEOMETRIES
-from cocoeval_lite._native import kernel
 from cocoeval_lite._protocols.coco import coco, precision_metrics, recall_metrics
+from cocoeval_lite._protocols.selecting import ClassFinder, labels_by_image, labels_of, limited
 
 BANDS = {"r": "rare", "c": "common", "f": "frequent"}
 
@@ -30,7 +28,7 @@ def lvis(options: Options) -> Protocol:
         select=select,
         list_metrics=metrics,
         limit_scope="image",
-        federated=True,
+        federated=("neg_category_ids", "not_exhaustive_category_ids"),
         own_warnings=(),
     )
 
@@ -47,41 +45,36 @@ class Band:
 
 
 def metrics(protocol: Protocol) -> dict[str, Metric]:
+    return precision_by_band(protocol) | recall_metrics(protocol)
+
+
+def precision_by_band(protocol: Protocol) -> dict[str, Metric]:
     precision = Metric(MEAN_PRECISION, protocol.limit)
     by_band = {
         f"AP{letter}": precision._replace(classes=Band(letter), about=f"{word} classes")
         for letter, word in BANDS.items()
     }
-    return precision_metrics(protocol) | by_band | recall_metrics(protocol)
+    return precision_metrics(protocol) | by_band
 
 
 def select(predictions: Predictions, protocol: Protocol) -> Selection:
     """The best predictions of each image, and of those, the ones whose class was looked for."""
-    truth, limit = predictions.truth, protocol.limit
+    images = len(predictions.truth.images.ids)
+    return limited(where_checked(predictions), predictions.image, images, protocol)
+
+
+def where_checked(predictions: Predictions) -> Selection:
+    truth = predictions.truth
     if truth.federation is None:
         raise InputError(
             f"{truth.source} is not an LVIS file: its images have no neg_category_ids and "
             "not_exhaustive_category_ids. Use --protocol coco for it."
         )
-    rows, offsets = group_rows(predictions.image, len(truth.images.ids))
-    counts, rank = np.diff(offsets), None
-    if counts.max(initial=0) > protocol.max_dets[0]:
-        sort_by_score(rows, offsets, predictions.score)
-    if protocol.max_dets[0] < limit:
-        rank = np.empty(len(rows), np.int32)
-        rank[rows] = np.arange(len(rows)) - np.repeat(offsets[:-1], counts)
-
-    def among(classes: Ragged) -> Flags:
-        found, seen_in = np.zeros(len(rows), bool), np.full(len(truth.classes.ids), -1, np.int64)
-        listed, starts = classes
-        find_listed(rows, offsets, limit, predictions.label, listed, starts, seen_in, found)
-        return found
-
     object_label = np.where(truth.area > 0, truth.label, np.int32(UNKNOWN))
-    objects, object_offsets = group_rows(truth.image, len(truth.images.ids))
-    absent = _labels(truth, truth.federation.absent)
-    checked = among(Ragged(object_label[objects], object_offsets)) | among(absent)
-    crowd = truth.crowd & GEOMETRIES[protocol.iou_type].heeds_both_flags
+    absent = labels_of(truth, truth.federation.absent)
+    among = ClassFinder(predictions)
+    checked = among(labels_by_image(truth, object_label)) | among(absent)
+    crowd = truth.crowd & GEOMETRIES[truth.iou_type].heeds_both_flags
     return Selection(
         predictions,
         label=np.where(checked & (predictions.area > 0), predictions.label, np.int32(UNKNOWN)),
@@ -89,37 +82,6 @@ def select(predictions: Predictions, protocol: Protocol) -> Selection:
         ignored=truth.marked_ignore | crowd,
         crowd=crowd,
         reusable=crowd,
-        can_be_false=~among(_labels(truth, truth.federation.partly_labelled)),
-        rank=rank,
-        cut=int(np.maximum(counts - limit, 0).sum()),
+        can_be_false=~among(labels_of(truth, truth.federation.partly_labelled)),
         absent=absent,
     )
-
-
-def _labels(truth: GroundTruth, classes_of: dict[Id, list[Id]]) -> Ragged:
-    """A row for each image."""
-    index = {id_: label for label, id_ in enumerate(truth.classes.ids)}
-    listed = [classes_of.get(image_id, ()) for image_id in truth.images.ids]
-    labels = [index.get(class_id, UNKNOWN) for class_ids in listed for class_id in class_ids]
-    return Ragged(np.array(labels, np.int32), offsets_of([len(class_ids) for class_ids in listed]))
-
-
-@kernel
-def find_listed(
-    rows: Indexes,
-    offsets: Ints,
-    limit: int,
-    label: Indexes,
-    listed: Indexes,
-    listed_offsets: Ints,
-    seen_in: Ints,
-    found: Flags,
-) -> None:
-    """Among each image's first `limit` rows, find those whose class is listed for the image."""
-    for image in range(len(offsets) - 1):
-        for at in range(listed_offsets[image], listed_offsets[image + 1]):
-            if listed[at] != UNKNOWN:
-                seen_in[listed[at]] = image
-        for at in range(offsets[image], min(offsets[image + 1], offsets[image] + limit)):
-            own = label[rows[at]]
-            found[rows[at]] = own != UNKNOWN and seen_in[own] == image

@@ -104,10 +104,14 @@ class Verification:
 
 
 def check_comparable(protocol: Protocol) -> None:
-    if protocol.name != "coco" or protocol.iou_type not in ("bbox", "segm", "keypoints"):
+    if "oLRP" in protocol.metrics:
+        raise InputError("pycocotools has no LRP to compare with. Leave out --lrp.")
+    has_rules = protocol.name == "coco" or protocol.steps_from_coco
+    if not has_rules or protocol.iou_type not in ("bbox", "segm", "keypoints"):
         raise InputError(
             f"pycocotools has no {protocol.name} protocol for {protocol.iou_type}. It can verify "
-            "--protocol coco with --iou-type bbox, segm or keypoints."
+            "--protocol coco with --iou-type bbox, segm or keypoints, and for those explain the "
+            "gap to --protocol ultralytics."
         )
 
 

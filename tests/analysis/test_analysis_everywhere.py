@@ -21,7 +21,7 @@ def check_agreement(result):
     assert matrix.sum(axis=0)[:-1].tolist() == (tp + fp).tolist()
     assert matrix.sum(axis=1)[:-1].tolist() == (tp + fn).tolist()
     errors = result.errors()
-    ap = result.metrics.get("AP50", result.metrics.get("mAP"))
+    ap = next(result.metrics[name] for name in ("AP50", "mAP50", "mAP") if name in result.metrics)
     assert np.array_equal(errors.AP, ap, equal_nan=True)
     assert sum(row["count"] for name, row in errors.types.items() if name != "Miss") == fp.sum()
     predictions = errors.predictions()

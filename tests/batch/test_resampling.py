@@ -9,13 +9,15 @@ from cocoeval_lite._geometry import GEOMETRIES
 from cocoeval_lite._protocols import make_protocol
 
 from support.checkpoints import make_predictions, make_truth, resampled
-from support.protocols import FOR_ANY_SCENE
+from support.protocols import FOR_ANY_SCENE, WITH_EACH_GEOMETRY
 from support.reference import pycocotools_run
 
 SETTINGS = [
     *({"protocol": name} for name in FOR_ANY_SCENE),
     *({"iou_type": name} for name in GEOMETRIES),
     {"max_dets": (1, 2)},
+    {"lrp": True},
+    {"protocol": "ultralytics-legacy", "max_dets": 3},
     {"iou": np.linspace(0.25, 0.95, 71)},
     {"iou": np.arange(0.5, 0.96, 0.05)},
     {"protocol": "voc12", "iou": (0.3, 0.7)},
@@ -43,8 +45,7 @@ def test_a_weighted_draw_equals_scoring_copies_of_the_images(options, score_step
         assert found == pytest.approx(copies.metrics, abs=1e-12, nan_ok=True)
 
 
-@pytest.mark.parametrize("iou_type", GEOMETRIES)
-@pytest.mark.parametrize("protocol", FOR_ANY_SCENE)
+@pytest.mark.parametrize(("protocol", "iou_type"), WITH_EACH_GEOMETRY)
 def test_unit_weights_give_the_evaluation_itself(protocol, iou_type):
     truth = make_truth(iou_type=iou_type)
     predictions = make_predictions(truth, iou_type=iou_type, labels=6)

@@ -139,8 +139,10 @@ def digest_with(job, **changes):
 
 def test_every_field_of_the_protocol_counts():
     job = job_of()
-    others = [job_of(protocol=name).protocol for name in ("voc07", "lvis", "dota")]
-    others.append(job_of(count_difficult=True, class_agnostic=True).protocol)
+    others = [
+        job_of(protocol=name).protocol for name in ("voc07", "lvis", "dota", "kitti", "ultralytics")
+    ]
+    others.append(job_of(count_difficult=True, class_agnostic=True, lrp=True).protocol)
     others.append(dataclasses.replace(job.protocol, group_by="video"))
     for name, usual in vars(job.protocol).items():
         value = next(vars(other)[name] for other in others if vars(other)[name] != usual)

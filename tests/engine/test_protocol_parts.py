@@ -11,12 +11,11 @@ from cocoeval_lite._data.options import Options
 from cocoeval_lite._engine.metrics import MEAN_PRECISION, Measure, Metric
 from cocoeval_lite._engine.repeating import RepeatedMetric
 from cocoeval_lite._engine.resampling import draw_weights, resample, weighted_metric
-from cocoeval_lite._geometry import GEOMETRIES
 from cocoeval_lite._protocols import PROTOCOLS, make_protocol
 from cocoeval_lite._protocols.coco import EVERY_SIZE, coco
 
 from support.checkpoints import make_predictions, make_truth, resampled
-from support.protocols import FOR_ANY_SCENE
+from support.protocols import WITH_EACH_GEOMETRY
 
 TRUTH = make_truth(images=30)
 PREDICTIONS = make_predictions(TRUTH)
@@ -108,8 +107,7 @@ def test_uneven_recall_levels_are_scored_and_resampled(register):
     assert drawn(np.ones((30, 2), np.uint8)) == pytest.approx([10 / 40] * 2)
 
 
-@pytest.mark.parametrize("iou_type", GEOMETRIES)
-@pytest.mark.parametrize("name", FOR_ANY_SCENE)
+@pytest.mark.parametrize(("name", "iou_type"), WITH_EACH_GEOMETRY)
 def test_a_protocol_is_a_value_that_reaches_other_processes(name, iou_type):
     options = Options().replace(protocol=name, iou_type=iou_type)
     assert pickle.loads(pickle.dumps(make_protocol(options))) == make_protocol(options)

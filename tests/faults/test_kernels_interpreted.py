@@ -41,6 +41,14 @@ def every_protocol(folder):
         cl.evaluate(*people.scene(protocol, images=3), protocol=protocol, threads=1)
 
 
+def lrp_from_a_table(folder):
+    table = folder / "found.csv"
+    rows = [[row["image_id"], row["category_id"], *row["bbox"], row["score"]] for row in scene()[1]]
+    lines = ["image_id,category_id,x,y,w,h,score", *(",".join(map(str, row)) for row in rows)]
+    table.write_text("\n".join(lines))
+    cl.evaluate(scene()[0], table, lrp=True, threads=1)
+
+
 def other_shapes(folder):
     truth, predictions = scene("segm")
     bitmap = np.zeros((200, 200), np.uint8)
@@ -99,6 +107,7 @@ def test_every_kernel_does_the_same_when_interpreted(tmp_path, monkeypatch):
     for run_scenes in (
         every_geometry,
         every_protocol,
+        lrp_from_a_table,
         other_shapes,
         panoptic_maps,
         analyses,

@@ -15,7 +15,9 @@ from cocoeval_lite._data.records import Places, Records
 from cocoeval_lite._files.opening import read_text
 from cocoeval_lite._formats.registry import Request, Source
 from cocoeval_lite._formats.tables.headers import Header, looks_like_header, read_header
+from cocoeval_lite._formats.tables.plain import plain_columns
 from cocoeval_lite._formats.tables.rows import Block, read_blocks
+from cocoeval_lite._scanner.lines import MAX_TEXT
 
 DELIMITERS = ",;\t"
 LINES_BEFORE_HEADER = 20
@@ -38,6 +40,11 @@ def read(source: Source, request: Request) -> Records:
     )  # Joined files have several.
     names, delimiter, header_line = _find_header(path, stream)
     header = read_header(str(path), names, request)
+    name = "openimages" if header.is_open_images else "csv"
+    if (block := _plain_block(stream, delimiter, names, header)) is not None:
+        first = header_line + 1
+        locate = Places([path], "line", numbers=range(first, first + MAX_TEXT))
+        return read_blocks(str(path), name, locate, header, [block], request)
     lines = array("q")
 
     def rows() -> Iterator[list[str]]:
@@ -65,9 +72,21 @@ def read(source: Source, request: Request) -> Records:
             if len(some_rows) < BLOCK_ROWS:
                 return
 
-    name = "openimages" if header.is_open_images else "csv"
     locate = Places([path], "line", numbers=lines)  # They are noted as the rows are read.
     return read_blocks(str(path), name, locate, header, blocks(rows()), request)
+
+
+def _plain_block(
+    stream: io.StringIO, delimiter: str, names: Sequence[str], header: Header
+) -> Block | None:
+    """The rest of the file, if the scanner takes it. The stream stays where it is."""
+    start, body = stream.tell(), stream.read()
+    stream.seek(start)
+    if len(header.box) != 4 or not (
+        columns := plain_columns(body, delimiter, len(names), header.numeric)
+    ):
+        return None
+    return Block(columns.__getitem__, {})
 
 
 def _find_header(path: Path, stream: io.StringIO) -> tuple[list[str], str, int]:

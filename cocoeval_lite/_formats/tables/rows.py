@@ -24,7 +24,7 @@ BLANKS = {"", "nan", "none", "null", "na", "<na>", "[]"}
 
 
 class Block(NamedTuple):
-    """Some rows of a table."""
+    """Some rows of a table. A column of texts may come as an `IdColumn`."""
 
     column: Callable[[int], Sequence[Any] | Array]
     faults: dict[int, tuple[str, str]]  # The first cause and remedy for each row that has any.
@@ -148,9 +148,10 @@ def _labels(block: Block, at: int, role: str, excused: Sequence[int]) -> IdColum
         if cells.dtype.kind in "iu" and cells.ndim == 1:
             return IdColumn.of_integers(cells)
         cells = cells.tolist()
-    if not set(map(type, cells)) <= {str}:
-        cells = [_label(cell) for cell in cells]
-    column = IdColumn.of(cells)
+    if isinstance(cells, IdColumn):
+        column = cells
+    else:
+        column = IdColumn.of(cells if set(map(type, cells)) <= {str} else map(_label, cells))
     column = column.renamed(str(value).strip() for value in column.values)
     if "" in column.values:
         noun = role.partition("_")[0]

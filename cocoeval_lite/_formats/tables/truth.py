@@ -24,6 +24,8 @@ MEANINGS = {"iscrowd": "iscrowd", "isgroupof": "iscrowd", "difficult": "difficul
 
 def compact(cells: Sequence[Any] | Array) -> Any:
     """Part of a further column, with each of its texts held once."""
+    if isinstance(cells, IdColumn):
+        return cells
     if isinstance(cells, np.ndarray) and cells.dtype.kind in "biuf" and cells.ndim == 1:
         return cells.copy()
     return IdColumn.of(cells) if set(map(type, cells)) <= {str} else list(cells)

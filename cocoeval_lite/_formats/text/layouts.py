@@ -66,12 +66,12 @@ def keypoint_values(lines: Lines, stated: int) -> int:
     table = lines.numbers.take(rows[_sample(len(rows))]).values.reshape(-1, width)
     table = np.clip(np.nan_to_num(table), -1, 2)
     triples, pairs = (width - 4) // 3 * 3, (width - 4) // 2 * 2
-    if width - 4 - triples < 2 and _are_triples(table, table[:, 4 : 4 + triples]):
+    if width - 4 - triples < 2 and are_triples(table, table[:, 4 : 4 + triples]):
         return triples
     return pairs if _are_pairs(table, table[:, 4 : 4 + pairs]) else 0
 
 
-def _are_triples(table: Floats2D, points: Floats2D) -> bool:
+def are_triples(table: Floats2D, points: Floats2D) -> bool:
     """Whether the numbers after each box are x, y and visibility."""
     if table.shape[1] % 3 == 1 and np.isin(points[:, 2::3], (0, 1, VISIBLE)).all():
         return True

@@ -20,6 +20,7 @@ from cocoeval_lite._formats.registry import Request, Source
 from cocoeval_lite._formats.text import layouts
 from cocoeval_lite._formats.text.layouts import mostly
 from cocoeval_lite._formats.text.lines import Lines, number_of, read_lines, shape_columns, trimmed
+from cocoeval_lite._formats.text.poses import read_keypoints
 from cocoeval_lite._geometry import GEOMETRIES
 from cocoeval_lite._geometry.boxes import Boxes
 from cocoeval_lite._geometry.outlines import Outlines
@@ -48,13 +49,10 @@ def read_files(
 
     `ids` are those of the files' images, where they are not the stems.
     """
-    if GEOMETRIES[request.iou_type].is_points:
-        raise InputError(
-            f"{source} holds text files, and keypoints are read only from COCO JSON. "
-            "Convert the labels, and have Ultralytics write predictions.json with save_json=True."
-        )
     stems = list(distinct_stems(paths) if ids is None else ids)
     lines = read_lines(paths, request.threads)
+    is_points = GEOMETRIES[request.iou_type].is_points
+    skeletons = read_keypoints(source, lines, request) if is_points else None
     lines, in_fractions = _plain_lines(lines, request)
     layouts.check_side(lines, in_fractions, request)
     numbers, warnings, points = _split_numbers(source, lines, in_fractions, request)
@@ -77,7 +75,7 @@ def read_files(
         IdColumn(lines.places.files(), list(stems)),
         label,
         boxes,
-        outlines,
+        skeletons or outlines,
         numbers,
         box_format=box_format,
         normalized=in_fractions,
