@@ -155,12 +155,24 @@ def _offer(source: Source, request: Request) -> Records | None:
             )
             if is_forced or _claims(entry, source, shown):
                 records = entry.read(source, shown)
+                if not stated and ".txt" in entry.suffixes:
+                    records = _doubting_the_format(records, request)
                 if source.folder and source.files and ".txt" in entry.suffixes:
                     place = source.files[0].parent
                     others, read = folders.texts_below(place), None if request.is_truth else place
                     records = folders.noting_skipped(records, others, read)
                 return replace(records, consulted=records.consulted.union(entry.consults))
     return None
+
+
+def _doubting_the_format(records: Records, request: Request) -> Records:
+    """Any text is tried as labels. If most lines are none, no single line is to blame."""
+    if 2 * len(records.unreadable) <= max(len(records), 2):
+        return records
+    first = min(records.unreadable)
+    remedy = first.remedy[0].lower() + first.remedy[1:]
+    remedy = f"{what_is_read(request)} If that layout is meant, {remedy}"
+    return replace(records, unreadable=[first._replace(remedy=remedy), *records.unreadable])
 
 
 def _takes(entry: Format, source: Source) -> bool:

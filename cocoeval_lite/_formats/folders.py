@@ -14,12 +14,21 @@ from cocoeval_lite._data.options import PREDICTIONS
 from cocoeval_lite._data.records import Records
 from cocoeval_lite._files.folders import Folder, is_record
 from cocoeval_lite._files.image_sets import VALIDATION, chosen_split, splits_among
-from cocoeval_lite._files.opening import first_lines
-from cocoeval_lite._files.paths import IMAGE_SUFFIXES, natural_key, stem_of, suffix_of
+from cocoeval_lite._files.opening import FILES_PEEKED, first_lines, first_text
+from cocoeval_lite._files.paths import (
+    DECODED_SUFFIXES,
+    IMAGE_SUFFIXES,
+    natural_key,
+    stem_of,
+    suffix_of,
+)
 from cocoeval_lite._formats.registry import FILE, Request, suffixes_of
 
 # YOLO's trainers write a line of numbers for each epoch, which looks like a record.
 TRAINING_LOG = re.compile(r"(results?|log|metrics)\.txt", re.IGNORECASE)
+ROW_OF_AN_IMAGE = re.compile(
+    rf"(?:{'|'.join(map(re.escape, DECODED_SUFFIXES))})\"?[ \t,;](?:.*[ \t,;])?-?\d", re.IGNORECASE
+)
 
 
 def files_with(folder: Folder, suffixes: Sequence[str]) -> list[Path]:
@@ -34,7 +43,14 @@ def whole_files(folder: Folder, request: Request) -> list[Path]:
     if not request.is_truth:  # MMDetection writes into a folder named preds.
         return files or files_with(folder.child("preds") or folder, suffixes)
     files = files or files_with(folder.child("annotations") or folder, suffixes)
+    if not files:  # A table may be called train.txt or labels.txt, as lists of other things are.
+        return [path for path in folder.files(".txt")[:FILES_PEEKED] if lists_images(path)]
     return [path for path in files if suffix_of(path) == ".json"] or files
+
+
+def lists_images(path: Path) -> bool:
+    """Whether a text file's first lines have an image's name, and then numbers."""
+    return bool(ROW_OF_AN_IMAGE.search(first_text(path)))
 
 
 def has_labels(folder: Folder, splits: Sequence[str]) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -39,10 +40,11 @@ def _files(source: Source, request: Request) -> Sequence[Path]:
 
 
 def _is_visdrone_line(line: str) -> bool:
-    numbers = [number_of(word) for word in line.replace(";", ",").rstrip(", ").split(",")]
+    numbers = [number_of(word) for word in re.findall(r"[^\s,;]+", line)]
     if len(numbers) != 8 or None in numbers:
         return False
-    return numbers[5] in range(OTHERS + 1) and {*numbers[6:]} <= {-1, 0, 1, 2}
+    in_pixels = max(abs(number or 0) for number in numbers[1:4]) > 1  # Unlike a pose in YOLO.
+    return in_pixels and numbers[5] in range(OTHERS + 1) and {*numbers[6:]} <= {-1, 0, 1, 2}
 
 
 def read(source: Source, request: Request) -> Records:

@@ -1,7 +1,8 @@
-"""CSV files, with commas, semicolons or tabs between the fields."""
+"""CSV files, with commas, semicolons, tabs or spaces between the fields."""
 
 from __future__ import annotations
 
+import contextlib
 import csv
 import io
 import re
@@ -13,32 +14,35 @@ from pathlib import Path
 from cocoeval_lite._base.errors import InputError, counted, quote
 from cocoeval_lite._data.records import Places, Records
 from cocoeval_lite._files.opening import read_text
-from cocoeval_lite._formats.registry import Request, Source
-from cocoeval_lite._formats.tables.headers import Header, looks_like_header, read_header
+from cocoeval_lite._formats.folders import lists_images
+from cocoeval_lite._formats.registry import Request, Source, what_is_read
+from cocoeval_lite._formats.tables.headers import Header, known_names, read_header
 from cocoeval_lite._formats.tables.plain import plain_columns
 from cocoeval_lite._formats.tables.rows import Block, read_blocks
 from cocoeval_lite._scanner.lines import MAX_TEXT
 
-DELIMITERS = ",;\t"
+DELIMITERS = ",;\t "
 LINES_BEFORE_HEADER = 20
 # keras-retinanet's table has no header.
 RETINANET_NAMES = ["path", "x1", "y1", "x2", "y2", "class"]
-RETINANET_ROW = r"[^,]+\.[A-Za-z]{3,4}((, ?-?[0-9.]+){4}, ?[^,0-9.][^,]*|,{5})"
+RETINANET_ROW = r"[^,]+\.[A-Za-z]{3,4}((, ?-?[0-9.][0-9.eE+-]*){4}, ?[^,0-9.][^,]*|,{5}),?"
 BLOCK_ROWS = 2**9  # Few enough to be freed before the garbage collector takes them for old.
 
 
 def claims(source: Source, request: Request) -> bool:
     """Excel saves a sheet as Unicode text, with tabs, under the suffix .txt."""
-    lines = source.lines if source.is_text else []
-    return any(looks_like_header(re.split(f"[{DELIMITERS}]", line)) for line in lines)
+    if len(source.files) != 1 or not source.is_text:
+        return False
+    lines = (source.start or "").splitlines()[:LINES_BEFORE_HEADER]
+    # In an image's own file, a label begins with its class, and names no image.
+    return any(map(_as_header, lines)) or (request.is_truth and lists_images(source.files[0]))
 
 
 def read(source: Source, request: Request) -> Records:
-    path = source.path
-    stream = io.StringIO(
-        read_text(path).replace("\ufeff", ""), newline=""
-    )  # Joined files have several.
-    names, delimiter, header_line = _find_header(path, stream)
+    path = source.files[0]
+    text = read_text(path).replace("\ufeff", "")  # Joined files have several.
+    stream = io.StringIO(text, newline="")
+    names, delimiter, header_line = _find_header(path, stream, request)
     header = read_header(str(path), names, request)
     name = "openimages" if header.is_open_images else "csv"
     if (block := _plain_block(stream, delimiter, names, header)) is not None:
@@ -82,30 +86,42 @@ def _plain_block(
     """The rest of the file, if the scanner takes it. The stream stays where it is."""
     start, body = stream.tell(), stream.read()
     stream.seek(start)
-    if len(header.box) != 4 or not (
-        columns := plain_columns(body, delimiter, len(names), header.numeric)
+    if (
+        delimiter == " "
+        or len(header.box) != 4
+        or not (columns := plain_columns(body, delimiter, len(names), header.numeric))
     ):
         return None
     return Block(columns.__getitem__, {})
 
 
-def _find_header(path: Path, stream: io.StringIO) -> tuple[list[str], str, int]:
+def _find_header(path: Path, stream: io.StringIO, request: Request) -> tuple[list[str], str, int]:
     """The names, the delimiter and the line's number. Titles and comments above are passed over."""
     first = ""
     for number, line in enumerate(islice(stream, LINES_BEFORE_HEADER), 1):
-        first = first or line.strip()
-        for delimiter in DELIMITERS if len(line) < csv.field_size_limit() else "":
-            names = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-            if looks_like_header(names):
-                return names, delimiter, number
-    if re.fullmatch(RETINANET_ROW, first):
-        stream.seek(0)
-        return RETINANET_NAMES, ",", 0
+        first = first or line.strip("\r\n ")
+        if header := _as_header(line):
+            return *header, number
+    for delimiter in DELIMITERS if request.is_truth else "":
+        if re.fullmatch(RETINANET_ROW, first.replace(delimiter, ",").replace('"', "")):
+            stream.seek(0)
+            return RETINANET_NAMES, delimiter, 0
+    example = "file_name,class,xmin,ymin,xmax,ymax" + ("" if request.is_truth else ",score")
     raise InputError(
         f"{path} has no header that names its columns: "
-        f"{f'it begins with {quote(first)}' if first else 'it is empty'}. Begin it with a line "
-        "such as image_id,category_id,x,y,w,h,score, with commas, semicolons or tabs."
+        f"{f'it begins with {quote(first)}' if first else 'it is empty'}. If it is a table of "
+        f"boxes, begin it with a line such as {example}. {what_is_read(request)}"
     )
+
+
+def _as_header(line: str) -> tuple[list[str], str] | None:
+    for delimiter in DELIMITERS if len(line) < csv.field_size_limit() else "":
+        with contextlib.suppress(csv.Error):
+            names = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+            # A title has spaces too, and may speak of images and labels.
+            if known_names(names) >= (4 if delimiter == " " else 2):
+                return names, delimiter
+    return None
 
 
 def _show_decimal_commas(rows: Sequence[Sequence[str]], header: Header) -> bool:

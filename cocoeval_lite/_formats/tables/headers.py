@@ -64,9 +64,9 @@ def simplified(name: object) -> str:
     return re.sub(r"[\W_]", "", str(name).lower())
 
 
-def looks_like_header(names: Sequence[str]) -> bool:
+def known_names(names: Sequence[str]) -> int:
     known = {word for words in (*SYNONYMS.values(), *CORNERS) for word in words.split()}
-    return len({simplified(name) for name in names} & {*known, *BOX_COLUMNS}) >= 2
+    return len({simplified(name) for name in names} & {*known, *BOX_COLUMNS})
 
 
 def read_header(source: str, names: Sequence[object], request: Request) -> Header:

@@ -17,22 +17,15 @@ from cocoeval_lite._base.arrays import Array
 from cocoeval_lite._base.errors import InputError, quote, some
 from cocoeval_lite._data.attributes import typed
 from cocoeval_lite._data.records import ClassList, Records
-from cocoeval_lite._files.opening import (
-    first_text,
-    read_bytes,
-)
+from cocoeval_lite._files.opening import first_text, read_bytes
 from cocoeval_lite._formats import drawn
-from cocoeval_lite._formats.collecting import (
-    Collector,
-    Item,
-    laid_out_as,
-)
+from cocoeval_lite._formats.collecting import Collector, Item, laid_out_as
 from cocoeval_lite._formats.drawn import Malformed, Shape, finite
 from cocoeval_lite._formats.folders import read_split
 from cocoeval_lite._formats.registry import Request, Source
 
 if TYPE_CHECKING:  # Every folder is offered to this module, and most need no XML parser.
-    from cocoeval_lite._formats.voc.objects import Element
+    from cocoeval_lite._formats.xml_text import Element
 
 MAX_FRAMES = 10_000_000
 OWN_ATTRIBUTES = ("occluded", "z_order", "source", "group_id", "keyframe")
@@ -72,7 +65,7 @@ def _elements(path: Path, data: bytes) -> Iterator[Element]:
     """Those below the root, one at a time, since a tree takes twenty times the file's size."""
     from lxml import etree
 
-    from cocoeval_lite._formats.voc.objects import ENTITIES, syntax_fault
+    from cocoeval_lite._formats.xml_text import ENTITIES, syntax_fault
 
     if b"<!ENTITY" in data:
         raise InputError(ENTITIES.format(path))

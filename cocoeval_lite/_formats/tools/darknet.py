@@ -7,15 +7,8 @@ from typing import Any
 
 from cocoeval_lite._data.records import Records
 from cocoeval_lite._files.json_text import parse_json
-from cocoeval_lite._files.opening import (
-    read_bytes,
-)
-from cocoeval_lite._formats.collecting import (
-    Collector,
-    Item,
-    begins_with,
-    laid_out_as,
-)
+from cocoeval_lite._files.opening import read_bytes
+from cocoeval_lite._formats.collecting import Collector, Item, begins_with, laid_out_as
 from cocoeval_lite._formats.drawn import Shape
 from cocoeval_lite._formats.registry import Request, Source
 

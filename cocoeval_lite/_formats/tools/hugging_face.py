@@ -10,9 +10,7 @@ from typing import Any
 from cocoeval_lite._data.records import ClassList, Records
 from cocoeval_lite._files.class_lists import by_position
 from cocoeval_lite._files.json_text import parse_json
-from cocoeval_lite._files.opening import (
-    read_bytes,
-)
+from cocoeval_lite._files.opening import read_bytes
 from cocoeval_lite._formats.collecting import (
     Collector,
     Item,
@@ -86,17 +84,12 @@ def _classes(schema: Any) -> ClassList | None:
     def names_in(feature: Any, is_class: bool) -> list[str] | None:
         if is_class and isinstance(feature, dict) and feature.get("_type") == "ClassLabel":
             return list(map(str, feature["names"]))
-        inner = (
-            enumerate(feature)
-            if isinstance(feature, list)
-            else feature.items()
-            if isinstance(feature, dict)
-            else ()
-        )
-        return next(
-            filter(None, (names_in(value, is_class or key in CLASS_KEYS) for key, value in inner)),
-            None,
-        )
+        if isinstance(feature, list):
+            feature = dict(enumerate(feature))
+        for key, value in feature.items() if isinstance(feature, dict) else ():
+            if names := names_in(value, is_class or key in CLASS_KEYS):
+                return names
+        return None
 
     described = json.loads((getattr(schema, "metadata", None) or {}).get(b"huggingface", "{}"))
     names = names_in(described.get("info", {}).get("features", {}).get("objects"), False)

@@ -9,9 +9,7 @@ from functools import partial
 from typing import Any
 
 from cocoeval_lite._data.records import Records
-from cocoeval_lite._files.opening import (
-    first_text,
-)
+from cocoeval_lite._files.opening import first_text
 from cocoeval_lite._files.paths import stem_of
 from cocoeval_lite._formats import drawn
 from cocoeval_lite._formats.collecting import (

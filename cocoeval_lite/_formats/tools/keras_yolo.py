@@ -7,19 +7,14 @@ import re
 from cocoeval_lite._base.errors import quote
 from cocoeval_lite._data.records import Records
 from cocoeval_lite._files.class_lists import by_position, classes_beside, read_names
-from cocoeval_lite._files.opening import (
-    read_text,
-)
-from cocoeval_lite._formats.collecting import (
-    Collector,
-    Item,
-)
+from cocoeval_lite._files.opening import read_text
+from cocoeval_lite._formats.collecting import Collector, Item
 from cocoeval_lite._formats.drawn import Malformed, Shape
 from cocoeval_lite._formats.registry import Request, Source
 
 # A path may have spaces, but no word of it begins as a box does.
 FIRST_BOX = re.compile(r"\s(?=-?[0-9.]+,)")
-LINE = re.compile(r"\.[a-z]{3,4}\s+(-?[0-9.]+,){4}[0-9]+(\s|$)", re.IGNORECASE)
+LINE = re.compile(r"\.[a-z]{3,4}\s+(-?[0-9.]+, ?){4}[0-9]+(\s|$)", re.IGNORECASE)
 
 
 def claims(source: Source, request: Request) -> bool:
@@ -32,7 +27,12 @@ def read(source: Source, request: Request) -> Records:
     for number, line in enumerate(read_text(path).splitlines(), 1):
         if line.strip():
             name, *boxes = FIRST_BOX.split(line.strip(), maxsplit=1)
-            found.add(f"{path}, line {number}", name.strip(), "".join(boxes).split(), _item)
+            found.add(
+                f"{path}, line {number}",
+                name.strip(),
+                "".join(boxes).replace(", ", ",").split(),
+                _item,
+            )
     if request.options.names is not None:
         return found.records()
     listing = path.with_name("_classes.txt")  # Roboflow's name for it.

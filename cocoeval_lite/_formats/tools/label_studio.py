@@ -54,6 +54,8 @@ def read(source: Source, request: Request) -> Records:
             sized = next((region for region in regions if SIZE_KEYS[0] in region), {})
             size = [sized.get(key) for key in SIZE_KEYS]
             attributes = {key: value for key, value in data.items() if not isinstance(value, list)}
+            for region in regions:
+                attributes |= {} if _is_drawn(region) else region.get("attributes", {})
             found.add(place, _file_name(data), regions, _item, size, attributes)
     records = _under_original_names(found.records(normalized=True))
     return replace(records, warnings=[*records.warnings, *_about_several(several)])
@@ -102,11 +104,16 @@ def _under_original_names(records: Records) -> Records:
     return replace(records, images=records.images._replace(names=names)) if is_clear else records
 
 
+def _is_drawn(region: dict[str, Any]) -> bool:
+    """The other results are about the whole image."""
+    return "x" in region or "points" in region
+
+
 def _item(region: dict[str, Any]) -> Item | None:
     if "rle" in region:
         raise Malformed("brush masks are not read", "Export the project as Brush labels to COCO")
-    if "x" not in region and "points" not in region:
-        return None  # It is about the whole image.
+    if not _is_drawn(region):
+        return None
     labels = next((region[key] for key in LABEL_KEYS if key in region), [0])
     if len(labels) != 1:
         raise Malformed(f"it has the labels {quote(labels)}", "Give each region one label")

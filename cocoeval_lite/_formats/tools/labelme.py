@@ -58,7 +58,7 @@ def _item(size: Sequence[Any], entry: dict[str, Any]) -> Item:
 
 
 def _shape(entry: dict[str, Any], size: Sequence[Any]) -> Shape | None:
-    kind, points = entry.get("shape_type") or "polygon", entry["points"]
+    kind, points = (entry.get("shape_type") or "polygon").lower(), entry["points"]
     if kind in WITHOUT_AREA:
         return None
     if kind in ("polygon", "oriented_rectangle", "rotation", "quadrilateral"):

@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-import codecs
 import math
-import re
-import unicodedata
 from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from lxml import etree
@@ -23,31 +20,28 @@ from cocoeval_lite._data.records import ImageList, Places, Records, Unreadable
 from cocoeval_lite._files.opening import contents
 from cocoeval_lite._files.paths import image_stem
 from cocoeval_lite._formats.drawn import Malformed, bounds, finite, oriented_box
-from cocoeval_lite._formats.registry import Request
+from cocoeval_lite._formats.registry import Request, what_is_read
+from cocoeval_lite._formats.xml_text import Element, new_parser, parsed
 from cocoeval_lite._geometry import GEOMETRIES
 from cocoeval_lite._geometry.boxes import Boxes
 from cocoeval_lite._geometry.outlines import Outlines
 
-Element: TypeAlias = etree._Element
-
-MAX_XML = 2**26
-MAX_NODES = 2_000_000  # Elements and attributes. Each takes over 100 bytes, however short.
 CORNERS = ("xmin", "ymin", "xmax", "ymax")
-OF_AN_OBJECT = (
-    "name",
-    "bndbox",
-    "robndbox",
-    "difficult",
-    "part",
-)  # Its other elements are attributes.
+# DIOR-R gives a turned box by its corners.
+TURNED_CORNERS = [
+    f"{axis}_{corner}"
+    for corner in ("left_top", "right_top", "right_bottom", "left_bottom")
+    for axis in "xy"
+]
+# Its other elements are attributes.
+OF_AN_OBJECT = ("name", "bndbox", "robndbox", "difficult", "part")
 FLAGS = {"0": 0.0, "1": 1.0, "": 0.0, "unspecified": 0.0, "false": 0.0, "true": 1.0}
 PLACEHOLDER = (0.0,) * 5
-ENTITIES = "{} uses XML entities, which are not expanded. Write their text out in the file."
 
 
 def read_annotations(source: str, files: Mapping[str, Path], request: Request) -> Records:
     """`files` has the XML file of each image, by the image's stem."""
-    parser = _parser()
+    parser = new_parser()
     labels: list[str] = []
     numbers: list[float] = []
     counts: list[int] = []
@@ -57,7 +51,7 @@ def read_annotations(source: str, files: Mapping[str, Path], request: Request) -
         if len(counts) % 1024 == 0:
             progress.listener.working("Reading the XML files", len(counts), len(files))
         texts.append(contents(path))
-        root = _parsed(path, texts[-1], parser)
+        root = parsed(path, texts[-1], parser)
         first, name, size = len(labels), stem, (math.nan, math.nan)
         for element in root.iterchildren("object", "filename", "size"):
             tag = element.tag
@@ -76,7 +70,7 @@ def read_annotations(source: str, files: Mapping[str, Path], request: Request) -
             elif image_stem(written := (element.text or "").strip()) == stem:
                 name = written  # Tags go stale when files are renamed.
         if len(labels) == first:
-            _check_is_voc(path, root)
+            _check_is_voc(path, root, request)
         counts.append(len(labels) - first)
         names.append(name)
         sizes.append(size)
@@ -110,19 +104,9 @@ def _outlines(boxes: Floats2D, turned: Mapping[int, list[float]]) -> Outlines | 
     return Outlines.flat(rectangles)
 
 
-def _parser() -> etree.XMLParser:
-    return etree.XMLParser(
-        resolve_entities=False,
-        no_network=True,
-        remove_blank_text=True,
-        remove_comments=True,
-        remove_pis=True,
-    )
-
-
 def _attributes(texts: Sequence[bytes], owner: str, taken: Sequence[str]) -> Columns:
     """The other elements of each `owner`, such as an object's <pose> and <truncated>."""
-    parser = _parser()
+    parser = new_parser()
     roots = (etree.fromstring(text.lstrip(), parser) for text in texts)
     return columns_of_members([_members(at, taken) for root in roots for at in root.findall(owner)])
 
@@ -140,62 +124,7 @@ def _members(element: Element, taken: Sequence[str] = ()) -> dict[str, Any]:
     return members
 
 
-def _parsed(path: Path, data: bytes, parser: etree.XMLParser) -> Element:
-    if len(data) > MAX_XML or (
-        len(data) > MAX_NODES
-        and data.count(b"<") - data.count(b"</") + data.count(b"=") > MAX_NODES
-    ):
-        raise InputError(
-            f"{path} is past the limit of {MAX_XML >> 20} MiB, or of {MAX_NODES:,} elements and "
-            "attributes, for one image's XML. Convert the annotations to COCO JSON."
-        )
-    try:
-        root = etree.fromstring(data.lstrip(), parser)
-    except etree.XMLSyntaxError as error:
-        raise InputError(syntax_fault(path, data, error)) from None
-    doctype: Any = root.getroottree().docinfo.internalDTD
-    if doctype is not None and (doctype.entities() or list(root.iter(etree.Entity))):
-        raise InputError(ENTITIES.format(path))
-    if not data.isascii() and (word := _garbled_gbk(data)):
-        raise InputError(
-            f"{path} names no encoding, and seems to be GBK: {quote(word.encode().decode('gbk'))} "
-            f"reads as {quote(word)} in UTF-8. Save the file as UTF-8, or name its encoding in "
-            "the XML declaration."
-        )
-    return root
-
-
-def _garbled_gbk(data: bytes) -> str | None:
-    """Some Chinese words in GBK happen to be valid UTF-8 too, as a jumble of alphabets."""
-    if data.startswith(codecs.BOM_UTF8) or b"encoding" in data[:100]:
-        return None
-    try:
-        data.decode("gb2312")
-        words: list[str] = re.findall(r"[\xc0-\u07ff]{2,}", data.decode())
-    except UnicodeDecodeError:
-        return None
-    for word in words:
-        letters = [letter for letter in word if letter.lower() != letter.upper()]
-        if len({unicodedata.name(letter).split()[0] for letter in letters}) > 1:
-            return word
-    return None
-
-
-def syntax_fault(path: Path, data: bytes, error: etree.XMLSyntaxError) -> str:
-    said = " ".join(str(error.msg).split())
-    if not data.strip():
-        return f"{path} is empty. For an image with no objects, write <annotation/> in it."
-    if b"<!ENTITY" in data:
-        return ENTITIES.format(path)
-    remedy = "Fix the file or, if it was cut short, export it again"
-    if "encoding" in said.lower() or "UTF-8" in said:
-        remedy = "Save the file as UTF-8, or name its encoding in the XML declaration"
-    elif "depth" in said:
-        remedy = "Its elements are nested past the limit of 256 levels"
-    return f"{path}, line {error.lineno}: not well-formed XML ({said[:200]}). {remedy}."
-
-
-def _check_is_voc(path: Path, root: Element) -> None:
+def _check_is_voc(path: Path, root: Element, request: Request) -> None:
     """Keep XML of another kind from passing for an image with no objects."""
     if root.tag == "annotations" and root.find("image") is not None:
         raise InputError(f"{path} is in CVAT's own XML format. Give that file by itself.")
@@ -203,7 +132,7 @@ def _check_is_voc(path: Path, root: Element) -> None:
     if stray or root.tag.lower() != "annotation":
         raise InputError(
             f"{path} is not Pascal VOC XML, which has each <object> directly inside <annotation>. "
-            "Convert the file, or move it out of the folder."
+            f"If it holds no labels, move it out of the folder. {what_is_read(request)}"
         )
 
 
@@ -251,6 +180,8 @@ def _object(element: Element) -> tuple[str, tuple[float, ...], list[float] | Non
 
 def _turned_box(element: Element) -> list[float]:
     """roLabelImg's, whose angle is in radians."""
+    if None not in (corners := [_number(element.findtext(tag)) for tag in TURNED_CORNERS]):
+        return finite(corners)
     numbers = [_number(element.findtext(tag)) for tag in ("cx", "cy", "w", "h", "angle")]
     if None in numbers:
         raise Malformed("<robndbox> lacks a number", "Give it <cx>, <cy>, <w>, <h> and <angle>")
