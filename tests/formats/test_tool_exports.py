@@ -33,7 +33,10 @@ SIZE = WIDTH, HEIGHT
 
 
 def by_image(rows):
-    return {stem: [row[1:] for row in rows if row[0] == stem] for stem in STEMS}.items()
+    images = {stem: [] for stem in STEMS}
+    for stem, *rest in rows:
+        images[stem].append(rest)
+    return images.items()
 
 
 def dumped(value):
