@@ -16,6 +16,11 @@ from pathlib import Path
 from harness import print_table
 
 ROWS = {  # Each is "module:name" within benchmarks/kits.
+    "crowdhuman": "people:CROWDHUMAN",
+    "citypersons": "people:CITYPERSONS",
+    "kitti": "people:KITTI",
+    "crowdpose": "people:CROWDPOSE",
+    "wholebody": "people:WHOLEBODY",
     "boundary": "boundary:BOUNDARY",
     "panoptic-arrays": "label_maps:PANOPTIC_ARRAYS",
     "panoptic-pngs": "label_maps:PANOPTIC_PNGS",
