@@ -115,7 +115,7 @@ def poses(folder, count, people, predictions, members):
                 seen = rng.random((points, 1)) < (0.8 if rng.random() < 0.7 else 0)
                 item[member] = (np.c_[place.round(), np.full(points, 2)] * seen).ravel().tolist()
             for row, at in zip(found, near, strict=True):
-                noise = rng.normal(0, 0.02 * boxes[at][3] * (1.1 - row["score"]), (points, 2))
+                noise = rng.normal(0, 0.06 * boxes[at][3] * (1.1 - row["score"]), (points, 2))
                 row[member] = np.c_[places[at] + noise, rng.random(points)].ravel().tolist()
         for item in labelled:
             item["num_keypoints"] = int(np.count_nonzero(item["keypoints"][2::3]))

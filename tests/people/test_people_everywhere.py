@@ -164,8 +164,9 @@ def test_odgt_as_people_save_it(tmp_path):
     text = "\ufeff" + found.read_text().replace("\n", "\r\n\r\n")
     (dump := tmp_path / "dump-30.json").write_bytes(text.encode())
     assert_same_result(cl.evaluate(truth, dump, protocol="crowdhuman"), due)
-    dump.write_text(json.dumps([*map(json.loads, found.read_text().splitlines())], indent=1))
-    assert_same_result(cl.evaluate(truth, dump, protocol="crowdhuman"), due)
+    for path in (truth, found):  # As one list, which the scanner leaves to the library.
+        path.write_text(json.dumps([*map(json.loads, path.read_text().splitlines())], indent=1))
+    assert_same_result(cl.evaluate(truth, found, protocol="crowdhuman"), due)
 
 
 @pytest.mark.parametrize(
