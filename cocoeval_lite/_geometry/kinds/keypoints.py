@@ -133,7 +133,8 @@ def check_sigmas(rule: OverlapRule, *sides: Shapes) -> None:
                 f"The {'objects' if side.is_truth else 'predictions'} have "
                 f"{counted(count, 'keypoint')} each, but there are "
                 f"{counted(len(rule.sigmas), 'sigma')}. Give both files the same skeleton, and one "
-                "sigma for each keypoint with --sigmas."
+                "sigma for each keypoint with --sigmas. For CrowdPose or COCO-WholeBody, give its "
+                "--protocol."
             )
 
 
