@@ -81,7 +81,7 @@ def _scanned(data: bytes, is_truth: bool, threads: int) -> _Contents:
     lists, ids = list(chain.from_iterable(images.extras)), images.labels["ID"]
     if len(ids.values) < len(lists) or not all(listed.startswith(b"[") for listed in lists):
         raise Declined
-    joined = b"[%s]" % b",".join(filter(bytes.strip, (listed[1:-1] for listed in lists)))
+    joined = b"[%s]" % b",".join(inside for listed in lists if (inside := listed[1:-1].strip()))
     fields = {box_key: BOX, **({"extra": SPAN, "tag": LABEL} if is_truth else {"score": NUMBER})}
     extras = _texts if is_truth else None
     rows = scan_document(BytesIO(joined), fields, read_extra=extras, threads=threads)
