@@ -6,13 +6,12 @@ import json
 from collections.abc import Iterator, Sequence
 from functools import partial
 from io import BytesIO
-from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from cocoeval_lite._base.arrays import Floats, Floats2D
+from cocoeval_lite._base.arrays import Array, Floats, Floats2D
 from cocoeval_lite._base.errors import InputError, quote
 from cocoeval_lite._data.attributes import Attributes, Columns, columns_of_members
 from cocoeval_lite._data.ids import IdColumn
@@ -78,7 +77,7 @@ def _scanned(data: bytes, is_truth: bool, threads: int) -> _Contents:
     list_key, box_key = KEYS[is_truth]
     fields = {"ID": LABEL, list_key: SPAN, **dict.fromkeys(SIZE_KEYS, NUMBER)}
     images = scan_document(BytesIO(data), fields, lines=True, read_extra=_texts, threads=threads)
-    lists, ids = list(chain.from_iterable(images.extras)), images.labels["ID"]
+    lists, ids = images.extras[0].tolist(), images.labels["ID"]
     if len(ids.values) < len(lists) or not all(listed.startswith(b"[") for listed in lists):
         raise Declined
     joined = b"[%s]" % b",".join(inside for listed in lists if (inside := listed[1:-1].strip()))
@@ -91,7 +90,7 @@ def _scanned(data: bytes, is_truth: bool, threads: int) -> _Contents:
     if sum(counts) != len(boxes) or (is_truth and "tag" not in rows.labels):
         raise Declined
     if is_truth:
-        tags, texts = rows.labels["tag"], list(chain.from_iterable(rows.extras))
+        tags, texts = rows.labels["tag"], rows.extras[0].tolist()
         flags = {text: _has_ignore(json.loads(text or b"null")) for text in set(texts)}
         is_other = np.array([tag != PERSON for tag in tags.values])[tags.codes]
         rows.numbers["iscrowd"] = 1.0 * (is_other | [flags[text] for text in texts])
@@ -100,10 +99,11 @@ def _scanned(data: bytes, is_truth: bool, threads: int) -> _Contents:
     return _Contents(names, np.column_stack(sizes), counts, boxes, rows.numbers)
 
 
-def _texts(chunk: Chunk) -> list[bytes]:
+def _texts(chunk: Chunk) -> list[Array]:
     """The second field of each record as it is written, or nothing where that is absent."""
     text, spans = chunk.text.tobytes(), chunk.cells[1] * (chunk.forms >> 1 & 1)
-    return [text[span >> SPAN_SHIFT : span & SPAN_END] for span in spans.tolist()]
+    written = (text[span >> SPAN_SHIFT : span & SPAN_END] for span in spans.tolist())
+    return [np.fromiter(written, object)]
 
 
 def _parsed(path: Path, text: str, is_truth: bool) -> _Contents:

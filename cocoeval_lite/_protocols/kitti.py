@@ -64,6 +64,11 @@ HARD = Difficulty("hard", 25, 2, 0.5)
 def kitti(options: Options) -> Protocol:
     if options.max_dets:
         raise InputError("The kitti protocol scores every prediction. Leave out --max-dets.")
+    if options.classes or options.class_agnostic:
+        raise InputError(
+            "The kitti protocol needs every class, as vans are ignored for cars, and scores each "
+            "by itself. Leave out --classes and --class-agnostic."
+        )
     return Protocol(
         name="kitti",
         iou_type=common.only_shape(options, "bbox"),

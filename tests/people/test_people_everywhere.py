@@ -140,6 +140,12 @@ def test_a_member_that_the_rules_need_is_named(protocol, member, value, tmp_path
         cl.evaluate(*save(tmp_path, truth, rows), protocol=protocol)
 
 
+@pytest.mark.parametrize("options", [{"classes": ["Car"]}, {"max_dets": 5}, {"iou": (0.5, 0.7)}])
+def test_kitti_refuses_what_its_rules_cannot_honour(options):
+    with pytest.raises(cl.InputError, match="The kitti protocol"):
+        cl.evaluate(*scene("kitti"), protocol="kitti", **options)
+
+
 def test_members_under_cvats_attributes_count(tmp_path):
     truth, rows = scene("citypersons")
     due = cl.evaluate(truth, rows, protocol="citypersons")
