@@ -19,16 +19,16 @@ TARGETS = {"min_precision": 0.9, "min_recall": 0.8, "max_fp_per_image": 0.2}
 FIGURES = ("precision", "recall", "f", "fp_per_image")
 
 
-def evaluation(rng, images, frames=1, blind=False):
+def evaluation(rng, images, classes=CLASSES, frames=1, blind=False, iou=0.5):
     """Each image may stand for several frames. A blind detector's scores are random."""
-    scene = Scene(rng, images, CLASSES)
+    scene = Scene(rng, images, classes)
     rows = scene.predictions(GOOD)
     if blind:
         rows[:, 5] = rng.random(len(rows))
     objects = list(zip(scene.image.tolist(), scene.label.tolist(), scene.box.tolist(), strict=True))
     truth = {
         "images": [{"id": image, "video": image % images} for image in range(images * frames)],
-        "categories": [{"id": label} for label in range(CLASSES)],
+        "categories": [{"id": label} for label in range(classes)],
         "annotations": [
             {"image_id": image + frame * images, "category_id": label, "bbox": box}
             for frame in range(frames)
@@ -36,7 +36,7 @@ def evaluation(rng, images, frames=1, blind=False):
         ],
     }
     copies = [rows + np.eye(7)[0] * frame * images for frame in range(frames)]
-    return cl.evaluate(truth, np.vstack(copies), iou=0.5, threads=1)
+    return cl.evaluate(truth, np.vstack(copies), iou=iou, threads=1)
 
 
 class Population:
@@ -110,7 +110,7 @@ def interval_coverage(population, results, confidence=0.6):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=1000)
+    parser.add_argument("--trials", type=int, default=500)
     parser.add_argument("--seed", type=int, default=0)
     settings = parser.parse_args()
     warnings.simplefilter("ignore", cl.InputWarning)

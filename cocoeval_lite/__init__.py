@@ -20,6 +20,7 @@ _HOMES = {
     "GroundTruth": "_data.columns",
     "InputError": "_base.errors",
     "InputWarning": "_base.errors",
+    "Intervals": "_analysis.intervals",
     "Leaderboard": "_batch",
     "PanopticEvaluator": "_segmentation.loop",
     "Predictions": "_data.columns",

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from cocoeval_lite._analysis.confusion import Confusion
     from cocoeval_lite._analysis.curves import Curves
     from cocoeval_lite._analysis.errors import Errors
+    from cocoeval_lite._analysis.intervals import Intervals
     from cocoeval_lite._analysis.outcomes import Outcomes
     from cocoeval_lite._analysis.presence import Presence
     from cocoeval_lite._analysis.slices import Slices
@@ -84,6 +85,21 @@ class Result:
     @functools.cached_property
     def _arrays(self) -> tuple[Floats, Floats, Floats]:
         return self._evaluation.arrays()
+
+    def intervals(
+        self, *, resamples: int = 1000, seed: int = 0, group_by: str | None = None
+    ) -> Intervals:
+        """95% intervals of the metrics and of each class's AP, from resampling the images.
+
+        `group_by` names a field whose images are drawn together, such as a video.
+        """
+        from cocoeval_lite._analysis.intervals import Intervals
+
+        with Wording():
+            intervals = Intervals(self._evaluation, resamples, seed, group_by)
+        for warning in intervals.warnings:
+            warn(warning, stacklevel=2)
+        return intervals
 
     def thresholds(
         self,

@@ -17,6 +17,8 @@ from cocoeval_lite._engine.ranking import group_rows
 # A bound that is tried along a curve errs as often as this many independent ones would, each time
 # that the number of predictions doubles.
 LOOKS_PER_DOUBLING = 2
+# The design effect is itself an estimate, so part of the risk is kept in reserve.
+RISK_TAKEN = 0.75
 MOST_GROWTH = 1000.0  # A demand that needs more times the images than this is out of reach.
 
 
@@ -32,7 +34,7 @@ class Guarantee:
     def __init__(self, sample: Sample, curve: Curve, goal: Goal) -> None:
         assert goal.guarantee is not None
         self._curve, self._goal = curve, goal
-        self._risk = (1 - goal.guarantee) / len(goal.limits)  # All must hold together.
+        self._risk = RISK_TAKEN * (1 - goal.guarantee) / len(goal.limits)  # All must hold together.
         true, false, ends = sample.is_true, ~sample.is_true, curve.tp + curve.fp - 1
         true_before, false_before = _earlier_in_group(true, sample.group, len(sample.images))
 

@@ -14,6 +14,7 @@ from cocoeval_lite._base.arrays import Array, Flags, Floats, Indexes, Ints
 from cocoeval_lite._base.errors import InputError, quote, some
 from cocoeval_lite._data.ids import Id
 from cocoeval_lite._engine.matching import match
+from cocoeval_lite._engine.protocol import Protocol
 from cocoeval_lite._engine.summary import Evaluation
 from cocoeval_lite._geometry import GEOMETRIES
 
@@ -114,7 +115,10 @@ def chosen_iou(evaluation: Evaluation, iou: float | None) -> float:
     """By default 0.5, unless the evaluation has other thresholds only: then the first."""
     if iou is not None:
         return checked_number("iou", iou, 0, 1)
-    protocol = evaluation.protocol
+    return usual_iou(evaluation.protocol)
+
+
+def usual_iou(protocol: Protocol) -> float:
     return protocol.iou_thresholds[np.argmax(protocol.thresholds_at(USUAL_IOU))]
 
 

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator, Mapping
 from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
 
-from cocoeval_lite._base.arrays import Flags, Floats, Floats2D, Indexes
+from cocoeval_lite._base.arrays import Flags, Floats, Floats2D, Indexes, Ints
+from cocoeval_lite._base.errors import InputError, InputWarning, counted, quote
+from cocoeval_lite._engine.matching import Matches
+from cocoeval_lite._engine.metrics import MEAN_RECALL, Metric
 
 CONFIDENCE = 0.95
 NORMAL_QUANTILE = NormalDist().inv_cdf((1 + CONFIDENCE) / 2)
@@ -16,6 +20,63 @@ ROUNDING = 1e-12  # A gap or a spread below this is no more than floating point'
 # The share of a class's variance that draws show, on average, if it is in 1, 2, 3 or more images.
 # In one image, for instance, a class scores the same in every draw that has it.
 SHOWN_VARIANCE = np.array([0.58, 0.82, 0.96, 1.0])
+MIN_RESAMPLES, MAX_RESAMPLES = 2, 100_000
+FEW_IMAGES = 30
+MAX_RARITY = 1.0
+
+
+def check_draws(resamples: int, seed: int, allow_none: bool = True) -> None:
+    is_sound = _is_count(resamples) and MIN_RESAMPLES <= resamples <= MAX_RESAMPLES
+    if not (is_sound or (allow_none and _is_count(resamples) and resamples == 0)):
+        raise InputError(
+            f"resamples must be {'0, or ' * allow_none}from {MIN_RESAMPLES} to {MAX_RESAMPLES:,}, "
+            f"not {quote(resamples)}."
+        )
+    if not _is_count(seed):
+        raise InputError(f"seed must be a whole number from 0 up, not {quote(seed)}.")
+
+
+def _is_count(value: object) -> bool:
+    return isinstance(value, int | np.integer) and bool(value >= 0)
+
+
+def few_images(count: int, noun: str) -> Iterator[InputWarning]:
+    if count < FEW_IMAGES:
+        yield InputWarning(
+            "few-images",
+            f"Resampling {counted(count, noun)} says little: the intervals may be too narrow "
+            f"and the verdicts too sure. Score at least {FEW_IMAGES}.",
+            count,
+        )
+
+
+def rarity(objects: Ints | Floats) -> float:
+    """A class with n objects adds about 1 / n to both the bias of mean AP and its variance.
+
+    So the bias, in standard errors, grows as the root of this sum over the classes.
+    """
+    return math.fsum(1 / objects[objects > 0])
+
+
+def rarity_of(matches: Matches, metric: Metric, groups: Indexes | None) -> float:
+    """A group counts as one image of it would. Recall, and a pooled figure, have no such bias."""
+    if metric.measure.pools or metric.measure.by_class is MEAN_RECALL.by_class:
+        return 0.0
+    truth, own = matches.truth, metric.counted_objects(matches)
+    shares = None if groups is None else 1 / np.bincount(groups)[groups[truth.image[own]]]
+    return rarity(np.bincount(truth.label[own], shares))
+
+
+def rare_classes(rarities: Mapping[str, float]) -> Iterator[InputWarning]:
+    """From the rarity of each metric."""
+    if names := [name for name, value in rarities.items() if value > MAX_RARITY]:
+        yield InputWarning(
+            "rare-classes",
+            f"Classes with few objects flatter {', '.join(names)}: more images would tend to give "
+            f"less, so the interval holds the true value less often than {CONFIDENCE:.0%}. Gaps "
+            "between models still hold. Label more objects of the rare classes, or merge them.",
+            len(names),
+        )
 
 
 class Allowance(NamedTuple):

@@ -36,7 +36,8 @@ def compare(
     """Rank checkpoints by `metric`, and test their gaps with a paired bootstrap over images.
 
     `checkpoints` is a folder, a glob, a list of paths, or a dict from names to anything that
-    `evaluate` takes as predictions. `metric` is AP, or mAP, unless it names another. With `out`,
+    `evaluate` takes as predictions. `metric` is AP, or mAP, unless it names another, one class's
+    as in "AP:person", the best "F1", or the recall at a precision as in "recall@0.9". With `out`,
     the results for files are kept in that folder and used again. `client` is a Dask client or a
     scheduler's address.
 

@@ -51,11 +51,12 @@ class Leaderboard:
         self.iou_type: str = job.protocol.iou_type
         self.resamples: int = job.resamples
         self.seed: int = job.seed
+        self._group_by = job.protocol.group_by
         self._scores = {name: r for name, r in results.items() if isinstance(r, Score)}
         self.best: str | None = self.checkpoints[0]["name"] if self._scores else None
         self._images = max((score.image_count for score in self._scores.values()), default=0)
-        self._criterion = criterion(job.protocol, job.metric)
-        self._lower_is_better = job.protocol.metrics[job.metric].measure.lower_is_better
+        self._criterion = criterion(job.protocol, job.ranked_by)
+        self._lower_is_better = job.ranked_by.measure.lower_is_better
         self._class_names = job.class_names
 
     def to_dict(self) -> dict[str, Any]:
@@ -67,6 +68,7 @@ class Leaderboard:
             metric=self.metric,
             resamples=self.resamples,
             seed=self.seed,
+            group_by=self._group_by,
             images=self._images,
             checkpoints=self.checkpoints,
         )
@@ -92,7 +94,7 @@ class Leaderboard:
         table = "\n".join(f"| {' | '.join(row)} |" for row in (escaped[0], rule, *escaped[1:]))
         notes = [*self._failures(), *(f"Warning: {warning}" for warning in self.warnings)]
         listed = "\n".join(f"- {_markdown(note)}" for note in notes)
-        blocks = self._heading(), table, _markdown(self._conclusion()), listed
+        blocks = _markdown(self._heading()), table, _markdown(self._conclusion()), listed
         return "\n\n".join(filter(None, blocks)) + "\n"
 
     def to_html(self) -> str:
@@ -121,7 +123,7 @@ class Leaderboard:
 
         notes = [self._conclusion(), *self._failures(), *map(str, self.warnings)]
         paragraphs = "".join(f"<p>{escape(note)}</p>" for note in notes)
-        return f"<p>{self._heading()}</p>{html_table(*self._table())}{paragraphs}"
+        return f"<p>{escape(self._heading())}</p>{html_table(*self._table())}{paragraphs}"
 
     def _heading(self) -> str:
         facts = [counted(len(self.checkpoints), "checkpoint")]
@@ -130,7 +132,8 @@ class Leaderboard:
         else:
             facts.append(counted(self._images, "image"))
             if self.resamples:
-                facts.append(f"{self.resamples:,} resamples, seed {self.seed}")
+                by = f" by {printable(self._group_by)}" if self._group_by else ""
+                facts.append(f"{self.resamples:,} resamples{by}, seed {self.seed}")
         return f"Protocol {self.protocol}, {self.iou_type}: {', '.join(facts)}"
 
     def _table(self) -> tuple[list[str], list[list[str]]]:

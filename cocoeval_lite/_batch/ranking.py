@@ -9,12 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from cocoeval_lite._analysis.statistics import judge
+from cocoeval_lite._analysis.statistics import few_images, judge, rare_classes
 from cocoeval_lite._base.errors import InputWarning, counted
 from cocoeval_lite._batch.runner import Attempt
 from cocoeval_lite._batch.scoring import Failure, Job, Score
-
-FEW_IMAGES = 30
 
 
 def comparable(attempts: Mapping[str, Attempt], metric: str) -> dict[str, Score | Failure]:
@@ -44,7 +42,7 @@ def ranked_rows(job: Job, results: Mapping[str, Score | Failure]) -> list[dict[s
     """Best first and failures last. Of equals, the earlier comes first."""
     rows = {name: _row(job, name, result) for name, result in results.items()}
     scores = {name: result for name, result in results.items() if isinstance(result, Score)}
-    lower_is_better = job.protocol.metrics[job.metric].measure.lower_is_better
+    lower_is_better = job.ranked_by.measure.lower_is_better
     names = sorted(
         scores, key=lambda name: scores[name].metrics[job.metric], reverse=not lower_is_better
     )
@@ -78,21 +76,17 @@ def merged_warnings(job: Job, attempts: Mapping[str, Attempt]) -> Iterator[Input
         else:
             alike = f" (and {counted(others, 'other checkpoint')} likewise)" if others else ""
             yield InputWarning(code, f"{name}{alike}: {first.message}", first.count)
-    images = max((score.image_count for score in scores.values()), default=FEW_IMAGES)
-    if job.resamples and images < FEW_IMAGES:
-        yield InputWarning(
-            "few-images",
-            f"Resampling {counted(images, 'image')} says little: the intervals may be too narrow "
-            f"and the verdicts too sure. Score at least {FEW_IMAGES}.",
-            images,
-        )
+    if job.resamples and scores:
+        noun = "image" if job.protocol.group_by is None else "group"
+        few = list(few_images(max(score.units for score in scores.values()), noun))
+        yield from few or rare_classes({job.metric: max(score.rarity for score in scores.values())})
 
 
 def _row(job: Job, name: str, result: Score | Failure) -> dict[str, Any]:
     """With everything that depends on the other checkpoints still undefined."""
     row: dict[str, Any] = {
         "name": name,
-        "metrics": dict.fromkeys(job.protocol.metrics, math.nan),
+        "metrics": dict.fromkeys([*job.protocol.metrics, job.metric], math.nan),
         "interval": None,
         "delta": math.nan,
         "delta_interval": None,

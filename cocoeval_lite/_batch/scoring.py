@@ -11,19 +11,18 @@ from typing import Any
 import numpy as np
 
 from cocoeval_lite._analysis.groups import groups_by, image_groups
-from cocoeval_lite._analysis.statistics import Allowance
+from cocoeval_lite._analysis.named_metrics import metric_named
+from cocoeval_lite._analysis.statistics import Allowance, check_draws, rarity_of
 from cocoeval_lite._api import protocol_of, score
 from cocoeval_lite._base.arrays import Floats, Ints
-from cocoeval_lite._base.errors import InputError, InputWarning, quote
+from cocoeval_lite._base.errors import InputError, InputWarning
 from cocoeval_lite._data.columns import GroundTruth
-from cocoeval_lite._data.option_kinds import check_choice
 from cocoeval_lite._data.options import Options
+from cocoeval_lite._engine.metrics import Metric
 from cocoeval_lite._engine.protocol import Protocol
 from cocoeval_lite._engine.resampling import resample
 from cocoeval_lite._loading.class_map import mapped_truth
 from cocoeval_lite._loading.sources import as_predictions, as_truth
-
-MIN_RESAMPLES, MAX_RESAMPLES = 2, 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +41,11 @@ class Job:
         """Those of the classes that are scored."""
         return mapped_truth(self.truth, self.protocol.class_map).class_names
 
+    @property
+    def ranked_by(self) -> Metric:
+        truth = mapped_truth(self.truth, self.protocol.class_map)
+        return metric_named(self.metric, self.protocol, truth)
+
 
 @dataclass(frozen=True, eq=False)
 class Score:
@@ -53,6 +57,8 @@ class Score:
     image_count: int
     image_digest: str  # Draws are paired only between checkpoints that agree on this.
     warnings: list[InputWarning]
+    rarity: float  # Of the classes that the job's metric is about.
+    units: int  # How many images, or groups, the draws rest on.
 
     def reworded(self, old: str, new: str) -> Score:
         """The same score for a file that goes by another path."""
@@ -77,20 +83,14 @@ def make_job(
 ) -> Job:
     given = Options.parse(options)
     protocol = protocol_of(given, truth)
-    metrics = list(protocol.metrics)
-    check_choice("metric", metric or metrics[0], metrics)
-    if not _is_count(resamples) or 0 < resamples < MIN_RESAMPLES or resamples > MAX_RESAMPLES:
-        raise InputError(
-            f"resamples must be 0, or from {MIN_RESAMPLES} to {MAX_RESAMPLES:,}, not "
-            f"{quote(resamples)}."
-        )
-    if not _is_count(seed):
-        raise InputError(f"seed must be a whole number from 0 up, not {quote(seed)}.")
+    check_draws(resamples, seed)
     loaded = as_truth(truth, protocol.iou_type, given, threads)
-    mapped_truth(loaded, protocol.class_map)  # A map that does not fit fails once, and at once.
+    metric = metric or next(iter(protocol.metrics))
+    # A map, a class or a field that does not fit fails once, and at once.
+    metric_named(metric, protocol, mapped_truth(loaded, protocol.class_map))
     if protocol.group_by is not None and not given.only_predicted_images:
-        groups_by(loaded, protocol.group_by)  # Likewise.
-    return Job(loaded, protocol, given, metric or metrics[0], int(resamples), int(seed))
+        groups_by(loaded, protocol.group_by)
+    return Job(loaded, protocol, given, metric, int(resamples), int(seed))
 
 
 def score_checkpoint(job: Job, source: Any, threads: int) -> Score | Failure:
@@ -105,20 +105,24 @@ def score_checkpoint(job: Job, source: Any, threads: int) -> Score | Failure:
 def _score(job: Job, source: Any, threads: int) -> Score:
     result = score(as_predictions(source, job.truth, job.options, threads), job.protocol, threads)
     matches = result._evaluation.matches
-    truth, metric = matches.truth, job.protocol.metrics[job.metric]
+    truth, metric = matches.truth, metric_named(job.metric, job.protocol, matches.truth)
     image_ids, counted = truth.images.ids, metric.counted_objects(matches)
     groups = image_groups(matches)
+    unit = np.arange(len(image_ids)) if groups is None else groups
+    metrics = result.metrics
+    if job.metric not in metrics:
+        metrics = metrics | {job.metric: metric.measure.value(result._evaluation, metric)}
+        unit = unit[truth.image[counted]] if metric.classes else unit
+    label = truth.label[counted] * np.int32(not metric.measure.pools)
     return Score(
-        result.metrics,
+        metrics,
         resample(matches, metric, job.resamples, job.seed, threads, groups),
-        Allowance.of(truth.image[counted], truth.label[counted], groups),
+        Allowance.of(truth.image[counted], label, groups),
         np.array([row["AP"] for row in result.per_class]),
         matches.positives[0].copy(),
         len(image_ids),
         hashlib.sha256(json.dumps(image_ids).encode()).hexdigest(),
         result.warnings,
+        rarity_of(matches, metric, groups),
+        len(np.unique(unit)),
     )
-
-
-def _is_count(value: object) -> bool:
-    return isinstance(value, int | np.integer) and bool(value >= 0)

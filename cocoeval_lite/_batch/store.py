@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from cocoeval_lite._analysis.statistics import Allowance
+from cocoeval_lite._analysis.statistics import Allowance, rarity
 from cocoeval_lite._base.errors import InputError, InputWarning
 from cocoeval_lite._base.inputs import note_input
 from cocoeval_lite._base.output import jsonable, write_atomically
@@ -58,6 +58,8 @@ class Store:
             "class_ap": score.class_ap.tolist(),
             "class_objects": score.class_objects.tolist(),
             "image_count": score.image_count,
+            "rarity": score.rarity,
+            "units": score.units,
             "image_digest": score.image_digest,
             "warnings": [warning.to_dict() for warning in score.warnings],
         }
@@ -108,4 +110,6 @@ def _score_of(result: dict[str, Any]) -> Score:
         result["image_count"],
         result["image_digest"],
         [InputWarning(**warning) for warning in result["warnings"]],
+        result.get("rarity", rarity(np.array(result["class_objects"], np.int64))),
+        result.get("units", result["image_count"]),
     )

@@ -33,7 +33,11 @@ LEADERBOARD_FILE = OutputFile(is_own=is_leaderboard)
 
 
 @click.command("batch")
-@click.option("--metric", metavar="NAME", help="What to rank by. Default: AP, or mAP.")
+@click.option(
+    "--metric",
+    metavar="NAME",
+    help="What to rank by: a metric, AP:CLASS, F1 or recall@PRECISION. Default: AP, or mAP.",
+)
 @click.option(
     "--resamples", default=1000, metavar="N", help="Bootstrap draws, or 0 for none. Default: 1000."
 )

@@ -28,6 +28,7 @@ class Measure(NamedTuple):
     lower_is_better: bool = False
     # The objects that it is about, where the match table does not tell.
     objects: Callable[[Matches, Metric], Flags] | None = None
+    pools: bool = False  # Whether it adds up the classes' counts, and is no mean over classes.
 
 
 class Metric(NamedTuple):

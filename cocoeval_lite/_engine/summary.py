@@ -77,12 +77,7 @@ class Evaluation:
 
     def per_class(self) -> list[dict[str, Any]]:
         """A row for each class. Every protocol has AP and AR there, and may add to them."""
-        truth, limit = self.matches.truth, self.protocol.limit
-        metrics = {
-            "AP": Metric(MEAN_AP, limit),
-            **{name: metric for name, metric in self.protocol.metrics.items() if metric.per_class},
-        }
-        metrics.setdefault("AR", Metric(MEAN_RECALL, limit))
+        truth, metrics = self.matches.truth, class_metrics(self.protocol)
         columns: dict[str, Any] = {
             name: metric.measure.by_class(self, metric)
             for name, metric in metrics.items()
@@ -99,6 +94,16 @@ class Evaluation:
     def arrays(self) -> tuple[Floats, Floats4D, Floats]:
         """Precision, recall and scores at every limit, on the axes of `Result`."""
         return at_every_limit(self.matches, self.protocol.max_dets, self.threads)
+
+
+def class_metrics(protocol: Protocol) -> dict[str, Metric]:
+    """The columns of the table of classes."""
+    metrics = {
+        "AP": Metric(MEAN_AP, protocol.limit),
+        **{name: metric for name, metric in protocol.metrics.items() if metric.per_class},
+    }
+    metrics.setdefault("AR", Metric(MEAN_RECALL, protocol.limit))
+    return metrics
 
 
 def _metrics(evaluation: Evaluation) -> dict[str, float]:

@@ -71,11 +71,31 @@ class WeightedMetric:
     def __call__(self, weights: Bytes) -> Floats:
         """From weights as `draw_weights` gives them. NaN for a draw with nothing to score."""
         weights = weights.reshape(-1)
-        positives, sums = self.objects.totals(weights), np.zeros(DRAWS)
+        positives = self.objects.totals(weights)
         present = positives > 0
+        sums = self._sums(np.flatnonzero(present.any(axis=1)), weights, positives)
+        if self._predicted is not None:
+            predicted = self._predicted.totals(weights) > 0
+            predicted[: len(present)] |= present
+            present = predicted
+        terms = present.sum(axis=0) * self._lanes
+        means: Floats = sums / np.where(terms > 0, terms, np.nan)
+        return means
+
+    def by_class(self, weights: Bytes) -> Floats2D:
+        """[class, draw]. NaN where a class has no objects."""
+        weights = weights.reshape(-1)
+        positives = self.objects.totals(weights)
+        sums = np.zeros_like(positives)
+        for label in np.flatnonzero(positives.any(axis=1)):
+            sums[label] = self._sums(np.array([label]), weights, positives)
+        return np.where(positives > 0, sums / self._lanes, np.nan)
+
+    def _sums(self, classes: Ints, weights: Bytes, positives: Floats2D) -> Floats:
+        sums = np.zeros(DRAWS)
         for table in self._tables:
             trace_draws(
-                classes=np.flatnonzero(present.any(axis=1)),
+                classes=classes,
                 **table._asdict(),
                 weights=weights,
                 positives=positives,
@@ -87,13 +107,7 @@ class WeightedMetric:
                 state=np.empty((WORD_LANES, STATE_ROWS, DRAWS)),
                 sums=sums,
             )
-        if self._predicted is not None:
-            predicted = self._predicted.totals(weights) > 0
-            predicted[: len(present)] |= present
-            present = predicted
-        terms = present.sum(axis=0) * self._lanes
-        means: Floats = sums / np.where(terms > 0, terms, np.nan)
-        return means
+        return sums
 
 
 def _table(matches: Matches, metric: Metric, word: int, bits: int) -> _Table:

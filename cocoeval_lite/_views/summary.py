@@ -61,9 +61,9 @@ def ap_by_key(per_class: Sequence[Mapping[str, Any]]) -> dict[str, float]:
     }
 
 
-def criterion(protocol: Protocol, metric: str) -> str:
+def criterion(protocol: Protocol, metric: str | Metric) -> str:
     """Such as "IoU 0.50:0.95"."""
-    levels = _scope(protocol.metrics[metric], protocol)[0]
+    levels = _scope(protocol.metrics[metric] if isinstance(metric, str) else metric, protocol)[0]
     return f"{GEOMETRIES[protocol.iou_type].overlap_name} {levels}"
 
 
