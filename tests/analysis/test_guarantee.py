@@ -74,16 +74,17 @@ def test_the_running_sums_equal_those_of_each_image():
 )
 def test_the_guarantee_holds_where_a_plain_choice_is_a_coin_toss(demand, holds):
     """Scores are uniform, and the chance of being right. An image has two such, each twice."""
-    rng, missed = np.random.default_rng(0), {None: 0, 0.95: 0}
+    rng, missed, refused = np.random.default_rng(0), {None: 0, 0.95: 0}, 0
     for _ in range(400):
         score = np.sort(rng.random(600))[::-1]
         columns = score, rng.random(600) < score, rng.permutation(600).astype(np.int32) // 2
         score, is_true, image = (np.repeat(column, 2) for column in columns)
         sample = Sample(score, is_true, image, image[is_true], np.ones(300, np.int64))
         for level in missed:
-            missed[level] += not holds(
-                choose_in(sample, Goal(**demand, guarantee=level))["threshold"]
-            )
+            point = choose_in(sample, Goal(**demand, guarantee=level))
+            missed[level] += not point["out_of_reach"] and not holds(point["threshold"])
+            refused += point["out_of_reach"]
+    assert refused < 0.1 * 400
     assert missed[0.95] <= 0.05 * 400 and missed[None] > 0.35 * 400
 
 

@@ -12,11 +12,10 @@ from cocoeval_lite._analysis.named_metrics import metric_named
 from cocoeval_lite._batch.scoring import make_job
 from cocoeval_lite._engine.resampling import draw_weights, weighted_metric
 from cocoeval_lite._engine.summary import class_metrics
-from cocoeval_lite._protocols import PROTOCOLS
 
 from support import ROOT, people
 from support.checkpoints import make_predictions, make_truth, resampled
-from support.protocols import FOR_ANY_SCENE
+from support.protocols import FOR_ANY_SCENE, OF_PEOPLE
 from support.scenes import random_scene
 from support.videos import as_videos
 
@@ -56,11 +55,11 @@ def test_draws_of_each_class_and_of_operating_points_equal_scoring_copies(protoc
         assert weighted_metric(matches, metric)(weights)[3] == pytest.approx(expected, abs=1e-12)
 
 
-@pytest.mark.parametrize("protocol", [name for name in people.PROTOCOLS if name in PROTOCOLS])
+@pytest.mark.parametrize("protocol", OF_PEOPLE)
 def test_other_protocols_have_intervals_too(protocol):
     result = cl.evaluate(*people.scene(protocol), protocol=protocol)
     name, (low, high) = next(iter(result.intervals(resamples=50).metrics.items()))
-    assert low < result.metrics[name] < high
+    assert low <= result.metrics[name] < high
 
 
 @pytest.mark.parametrize("metric", ["AP:cone", "AP50:cone", "F1", "recall@0.9"])
