@@ -14,7 +14,7 @@ from intervals import GOOD, Scene
 
 import cocoeval_lite as cl
 
-POPULATION_IMAGES, CLASSES, LEVEL = 200_000, 5, 0.95
+POPULATION_IMAGES, CLASSES, LEVEL = 100_000, 5, 0.95
 TARGETS = {"min_precision": 0.9, "min_recall": 0.8, "max_fp_per_image": 0.2}
 FIGURES = ("precision", "recall", "f", "fp_per_image")
 

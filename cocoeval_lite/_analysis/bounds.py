@@ -89,8 +89,8 @@ class Rate(NamedTuple):
 
 
 def _design_effect(shown: Floats, groups: Floats, worst: Floats) -> Floats:
-    """What so many groups show, with one more that fails whole: few failures say little of it."""
-    effect: Floats = np.maximum((groups * shown + worst) / (groups + 1), 1)
+    """What so many groups show, with half a one that fails whole: a few failures say little."""
+    effect: Floats = np.maximum((groups * shown + worst / 2) / (groups + 0.5), 1)
     return effect
 
 

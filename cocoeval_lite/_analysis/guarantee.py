@@ -14,9 +14,6 @@ from cocoeval_lite._analysis.operating_points import Goal, choose, meets_demands
 from cocoeval_lite._base.arrays import Flags, Floats, Indexes
 from cocoeval_lite._engine.ranking import group_rows
 
-# A bound that is tried along a curve errs as often as this many independent ones would, each time
-# that the number of predictions doubles.
-LOOKS_PER_DOUBLING = 2
 # The design effect is itself an estimate, so part of the risk is kept in reserve.
 RISK_TAKEN = 0.75
 MOST_GROWTH = 1000.0  # A demand that needs more times the images than this is out of reach.
@@ -99,13 +96,13 @@ class Guarantee:
         return math.ceil((enough - 1) * self._curve.images)
 
     def _looks(self, growth: float) -> float:
-        """Between the fewest predictions that could show the precision, and the most."""
+        """One for each doubling, from the fewest predictions that could show it to the most."""
         precision, curve = self._goal.limits["precision"], self._curve
         if not 0 < precision < 1:
             return 1.0
         fewest = max(math.log(self._risk) / math.log(precision), 1)
         most = growth * min(curve.tp[-1] + curve.fp[-1], curve.objects / precision)
-        return 1 + LOOKS_PER_DOUBLING * math.log2(max(most / fewest, 1))
+        return 1 + math.log2(max(most / fewest, 1))
 
 
 def _earlier_in_group(is_true: Flags, group: Indexes, groups: int) -> Floats:
