@@ -123,6 +123,8 @@ class Collector:
 
     def _checked(self, item: Item) -> Item:
         label = item.label.strip() if isinstance(item.label, str) else item.label
+        if isinstance(label, float) and label.is_integer():
+            label = int(label)
         if type(label) not in (int, str) or label == "":
             raise Malformed(f"its class is {quote(label)}", "Give each object a class")
         if (shape := item.shape) is not None:

@@ -296,6 +296,12 @@ def test_a_folder_with_a_file_for_each_image_is_one_checkpoint(tmp_path, writer)
     assert board[0]["metrics"]["AP"] == assert_scores_rightly().metrics["AP"]
 
 
+@pytest.mark.parametrize("spelt", [float, str])
+def test_mmdetections_labels_are_indexes_however_spelt(tmp_path, spelt):
+    rows = [(stem, spelt(label), *rest) for stem, label, *rest in FOUND]
+    assert_scores_rightly(predictions=saved(tmp_path, mmdetection(rows)))
+
+
 def test_the_name_of_one_images_file_is_part_of_its_key(tmp_path):
     text = mmdetection(FOUND)["preds/b.json"]
     scores = []

@@ -58,6 +58,7 @@ def read(source: Source, request: Request) -> Records:
 
 def _of_mmdetection(row: Sequence[Any]) -> Item:
     label, score, box, mask = row
+    label = int(label) if isinstance(label, str) and label.isdecimal() else label
     return Item(label, Shape(box, lambda: mask), numbers={"score": score})
 
 
