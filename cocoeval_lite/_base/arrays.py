@@ -31,6 +31,7 @@ LAYOUTS = {
     "Ints": ("int64", 1),
     "Ints2D": ("int64", 2),
 }
+BLOCK_ROWS = 2**15
 
 
 def offsets_of(lengths: Array | Sequence[int]) -> Ints:
@@ -45,6 +46,19 @@ def expand_ranges(starts: Array, lengths: Array) -> Ints:
     offsets = offsets_of(lengths)
     positions: Ints = np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])
     return positions
+
+
+def blocks_of(count: int) -> list[slice]:
+    """Rows in pieces whose temporary arrays stay in the processor's cache."""
+    return [slice(start, start + BLOCK_ROWS) for start in range(0, count, BLOCK_ROWS)]
+
+
+def look_up(table: Array, codes: Indexes) -> Array:
+    """`table[codes]`, for which numpy would first copy all the codes to a wider type."""
+    values = np.empty(len(codes), table.dtype)
+    for block in blocks_of(len(codes)):
+        values[block] = table.take(codes[block])
+    return values
 
 
 def as_numpy(value: Any) -> Array:

@@ -129,7 +129,7 @@ def _repeated_predictions(side: Predictions) -> int:
     columns: list[Array] = [side.image, side.label, side.shapes.bounds.values, side.score]
 
     def copies(rows: Array) -> int:
-        table = np.column_stack([column[rows] for column in (*columns, side.area)])
+        table = np.column_stack([*(column[rows] for column in columns), side.area_of(rows)])
         return len(table) - len(set(map(bytes, table)))
 
     first, middle = side.image[0], side.image[len(side) // 2]

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cocoeval_lite._base.arrays import Floats, Indexes, Ints, expand_ranges
+from cocoeval_lite._base.arrays import Floats, Indexes, Ints, expand_ranges, look_up
 from cocoeval_lite._data.columns import GroundTruth
 from cocoeval_lite._geometry.boxes import Boxes
 from cocoeval_lite._geometry.nearest import nearest
@@ -49,7 +49,7 @@ class Probe:
         chosen = np.zeros(len(counts), bool)
         chosen[spread[:: max(int(counts[spread].sum()) // size, 1)]] = True
 
-        rows = np.flatnonzero(chosen.take(image))
+        rows = np.flatnonzero(look_up(chosen, image))
         rows = rows[np.lexsort((-score[rows], image[rows]))]
         rank = np.arange(len(rows)) - np.searchsorted(image[rows], image[rows])
         self.rows: Ints = rows[rank < np.minimum(counts[image[rows]] + 2, size)]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,8 +18,10 @@ from cocoeval_lite._data.ids import Id
 from cocoeval_lite._data.options import Options
 from cocoeval_lite._data.records import ClassList, Federation, ImageList, Records
 from cocoeval_lite._data.rows import COLUMN, taken_columns
+from cocoeval_lite._geometry.boxes import Boxes
 from cocoeval_lite._geometry.shapes import Shapes
 
+MANY_ROWS = 2**20  # From here on, predictions spend a little time to save memory.
 UNKNOWN = -1  # The index of an image or class that the ground truth does not have.
 
 
@@ -139,7 +142,7 @@ class Predictions:
     label: Indexes = field(metadata=COLUMN)  # UNKNOWN for a class that the ground truth lacks.
     score: Floats = field(metadata=COLUMN)
     shapes: Shapes = field(metadata=COLUMN)
-    area: Floats = field(metadata=COLUMN)
+    sizing: Floats | Boxes = field(metadata=COLUMN)  # Areas, or the boxes that have them.
     attributes: Attributes = field(default=NO_ATTRIBUTES, metadata=COLUMN)
     unknown_classes: Sequence[Id] = ()
     # Each image's place among tied scores, where that is not its index.
@@ -158,6 +161,14 @@ class Predictions:
 
     def __repr__(self) -> str:
         return f"<Predictions: {len(self):,} for {len(self.truth.images.ids):,} images>"
+
+    @cached_property
+    def area(self) -> Floats:
+        return self.area_of(slice(None))
+
+    def area_of(self, rows: Array | slice) -> Floats:
+        sizing = self.sizing
+        return sizing.take(rows).areas() if isinstance(sizing, Boxes) else sizing[rows]
 
     def _input_files(self) -> Iterator[Path]:
         """Those of both sides, which no output may replace."""

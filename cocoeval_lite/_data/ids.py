@@ -49,6 +49,13 @@ class IdColumn(NamedTuple):
         """The same column with each identifier replaced. Those that become equal are merged."""
         return IdColumn.of(values).take(self.codes)
 
+    def sharing(self, places: Indexes, by_row: Indexes) -> IdColumn:
+        """The same column on `by_row`, which is places[codes], if that only numbers it anew."""
+        order = np.argsort(places)
+        if (places[order] != np.arange(len(places))).any():
+            return self
+        return IdColumn(by_row, [self.values[code] for code in order.tolist()])
+
     def without_unused(self) -> IdColumn:
         used = np.bincount(self.codes, minlength=len(self.values)) > 0
         values = [value for value, keep in zip(self.values, used, strict=True) if keep]

@@ -105,7 +105,7 @@ class Records:
     outlines: Outlines | None = field(default=None, metadata=COLUMN)
     # Any of score, area, iscrowd, difficult, marked_difficult, ignore and num_keypoints.
     numbers: dict[str, Floats] = field(default_factory=dict, metadata=COLUMN)
-    annotation_ids: IdColumn | None = field(default=None, metadata=COLUMN)
+    annotation_ids: IdColumn | Ints | None = field(default=None, metadata=COLUMN)
     # A second word on each record's image.
     file_name: IdColumn | None = field(default=None, metadata=COLUMN)
     # Ids beside names in `label`, or names beside ids.

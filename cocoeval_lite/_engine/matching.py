@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from cocoeval_lite._base import progress
-from cocoeval_lite._base.arrays import Bytes, Flags, Indexes, Indexes2D, Ints, Ints2D
+from cocoeval_lite._base.arrays import Bytes, Flags, Indexes, Indexes2D, Ints, Ints2D, blocks_of
 from cocoeval_lite._base.threads import MIN_SHARE, even_shares, in_order, run_all, shares
 from cocoeval_lite._data.columns import GroundTruth, Predictions
 from cocoeval_lite._engine.greedy import WORD_LANES, Word
@@ -18,6 +19,7 @@ from cocoeval_lite._native import kernel
 from cocoeval_lite._native.bits import signed
 
 NO_PARTNER = -1
+BYTE_SUBSETS = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,8 +124,7 @@ class _Table:
         self.order, self.offsets = group_rows(selection.label, classes, rows)
         positions, words = len(self.order), -(-protocol.lanes // WORD_LANES)
         self.rank = np.empty(positions, np.int32)
-        self.hit = np.zeros((words, positions), np.int64)
-        self.ignored = np.zeros((words, positions), np.int64)
+        self.hit, self.ignored = np.zeros((2, words, positions), np.int64)
         lanes = protocol.lanes if with_partners else 0
         self.partners = np.full((lanes, positions), NO_PARTNER, np.int32)
         self.words = [self._word(number) for number in range(words)]
@@ -150,20 +151,24 @@ class _Table:
 
     def ignore_outside_subsets(self, word: int) -> None:
         """In each subset's lanes, ignore the unmatched predictions that are not its own."""
-        selection, narrow = self.selection, []
-        for subset, lanes in _subset_lanes(self.protocol, word).items():
-            inside = self.protocol.subsets[subset].predictions(selection.predictions)
-            if selection.can_be_false is not None:
-                inside = inside & selection.can_be_false
-            if not inside.all():
-                narrow.append(((~inside).view(np.uint8), lanes))
+        selection, narrow = self.selection, list(_subset_lanes(self.protocol, word).items())
+        for first in range(0, len(narrow), BYTE_SUBSETS):
+            outside = np.zeros(len(selection.predictions), np.uint8)
+            lanes_of = np.zeros(2**BYTE_SUBSETS, np.int64)
+            for bit, (subset, lanes) in enumerate(narrow[first : first + BYTE_SUBSETS]):
+                inside = self.protocol.subsets[subset].predictions(selection.predictions)
+                if selection.can_be_false is not None:
+                    inside = inside & selection.can_be_false
+                for block in blocks_of(len(outside)):
+                    outside[block] |= (~inside[block]).view(np.uint8) * np.uint8(1 << bit)
+                lanes_of[np.arange(len(lanes_of)) >> bit & 1 == 1] |= lanes
+            if outside.any():
+                shares = even_shares(len(self.order), self.threads)
+                run_all(partial(self._ignore, word, outside, lanes_of), shares, self.threads)
 
-        def ignore(share: slice) -> None:
-            rows, hit, ignored = self.order[share], self.hit[word, share], self.ignored[word, share]
-            for outside, lanes in narrow:
-                ignore_outside(rows=rows, outside=outside, lanes=lanes, hit=hit, ignored=ignored)
-
-        run_all(ignore, even_shares(len(self.order), self.threads), self.threads)
+    def _ignore(self, word: int, outside: Bytes, lanes_of: Ints, share: slice) -> None:
+        hit, ignored = self.hit[word, share], self.ignored[word, share]
+        ignore_outside(self.order[share], outside, lanes_of, hit=hit, ignored=ignored)
 
     def _settle(self, queries: Queries) -> None:
         shapes, rows = self.selection.predictions.shapes, self.order.take(queries.positions)
@@ -225,8 +230,10 @@ def _countable(selection: Selection, protocol: Protocol) -> Flags:
 
 
 @kernel
-def ignore_outside(rows: Indexes, outside: Bytes, lanes: int, hit: Ints, ignored: Ints) -> None:
-    """Where a position's row is `outside`, ignore it in those of `lanes` that are no hits."""
+def ignore_outside(rows: Indexes, outside: Bytes, lanes_of: Ints, hit: Ints, ignored: Ints) -> None:
+    """Ignore each position in the lanes of the subsets that its row is outside, but for hits.
+
+    A row's byte in `outside` has a bit for each subset, and `lanes_of` has the lanes of any byte.
+    """
     for at in range(len(rows)):
-        # A product with 0 or 1, as a branch that is so hard to guess takes thrice as long.
-        ignored[at] |= outside[rows[at]] * lanes & ~hit[at]
+        ignored[at] |= lanes_of[outside[rows[at]]] & ~hit[at]

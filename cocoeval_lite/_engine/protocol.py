@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from cocoeval_lite._base.arrays import Flags, Floats, Indexes, Ragged
+from cocoeval_lite._base.arrays import Flags, Floats, Indexes, Ragged, blocks_of
 from cocoeval_lite._base.errors import InputWarning
 from cocoeval_lite._data.class_map import ClassMap
 from cocoeval_lite._data.columns import GroundTruth, Predictions
@@ -62,7 +62,11 @@ class AreaRange(NamedTuple):
         return (truth.area >= self.low) & (truth.area <= self.high)
 
     def predictions(self, predictions: Predictions) -> Flags:
-        return (predictions.area >= self.low) & (predictions.area <= self.high)
+        inside = np.empty(len(predictions), bool)
+        for block in blocks_of(len(inside)):
+            area = predictions.area_of(block)
+            inside[block] = (area >= self.low) & (area <= self.high)
+        return inside
 
 
 class Selection(NamedTuple):

@@ -9,9 +9,10 @@ import numpy as np
 from cocoeval_lite._base.arrays import Floats, Indexes, Indexes2D, Ints
 from cocoeval_lite._data.columns import Predictions
 from cocoeval_lite._native import kernel
-from cocoeval_lite._native.bits import bits_of_float
+from cocoeval_lite._native.bits import bits_of_float, prefetch
 
 ALL_BUT_SIGN = 2**63 - 1
+LOOK_AHEAD = 32  # A class's rows lie all over memory.
 # Of one image and class: the class, how many predictions were seen, and the range of its objects.
 CLASS, SEEN, FIRST, STOP = range(4)
 
@@ -89,6 +90,7 @@ def pack_keys(
     """Give each row a key that rises as its score falls, and ends in its place in the group."""
     for group in range(len(offsets) - 1):
         for at in range(offsets[group], offsets[group + 1]):
+            prefetch(score, rows[min(at + LOOK_AHEAD, len(rows) - 1)])
             scores[at] = score[rows[at]]
             bits = bits_of_float(0.0 - scores[at])  # Best first, and -0.0 becomes 0.0.
             in_order = bits ^ ((bits >> 63) & ALL_BUT_SIGN)  # Negative floats count backwards.

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from cocoeval_lite._base.arrays import Floats, Floats4D
+from cocoeval_lite._base.arrays import Floats, Floats4D, blocks_of
 from cocoeval_lite._data.columns import Predictions
 from cocoeval_lite._engine.accumulation import (
     InterpolatedCurves,
@@ -86,7 +86,10 @@ class Evaluation:
         columns.update((name, column(self)) for name, column in self.protocol.class_columns)
         columns["objects"] = self.matches.positives[0]
         labels = self.matches.predictions.label
-        columns["predictions"] = np.bincount(labels + 1, minlength=len(truth.classes.ids) + 1)[1:]
+        counts = np.zeros(len(truth.classes.ids) + 1, np.int64)
+        for block in blocks_of(len(labels)):
+            counts += np.bincount(labels[block] + 1, minlength=len(counts))
+        columns["predictions"] = counts[1:]
         columns = {name: column.tolist() for name, column in columns.items()}
         columns = {"id": truth.classes.ids, "name": truth.class_names, **columns}
         return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]

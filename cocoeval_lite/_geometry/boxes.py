@@ -75,7 +75,7 @@ class Boxes:
         xywh = self.xywh()
         return xywh[:, 2] * xywh[:, 3]
 
-    def take(self, rows: Array) -> Boxes:
+    def take(self, rows: Array | slice) -> Boxes:
         return Boxes(self.values[rows], self.corners)
 
     def replaced(self, chosen: Flags, others: Boxes) -> Boxes:

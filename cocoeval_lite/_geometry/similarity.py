@@ -9,9 +9,12 @@ import numpy as np
 from cocoeval_lite._base.arrays import Flags, Floats, Floats2D, Floats3D, Indexes, Ints
 from cocoeval_lite._geometry.shapes import MAX_COORDINATE
 from cocoeval_lite._native import inline, kernel
+from cocoeval_lite._native.bits import prefetch
 
 X, Y, VISIBILITY = range(3)
 AREA_GUARD = math.ulp(1.0)
+LOOK_AHEAD = 32  # Predictions come in order of score, from all over memory.
+LINE_NUMBERS = 8  # In one line of the processor's cache.
 
 
 @kernel
@@ -41,20 +44,36 @@ def squared_gap(left: float, top: float, right: float, bottom: float, zone: Floa
     return float(across * across + down * down)
 
 
-@inline
-def squared_distance(point: Floats, target: Floats, zone: Floats, unlabelled: bool) -> float:
-    if unlabelled:
-        return squared_gap(point[X], point[Y], point[X], point[Y], zone)
-    across, down = point[X] - target[X], point[Y] - target[Y]
-    return float(across * across + down * down)
+@kernel
+def list_close_pairs(
+    extents: Floats2D,
+    rows: Indexes,
+    zones: Floats2D,
+    scales: Floats,
+    target_rows: Indexes,
+    variances: Floats,
+    reach: float,
+    close: Ints,
+) -> int:
+    """List and count the pairs whose extents are so close that an exponent may be within reach."""
+    widest = 0.0
+    for point in range(len(variances)):
+        widest = max(widest, variances[point])
+    count = 0
+    for pair in range(len(rows)):  # Written for every pair, and kept for a close one.
+        prefetch(extents, rows[min(pair + LOOK_AHEAD, len(rows) - 1)])
+        extent, target = extents[rows[pair]], target_rows[pair]
+        gap = squared_gap(extent[0], extent[1], extent[2], extent[3], zones[target])
+        close[count] = pair
+        count += not gap > 2 * (scales[target] + AREA_GUARD) * reach * widest
+    return count
 
 
 @kernel
 def list_exponents(
-    points: Floats3D,
-    extents: Floats2D,
+    points: Floats,
     rows: Indexes,
-    targets: Floats3D,
+    targets: Floats2D,
     zones: Floats2D,
     unlabelled: Flags,
     scales: Floats,
@@ -66,28 +85,26 @@ def list_exponents(
 ) -> None:
     """For each pair, list the exponent of each keypoint that counts, and say how many do.
 
-    None are listed for a pair whose exponents are all beyond the reach.
+    None are listed for a pair whose exponents are all beyond the reach. `points` has the skeletons
+    one after another, and `targets` one in each row.
     """
-    widest = 0.0
-    for point in range(len(variances)):
-        widest = max(widest, variances[point])
+    width = 3 * len(variances)
     for pair in range(len(rows)):
-        extent, target = extents[rows[pair]], target_rows[pair]
-        zone, anywhere, scale = zones[target], unlabelled[target], scales[target] + AREA_GUARD
-        limit = 2 * scale * reach
-        used[pair] = 0
-        if squared_gap(extent[0], extent[1], extent[2], extent[3], zone) > limit * widest:
-            continue
-        predicted, labelled = points[rows[pair]], targets[target]
+        ahead = rows[min(pair + 2, len(rows) - 1)] * width
+        for number in range(0, width, LINE_NUMBERS):
+            prefetch(points, ahead + number)
+        target, listed = target_rows[pair], exponents[pair]
+        predicted, labelled, zone = points[rows[pair] * width :], targets[target], zones[target]
+        anywhere, scale = unlabelled[target], scales[target] + AREA_GUARD
+        for point in range(len(variances)):
+            x, y = predicted[3 * point + X], predicted[3 * point + Y]
+            across, down = x - labelled[3 * point + X], y - labelled[3 * point + Y]
+            distance = squared_gap(x, y, x, y, zone) if anywhere else across * across + down * down
+            listed[point] = -(distance / variances[point] / scale / 2)
         near, count = False, 0
-        for point in range(len(variances)):
-            distance = squared_distance(predicted[point], labelled[point], zone, anywhere)
-            counts = anywhere | (labelled[point, VISIBILITY] > 0)
-            near |= counts & (distance <= limit * variances[point])
-        if not near:
-            continue
-        for point in range(len(variances)):
-            distance = squared_distance(predicted[point], labelled[point], zone, anywhere)
-            exponents[pair, count] = -(distance / variances[point] / scale / 2)
-            count += anywhere | (labelled[point, VISIBILITY] > 0)
-        used[pair] = count
+        for point in range(len(variances)):  # Written for every point, and kept if it counts.
+            counts = anywhere | (labelled[3 * point + VISIBILITY] > 0)
+            near |= counts & (listed[point] >= -reach)
+            listed[count] = listed[point]
+            count += counts
+        used[pair] = count * near

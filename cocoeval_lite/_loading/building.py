@@ -13,9 +13,10 @@ import numpy as np
 
 from cocoeval_lite._base.arrays import Array, Flags, Floats
 from cocoeval_lite._base.errors import InputWarning
-from cocoeval_lite._data.columns import GroundTruth, Predictions
+from cocoeval_lite._data.columns import MANY_ROWS, GroundTruth, Predictions
 from cocoeval_lite._data.records import ClassList, ImageList
 from cocoeval_lite._geometry import GEOMETRIES
+from cocoeval_lite._geometry.boxes import Boxes
 from cocoeval_lite._geometry.shapes import RawShapes
 
 
@@ -88,6 +89,9 @@ def checked_predictions(
         "Give each prediction a finite confidence, and check whether training diverged",
     )
     built = GEOMETRIES[truth.iou_type].build(raw)
+    sizing: Floats | Boxes = built.areas
+    if len(label) >= MANY_ROWS and raw.outlines is None and isinstance(built.shapes, Boxes):
+        sizing = built.shapes
     predictions = Predictions(
         source,
         truth,
@@ -95,7 +99,7 @@ def checked_predictions(
         label,
         np.ascontiguousarray(score),
         built.shapes,
-        built.areas,
+        sizing,
         warnings=(*warnings, *faults.warnings(), *built.warnings),
         **others,
     )

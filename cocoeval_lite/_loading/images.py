@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cocoeval_lite._base.arrays import Indexes
+from cocoeval_lite._base.arrays import Indexes, look_up
 from cocoeval_lite._base.errors import InputError, InputWarning, NeedsOptions, quote, some
 from cocoeval_lite._base.faults import Faults
 from cocoeval_lite._data.columns import UNKNOWN, GroundTruth
@@ -24,7 +24,7 @@ class ImageJoin(NamedTuple):
     warnings: tuple[InputWarning, ...] = ()
 
     def rows(self) -> Indexes:
-        return self.images.take(self.keys.codes)
+        return look_up(self.images, self.keys.codes)
 
     def found(self) -> int:
         """How many rows have an image."""

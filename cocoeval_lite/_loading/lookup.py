@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from itertools import compress, count
 from typing import Any
 
 import numpy as np
@@ -49,7 +50,7 @@ def index_of(keys: Iterable[tuple[int, Id]]) -> dict[Id, int]:
 
 
 def by_id(ids: Sequence[Id], wanted: Sequence[Id]) -> Indexes:
-    index = dict(zip(ids, range(len(ids)), strict=True))
+    index = dict(compress(zip(ids, count()), map(set(wanted).__contains__, ids)))
     rows = [index.get(id_, UNKNOWN) for id_ in wanted]
     if UNKNOWN in rows:
         index = index_of(enumerate(map(unquoted, ids)))

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from cocoeval_lite._base.arrays import Indexes
+from cocoeval_lite._base.arrays import Indexes, look_up
 from cocoeval_lite._base.errors import InputError, InputWarning, quote, some
-from cocoeval_lite._data.columns import UNKNOWN, GroundTruth, Predictions
+from cocoeval_lite._data.columns import MANY_ROWS, UNKNOWN, GroundTruth, Predictions
 from cocoeval_lite._data.options import Options
 from cocoeval_lite._data.records import Records
 from cocoeval_lite._geometry import GEOMETRIES
@@ -57,10 +57,15 @@ def build_predictions(
                 f"{name} is unknown. {SIZES_REMEDY}."
             )
     boxes, outlines = placed(records, truth.iou_type, options.box_format, image, where)
+    label = look_up(classes.classes, records.label.codes)
+    if len(records) >= MANY_ROWS:
+        records = replace(records, label=records.label.sharing(classes.classes, label))
+        if join.keys is records.image and not options.only_predicted_images:
+            records = replace(records, image=records.image.sharing(join.images, image))
     predictions = checked_predictions(
         records.source,
         truth,
-        classes.classes.take(records.label.codes),
+        label,
         RawShapes(boxes, outlines, image, sizes, faults, False, threads),
         records.numbers,
         notes,

@@ -63,6 +63,8 @@ def as_predictions(source: Any, truth: GroundTruth, options: Options, threads: i
         assert origin.records is not None
         records = with_chosen_labels(origin.records, truth.classes, options)
         predictions = build_predictions(records, truth, options, threads)
+    if records is origin.records and len(predictions) == len(records):
+        origin = origin._replace(records=predictions.records)  # The same, in less memory.
     return replace(predictions, origin=origin._replace(options=options, files=files))
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from cocoeval_lite._base.arrays import Ints
 from cocoeval_lite._base.errors import InputError, quote
 from cocoeval_lite._base.faults import Faults
 from cocoeval_lite._data.columns import GroundTruth
@@ -97,10 +98,12 @@ def faults_of(records: Records, options: Options) -> Faults:
     return faults
 
 
-def _misleading_ids(ids: IdColumn | None) -> int:
+def _misleading_ids(ids: IdColumn | Ints | None) -> int:
     """pycocotools takes the id 0 for "no match", and keeps one object for each id."""
     if ids is None:
         return 0
+    if isinstance(ids, np.ndarray):
+        return int(np.count_nonzero(np.diff(np.sort(ids)) == 0)) + (not ids.all())
     values = ids.values
     if values and isinstance(values[0], str):
         values = list(map(unquoted, values))

@@ -45,7 +45,7 @@ def metrics(protocol: Protocol) -> dict[str, Metric]:
 
 def select(predictions: Predictions, protocol: Protocol) -> Selection:
     if GEOMETRIES[protocol.iou_type].needs_image_sizes:  # A mask is sized by itself, box or no box.
-        predictions = replace(predictions, area=predictions.shapes.areas())
+        predictions = replace(predictions, sizing=predictions.shapes.areas())
     classes = len(predictions.truth.classes.ids)
     selection = limited(where_checked(predictions), predictions.label, classes, protocol)
     counts = np.bincount(predictions.label + 1)[1:]

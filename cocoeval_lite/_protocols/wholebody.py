@@ -119,7 +119,7 @@ def _whole(predictions: Predictions) -> Predictions:
         predictions,
         truth=replace(truth, shapes=objects),
         shapes=replace(found, points=points),
-        area=found.scale,
+        sizing=found.scale,
         attributes=Attributes(scores),
     )
 

@@ -26,6 +26,7 @@ CHUNK_BYTES = 2**20
 MAX_RECORD = 2**28
 BYTES_PER_ROW = 48  # Few records are shorter. A chunk with more of them is finished as a gap.
 GUESSES = 64
+LEAD_BYTES = 256  # Those before a chunk, which show a record's start.
 REMEMBERED_MEMBERS = 32
 
 _BETWEEN_ITEMS = re.compile(rb"\}\s*,\s*\{")
@@ -45,10 +46,10 @@ class Window:
         self._at_any_place = hasattr(os, "preadv") and isinstance(file, io.BufferedReader)
         self.size = file.seek(0, io.SEEK_END)
 
-    def read(self, start: int, length: int) -> Bytes:
+    def read(self, start: int, length: int, room: Bytes | None = None) -> Bytes:
         """The bytes that the file has there, and then the padding."""
         length = max(0, min(length, self.size - start))
-        text = np.empty(length + PADDING, np.uint8)
+        text = np.empty(length + PADDING, np.uint8) if room is None else room[: length + PADDING]
         if self._read_into(text.data[:length], start) != length:
             raise Declined
         text[length:] = 0
@@ -66,7 +67,18 @@ class Window:
         return self.read(start, length)[:-PADDING].tobytes()
 
 
+class _Room(NamedTuple):
+    """Arrays that serve one chunk after another, since fresh memory is slow to touch."""
+
+    text: Bytes
+    cells: Ints2D
+    boxes: Ints2D
+    forms: Ints
+
+
 class Chunk(NamedTuple):
+    """Its arrays hold only until the next chunk is asked for."""
+
     start: int  # In the file, as is `end`.
     end: int
     finished: bool  # Whether the last record of all is in this chunk.
@@ -107,9 +119,18 @@ class ChunkScanner:
         """Yield consecutive chunks from the record at `start` to the last one."""
         at = start
         offsets = range(start, self.window.size, self._chunk_bytes)
-        guesses = in_order(lambda offset: self._guess(offset, offset == start), offsets, threads)
+        free: list[_Room] = []
+
+        def work(offset: int) -> tuple[Chunk | None, _Room]:
+            try:
+                room = free.pop()
+            except IndexError:
+                room = self._room(LEAD_BYTES + self._chunk_bytes + self._overrun)
+            return self._guess(offset, offset == start, room), room
+
+        guesses = in_order(work, offsets, threads)
         with contextlib.closing(guesses):
-            for offset, guess in zip(offsets, guesses, strict=True):
+            for offset, (guess, room) in zip(offsets, guesses, strict=True):
                 stop = min(offset + self._chunk_bytes, self.window.size)
                 while at < stop:
                     if guess is not None and guess.start == at:
@@ -121,35 +142,41 @@ class ChunkScanner:
                     if chunk.finished:
                         return
                     at = chunk.end
+                free.append(room)
         raise Declined
 
-    def _guess(self, offset: int, is_record: bool) -> Chunk | None:
-        lead = 0 if is_record else min(offset, 256)  # The bytes that show a record's start.
-        text = self.window.read(offset - lead, lead + self._chunk_bytes + self._overrun)
+    def _room(self, length: int) -> _Room:
+        length = min(length, self.window.size)
+        rows = length // BYTES_PER_ROW + 1
+        cells, boxes = np.empty((len(self._keys), rows), np.int64), np.empty((rows, 4), np.int64)
+        return _Room(np.empty(length + PADDING, np.uint8), cells, boxes, np.empty(rows, np.int64))
+
+    def _guess(self, offset: int, is_record: bool, room: _Room) -> Chunk | None:
+        lead = 0 if is_record else min(offset, LEAD_BYTES)
+        text = self.window.read(offset - lead, lead + self._chunk_bytes + self._overrun, room.text)
         stop = lead + self._chunk_bytes
         between = _BETWEEN_LINES if self._lines else _BETWEEN_ITEMS
         found = (match.end() - 1 for match in between.finditer(text.data, 0, stop))
         starts = [0] if is_record else (start for start in found if start >= lead)
         with contextlib.suppress(Declined):
             for _, start in zip(range(GUESSES), starts, strict=False):
-                if chunk := self._scan(text, offset - lead, start, stop):
+                if chunk := self._scan(text, offset - lead, start, stop, room):
                     return chunk
         return None
 
     def _fill_gap(self, start: int, stop: int) -> Chunk:
-        length = stop - start + self._overrun
-        while not (chunk := self._scan(self.window.read(start, length), start, 0, stop - start)):
+        length, room = stop - start + self._overrun, self._room(stop - start)
+        while True:
+            if chunk := self._scan(self.window.read(start, length), start, 0, stop - start, room):
+                return chunk
             if start + length >= self.window.size or length > MAX_RECORD:
                 raise Declined
             length *= 4
-        return chunk
 
-    def _scan(self, text: Bytes, origin: int, start: int, stop: int) -> Chunk | None:
+    def _scan(self, text: Bytes, origin: int, start: int, stop: int, room: _Room) -> Chunk | None:
         """Scan `text`, which is the file from `origin` on. None if no record could be read."""
-        capacity = min(stop - start, len(text)) // BYTES_PER_ROW + 1
-        cells = np.empty((len(self._keys), capacity), np.int64)
-        boxes = np.empty((capacity, 4), np.int64)
-        forms, outcome = np.empty(capacity, np.int64), np.empty(6, np.int64)
+        _, cells, boxes, forms = room
+        outcome = np.empty(6, np.int64)
         end_of_lines = self.window.size - origin if self._lines else -1
         records.scan_records(
             text,

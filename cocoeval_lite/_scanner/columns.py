@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -48,10 +48,14 @@ class _Growing:
 
 
 class Columns:
-    """Each is sized from the rate at which it has grown so far."""
+    """Each is sized from the rate at which it has grown so far.
 
-    def __init__(self, fields: Mapping[str, int], file_size: int) -> None:
+    `serials` are labels that hardly repeat. If they are integers, they go among the numbers.
+    """
+
+    def __init__(self, fields: Mapping[str, int], file_size: int, serials: Collection[str]) -> None:
         self._fields = fields
+        self._serials = serials
         self._file_size = file_size
         self._arrays: dict[str | int, _Growing] = {}  # The extras go by number.
         self._interners: dict[str, IntegerInterner | TextInterner] = {}
@@ -89,7 +93,7 @@ class Columns:
         if isinstance(interner, TextInterner) and form == present | quoted:
             self._extend(name, interner.codes(chunk.text, cells))
         elif isinstance(interner, IntegerInterner) and form == present:
-            self._extend(name, interner.codes(cells))
+            self._extend(name, cells if name in self._serials else interner.codes(cells))
         elif interner or form:
             raise Declined
 
@@ -107,6 +111,6 @@ class Columns:
                 # Two spellings of one string, such as "é" and "\u00e9", become one value.
                 decoded = IdColumn.of(json.loads(b"[%s]" % b",".join(interner.values())))
                 labels[name] = decoded.take(arrays.pop(name))
-            else:
+            elif name not in self._serials:
                 labels[name] = IdColumn(arrays.pop(name), list(interner.values()))
         return Scan(labels, arrays, extras, bool(self._any_form & records.OTHER_MEMBER))

@@ -6,7 +6,7 @@ import contextlib
 import json
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import IO, Any
 
 from cocoeval_lite._base import progress
@@ -39,6 +39,7 @@ def scan_document(
     *,
     task: str = "Reading",
     lines: bool = False,
+    serials: Collection[str] = (),
     read_extra: ReadExtra | None = None,
     read_rest: Callable[[Window, Mapping[str, range]], dict[str, Any]] = other_members,
     threads: int = 1,
@@ -56,7 +57,7 @@ def scan_document(
     scanner = ChunkScanner(
         window, fields, lines=lines, read_extra=read_extra, chunk_bytes=chunk_bytes
     )
-    scan, end = scan_list(scanner, start, task, threads)
+    scan, end = scan_list(scanner, start, serials, task, threads)
     if is_dataset:
         return scan._replace(rest=read_rest(window, {"annotations": range(bracket, end)}))
     if window.bytes(end, window.size).strip(b" \t\r\n"):
@@ -64,9 +65,11 @@ def scan_document(
     return scan
 
 
-def scan_list(scanner: ChunkScanner, start: int, task: str, threads: int) -> tuple[Scan, int]:
+def scan_list(
+    scanner: ChunkScanner, start: int, serials: Collection[str], task: str, threads: int
+) -> tuple[Scan, int]:
     """The columns of the records from `start` on, and where their list ends."""
-    columns, end = Columns(scanner.fields, scanner.window.size), start
+    columns, end = Columns(scanner.fields, scanner.window.size, serials), start
     with contextlib.closing(scanner.chunks(start, threads)) as chunks:
         for chunk in chunks:
             columns.add(chunk)

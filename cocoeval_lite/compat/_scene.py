@@ -111,7 +111,7 @@ def inputs_of(truth: Any, results: Any, params: Any, threads: int) -> Inputs:
         _check_one_size_to_an_image([labelled, predicted], len(places))
     # `loadRes` has sized the predictions, and the client may have done so since.
     area = found.table.numbers.get("area", predicted.area)
-    predictions = replace(predicted, truth=replace(labelled, warnings=()), area=area, warnings=())
+    predictions = replace(predicted, truth=replace(labelled, warnings=()), sizing=area, warnings=())
     return Inputs(
         predictions,
         protocol,

@@ -67,7 +67,7 @@ def read_batch(
             own = truth.area if kind == "segm" else box_areas[1]
             object_areas = np.where(stated > 0, stated, own)
         area = box_areas[0] if kind == "bbox" else predicted.area
-        sized = replace(predicted, area=area, truth=replace(truth, area=object_areas))
+        sized = replace(predicted, sizing=area, truth=replace(truth, area=object_areas))
         batch[kind] = update._replace(predictions=sized, image_ids=_own_ids(*sides))
     return batch
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import cocoeval_lite as cl
 from cocoeval_lite._base import threads as _threads
 from cocoeval_lite._engine import matching
-from cocoeval_lite._geometry import neighbours
+from cocoeval_lite._geometry import box_search
 
 from support.grid import scenes
 from support.reference import assert_identical, pycocotools_run
@@ -56,7 +56,7 @@ def test_any_thresholds_limits_and_ranges(scene, thresholds, limits, ranges):
 def test_any_thread_count_and_block_size(threads, classes, monkeypatch):
     monkeypatch.setattr(matching, "MIN_SHARE", 50)
     monkeypatch.setattr(_threads, "MIN_SHARE", 50)
-    monkeypatch.setattr(neighbours, "BLOCK_PAIRS", 4)
+    monkeypatch.setattr(box_search, "BLOCK_PAIRS", 4)
     scene = dense_scene(images=12, classes=classes, objects=300, results=1500, spread=40)
     assert_identical(cl.evaluate(*scene, threads=threads), pycocotools_run(*scene))
 

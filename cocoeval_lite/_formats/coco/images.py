@@ -35,10 +35,14 @@ def members_with_images(window: Window, scanned: Mapping[str, range]) -> dict[st
 
 def _scanned(window: Window, *places: range) -> tuple[ImageList, range]:
     bracket, start = find_list(window, "images", *places)
-    scan, end = scan_list(ChunkScanner(window, _FIELDS, read_extra=_names), start, "Reading", 1)
-    ids, count = scan.labels["id"].values, len(scan.labels["id"].codes)
+    scanner = ChunkScanner(window, _FIELDS, read_extra=_names)
+    scan, end = scan_list(scanner, start, ["id"], "Reading the images", 1)
     names = json.loads(b"[%s]" % scan.extras[0][:-1].data)
-    if len(ids) < count or set(map(type, names)) != {str} or not all(names):
+    if "id" in scan.labels:
+        ids = scan.labels["id"].values
+    else:
+        ids = scan.numbers["id"].tolist() if np.diff(np.sort(scan.numbers["id"])).all() else []
+    if len(ids) < len(names) or set(map(type, names)) != {str} or not all(names):
         raise Declined
     attributes = NO_ATTRIBUTES
     if scan.has_others:
@@ -46,7 +50,7 @@ def _scanned(window: Window, *places: range) -> tuple[ImageList, range]:
         if any(key.encode() in text for key in LVIS_KEYS):
             raise Declined
         attributes = Attributes(partial(_members, text))
-    sizes = [scan.numbers.get(side, np.full(count, np.nan)) for side in ("width", "height")]
+    sizes = [scan.numbers.get(side, np.full(len(ids), np.nan)) for side in ("width", "height")]
     images = ImageList(ids, names, known_lengths(np.column_stack(sizes)), attributes)
     return images, range(bracket, end)
 

@@ -152,6 +152,7 @@ def _scanned(file: IO[bytes], source: str, request: Request, task: str, lines: b
             fields,
             task=task,
             lines=lines,
+            serials=["id"],
             read_extra=partial(_outlines, spans) if spans else None,
             read_rest=members_with_images,
             threads=request.threads,
@@ -189,6 +190,7 @@ def _records(
 ) -> Records:
     labels = columns.labels
     numbers = {OBJECT_NUMBERS.get(name, name): column for name, column in columns.numbers.items()}
+    annotation_ids = numbers.pop("id", labels.get("id"))
     readable = len(labels["image_id"].codes) - len({fault.row for fault in columns.unreadable})
     _check_side(source, request, "score" in numbers, readable, rest)
     listings = coco_listings.read(source, rest or {}, request)
@@ -205,7 +207,7 @@ def _records(
         boxes=numbers.pop("bbox", None),
         outlines=columns.outlines,
         numbers=numbers,
-        annotation_ids=labels.get("id"),
+        annotation_ids=annotation_ids,
         file_name=labels.get("file_name"),
         other_label=labels.get("category_name"),
         images=listings.images,

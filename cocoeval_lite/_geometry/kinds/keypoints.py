@@ -23,7 +23,12 @@ from cocoeval_lite._geometry.shapes import (
     RawShapes,
     Shapes,
 )
-from cocoeval_lite._geometry.similarity import VISIBILITY, list_exponents, measure_skeletons
+from cocoeval_lite._geometry.similarity import (
+    VISIBILITY,
+    list_close_pairs,
+    list_exponents,
+    measure_skeletons,
+)
 
 BLOCK_EXPONENTS = 2**17
 MAX_PADDING = 2**27  # Numbers that stand in for missing skeletons.
@@ -84,29 +89,30 @@ class Skeletons:
         overlaps = np.zeros(len(pairs.objects))
         check_sigmas(pairs.rule, objects, self)
         reach = ROUNDING - math.log(pairs.floor) if pairs.floor > 0 else math.inf
+        common: dict[str, Any] = {"zones": objects.zones, "scales": objects.scale}
+        common |= {"variances": variances, "reach": reach}
+        close = np.empty(len(overlaps), np.int64)
+        count = list_close_pairs(
+            self.zones, pairs.predictions, target_rows=pairs.objects, close=close, **common
+        )
         block = BLOCK_EXPONENTS // len(variances) + 1
         exponents, used = np.empty((block, len(variances))), np.empty(block, np.int64)
-        for start in range(0, len(overlaps), block):
-            share = slice(start, start + block)
-            rows, object_rows = pairs.predictions[share], pairs.objects[share]
+        for start in range(0, count, block):
+            share = close[start : min(start + block, count)]
             list_exponents(
-                points=self.points,
-                extents=self.zones,
-                rows=rows,
-                targets=objects.points,
-                zones=objects.zones,
+                points=self.points.reshape(-1),
+                rows=pairs.predictions[share],
+                targets=objects.points.reshape(len(objects.points), -1),
                 unlabelled=objects.unlabelled,
-                scales=objects.scale,
-                target_rows=object_rows,
-                variances=variances,
-                reach=reach,
+                target_rows=pairs.objects[share],
                 exponents=exponents,
                 used=used,
+                **common,
             )
             # The last bit depends on numpy's exp and on its order of summing, so numpy does both.
-            for count in np.flatnonzero(np.bincount(used[: len(rows)])[1:]) + 1:
-                chosen = np.flatnonzero(used[: len(rows)] == count)
-                overlaps[start + chosen] = np.exp(exponents[chosen, :count]).sum(axis=1) / count
+            for length in np.flatnonzero(np.bincount(used[: len(share)])[1:]) + 1:
+                chosen = np.flatnonzero(used[: len(share)] == length)
+                overlaps[share[chosen]] = np.exp(exponents[chosen, :length]).sum(axis=1) / length
         return overlaps
 
     def outline(self, row: int) -> list[Floats2D]:
