@@ -22,6 +22,8 @@ nav:
       - labels.md
       - analysis.md
       - checkpoints.md
+      - Slices: slices.md
+      - Two models: diff.md
       - training.md
       - frameworks.md
       - Segmentation: segmentation.md

@@ -19,6 +19,7 @@ from cocoeval_lite._batch import Leaderboard as Leaderboard
 from cocoeval_lite._data.columns import GroundTruth as GroundTruth
 from cocoeval_lite._data.columns import Predictions as Predictions
 from cocoeval_lite._data.option_kinds import PathLike
+from cocoeval_lite._diff import Diff as Diff
 from cocoeval_lite._evaluator import Evaluator as _Evaluator
 from cocoeval_lite._result import Result as Result
 from cocoeval_lite._segmentation.api import evaluate_panoptic as evaluate_panoptic
@@ -116,6 +117,58 @@ def compare(
     scheduler's address.
 
     A checkpoint that cannot be scored is listed as failed, with an `InputWarning`.
+    """
+
+def diff(
+    truth: Any,
+    a: Any,
+    b: Any,
+    *,
+    metric: str | None = None,
+    at: float | tuple[float, float] | None = None,
+    by: str | Sequence[str] | None = None,
+    resamples: int = 1000,
+    seed: int = 0,
+    threads: int | None = None,
+    protocol: str = "coco",
+    iou_type: str | None = None,
+    iou: float | Sequence[float] | None = None,
+    max_dets: int | Sequence[int] | None = None,
+    area_ranges: Mapping[str, tuple[float, float]] | None = None,
+    sigmas: Sequence[float] | None = None,
+    dilation: float | None = None,
+    count_difficult: bool = False,
+    lrp: bool = False,
+    gt_format: str | None = None,
+    pred_format: str | None = None,
+    score_column: str | None = None,
+    drop_invalid: bool = False,
+    box_format: str | None = None,
+    gt_box_format: str | None = None,
+    normalized: bool = False,
+    input_size: int | tuple[int, int] | None = None,
+    resize: str | None = None,
+    names: PathLike | Sequence[str] | Mapping[int, str] | None = None,
+    class_shift: int = 0,
+    contiguous_classes: bool = False,
+    coco_classes: bool = False,
+    class_map: PathLike | Mapping[Any, str | int | None] | None = None,
+    classes: str | Sequence[str | int] | None = None,
+    class_agnostic: bool = False,
+    hierarchy: PathLike | Mapping[str, Any] | None = None,
+    image_labels: PathLike | None = None,
+    images: PathLike | None = None,
+    image_set: PathLike | None = None,
+    metadata: PathLike | Mapping[str, Any] | Any | None = None,
+    join_by: str | None = None,
+    only_predicted_images: bool = False,
+    group_by: str | None = None,
+) -> Diff:
+    """Say what model `b` broke and fixed against model `a`, with a paired bootstrap over images.
+
+    Each is anything that `evaluate` takes as predictions, and `metric` is as for `compare`.
+    Objects are counted at the confidence `at`, which may be a pair, or else at each model's best
+    F1. `by` names the fields to slice by, in place of all.
     """
 
 def evaluate(

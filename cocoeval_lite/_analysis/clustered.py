@@ -51,12 +51,12 @@ class Clustered(NamedTuple):
         ones, zeros = np.bincount(self.unit, self.values), np.bincount(self.unit, 1 - self.values)
         return Share.of(Sums.of(ones, zeros)).interval(NORMAL_QUANTILE) or list(NO_INTERVAL)
 
-    def interval(self) -> tuple[float, float]:
+    def interval(self, z: float = NORMAL_QUANTILE) -> tuple[float, float]:
         if (units := self.units) < 2:
             return NO_INTERVAL
         sums = np.bincount(self.unit, self.values - self.mean)
         error = math.sqrt(sums @ sums * units / (units - 1)) / len(self.values)
-        margin = error * Allowance(freedom=units - 1).critical_value(NORMAL_QUANTILE)
+        margin = error * Allowance(freedom=units - 1).critical_value(z)
         return self.mean - margin, self.mean + margin
 
     def shortfall(self, inside: Flags) -> float:

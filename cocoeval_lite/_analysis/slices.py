@@ -11,7 +11,6 @@ import numpy as np
 
 from cocoeval_lite._analysis.clustered import NO_INTERVAL
 from cocoeval_lite._analysis.curves import curve_of, format_threshold
-from cocoeval_lite._analysis.draws import Draws, Spread
 from cocoeval_lite._analysis.groups import groups_by
 from cocoeval_lite._analysis.outcomes import Outcomes
 from cocoeval_lite._analysis.slice_words import (
@@ -22,6 +21,8 @@ from cocoeval_lite._analysis.slice_words import (
     weakness_text,
 )
 from cocoeval_lite._analysis.slicing import Slice, evaluated, groups_within, slices_of
+from cocoeval_lite._analysis.spread import Spread
+from cocoeval_lite._analysis.statistics import check_draws
 from cocoeval_lite._analysis.weakness import Row, survey
 from cocoeval_lite._base import progress
 from cocoeval_lite._base.arrays import Indexes
@@ -50,7 +51,7 @@ class Slices:
         confidence: float,
         parts: Sequence[Slice],
         groups: Indexes | None,
-        draws: Draws,
+        draws: tuple[int, int],  # How many, and their seed.
     ) -> None:
         self._outcomes, self._headline = outcomes, evaluation.headline
         self.confidence, self.iou = confidence, outcomes.iou
@@ -146,19 +147,21 @@ def sliced(
     seed: int,
 ) -> Slices:
     """`options` may add metadata, and name another field to group by."""
-    draws = Draws.checked(resamples, seed)
+    check_draws(resamples, seed)
     truth = replace(outcomes.truth, warnings=())
     if options.metadata is not None:
         truth = with_metadata(truth, truth, options.metadata)
     group_by = options.group_by or evaluation.protocol.group_by
     groups = None if group_by is None else groups_by(truth, group_by)
     parts = slices_of(truth, outcomes.countable, by)
-    slices = Slices(evaluation, outcomes, confidence, parts, groups, draws)
+    slices = Slices(evaluation, outcomes, confidence, parts, groups, (int(resamples), int(seed)))
     slices.warnings += truth.warnings
     return slices
 
 
-def _interval(own: Evaluation, groups: Indexes | None, draws: Draws) -> tuple[float, float]:
+def _interval(
+    own: Evaluation, groups: Indexes | None, draws: tuple[int, int]
+) -> tuple[float, float]:
     matches, metric = own.matches, own.protocol.metrics[own.headline]
     value = own.metrics[own.headline]
     if math.isnan(value):

@@ -16,9 +16,9 @@ from cocoeval_lite._base.text import GAP, WIDTH, html_table, text_table, wrapped
 from cocoeval_lite._batch.ranking import comparable, merged_warnings, ranked_rows
 from cocoeval_lite._batch.runner import Attempt
 from cocoeval_lite._batch.scoring import Job, Score
+from cocoeval_lite._views.markdown import markdown_table, markdown_text
 from cocoeval_lite._views.summary import criterion
 
-_MARKUP = re.compile(r"[\\`*\[\]<>|&~$!]|(?<![^\W_])_|_(?![^\W_])")
 # How the CSV, the Markdown and the page begin. A spreadsheet may have saved the first again.
 _BEGINNING = re.compile(
     rb'(\xef\xbb\xbf)?"?name"?([,;\t]"?verdict\b|\r\n$)|Protocol .*: [\d,]+ checkpoint|\s*<!doctype'
@@ -88,13 +88,10 @@ class Leaderboard:
         return csv_text(list(rows[0]) if rows else ["name"], rows)
 
     def to_markdown(self) -> str:
-        header, rows = self._table()
-        rule = [":--", *["--:"] * (len(header) - 2), ":--"]
-        escaped = [[_markdown(cell) for cell in row] for row in (header, *rows)]
-        table = "\n".join(f"| {' | '.join(row)} |" for row in (escaped[0], rule, *escaped[1:]))
+        table = markdown_table(*self._table())
         notes = [*self._failures(), *(f"Warning: {warning}" for warning in self.warnings)]
-        listed = "\n".join(f"- {_markdown(note)}" for note in notes)
-        blocks = _markdown(self._heading()), table, _markdown(self._conclusion()), listed
+        listed = "\n".join(f"- {markdown_text(note)}" for note in notes)
+        blocks = markdown_text(self._heading()), table, markdown_text(self._conclusion()), listed
         return "\n\n".join(filter(None, blocks)) + "\n"
 
     def to_html(self) -> str:
@@ -202,7 +199,3 @@ def _uncut_table(header: list[str], rows: list[list[str]]) -> str:
 
 def _span(interval: list[float] | None, style: str) -> str:
     return f"{interval[0]:{style}} to {interval[1]:{style}}" if interval else "-"
-
-
-def _markdown(text: str) -> str:
-    return _MARKUP.sub(r"\\\g<0>", printable(text))

@@ -33,6 +33,7 @@ COMMANDS = {
     "report": "report",
     "batch": "batch",
     "slices": "slices",
+    "diff": "diff",
     "panoptic": "panoptic",
     "semantic": "semantic",
     "check": "check",

@@ -92,6 +92,7 @@ def _ramp_area(found: Floats2D, objects: Floats2D, predicted: Floats2D) -> Float
     levels = np.array(LEVELS)
     shares = (1 - levels) * np.where(levels > 0, 1, 0.5) / (len(levels) - 1)
     from_level = np.cumsum(shares[::-1])[::-1]
+    found = found * (objects > 0)  # A metric of one class has no objects in the others.
     recall, last = found / np.maximum(objects, 1), found / np.maximum(predicted, 1)
     slope = last / np.where(recall < 1, 1 - recall, 1)
     area: Floats2D = slope * from_level[np.searchsorted(levels, recall)]

@@ -1,5 +1,7 @@
 """Fields of images and objects: the files' own, those of a table, and the built-in ones."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -127,3 +129,20 @@ def test_bins_are_about_equal_and_hold_what_they_say(scale, shift):
     assert len(values) == 4 and np.bincount(codes).min() >= 50
     low, high = map(float, values[1].split(" to "))
     assert np.array_equal(codes == 1, (column >= low) & (column < high))
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+@pytest.mark.parametrize(
+    "outline", [[[1, 1, 9, 1, 9, 9]], [], {"counts": [4], "size": [2, 2]}, [[1], "]"], None, "[]"]
+)
+def test_members_after_an_outline_are_read(outline, indent, tmp_path):
+    members = {"segmentation": outline, "note": '"segmentation": [1]', "tags": [1]}
+    truth, _ = documents(
+        [(0, 1, (1, 1, 9, 9), members), (0, 1, (1, 1, 9, 9), {"keypoints": []})], []
+    )
+    (tmp_path / "gt.json").write_text(json.dumps(truth, indent=indent))
+    read = cl.load_ground_truth(tmp_path / "gt.json").attributes
+    assert {name: column[0] for name, column in read.items()} == {
+        "note": members["note"],
+        "tags": [1],
+    }

@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 import cocoeval_lite as cl
-from cocoeval_lite._views.pages.page import without_folders
+from cocoeval_lite._views.paths import without_folders
 
 from support import save
 from support.reference import reference_counts

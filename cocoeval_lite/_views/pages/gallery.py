@@ -39,17 +39,39 @@ class Gallery(NamedTuple):
     warnings: Sequence[InputWarning] = ()
 
 
-def make_gallery(outcomes: Outcomes, confidence: float, folder: Path) -> Gallery:
-    """The most confident false positives and the largest misses, one of each to an image."""
-    if not folder.is_dir():
-        raise InputError(f"{folder} is not a folder. Give the folder that holds the images.")
-    truth, predictions, names = outcomes.truth, outcomes.predictions, outcomes.image_names
-    paths = {at: path for at, path in enumerate(find_images(folder, names)) if path}
-    unreadable: dict[str, None] = {}
+class Pictures:
+    """The image files of a folder, from which examples are cut."""
 
-    def examples(
-        ranked: Array, images: Indexes, explain: Callable[[Outcomes, int], Explanation]
+    def __init__(self, folder: Path, names: Sequence[str]) -> None:
+        if not folder.is_dir():
+            raise InputError(f"{folder} is not a folder. Give the folder that holds the images.")
+        self._folder, self._names = folder, names
+        self._paths = {at: path for at, path in enumerate(find_images(folder, names)) if path}
+        self._unreadable: dict[str, None] = {}
+
+    def false_positives(self, outcomes: Outcomes, rows: Array) -> list[Example]:
+        """The most confident of some predictions, one to an image."""
+        predictions = outcomes.predictions
+        ranked = rows[np.argsort(-predictions.score[rows], kind="stable")]
+        return self._examples(outcomes, ranked, predictions.image, explain_false_positive)
+
+    def misses(self, outcomes: Outcomes, rows: Array) -> list[Example]:
+        """The largest of some objects, one to an image."""
+        ranked = rows[np.argsort(-outcomes.truth.area[rows], kind="stable")]
+        return self._examples(outcomes, ranked, outcomes.truth.image, explain_miss)
+
+    def warnings(self) -> list[InputWarning]:
+        absent = [name for image, name in enumerate(self._names) if image not in self._paths]
+        return _warnings(self._folder, absent, list(self._unreadable))
+
+    def _examples(
+        self,
+        outcomes: Outcomes,
+        ranked: Array,
+        images: Indexes,
+        explain: Callable[[Outcomes, int], Explanation],
     ) -> list[Example]:
+        truth, predictions, paths = outcomes.truth, outcomes.predictions, self._paths
         ranked = ranked[np.isin(images[ranked], list(paths))]
         first = np.sort(np.unique(images[ranked], return_index=True)[1])
         drawn: list[Example] = []
@@ -61,22 +83,21 @@ def make_gallery(outcomes: Outcomes, confidence: float, folder: Path) -> Gallery
             try:
                 crop = crop_around(paths[image], size, predicted, labelled)
             except UNREADABLE:
-                unreadable[paths[image].name] = None
+                self._unreadable[paths[image].name] = None
             else:
-                drawn.append(Example(names[image], title, reason, crop))
+                drawn.append(Example(self._names[image], title, reason, crop))
             if len(drawn) == EXAMPLES:
                 break
         return drawn
 
+
+def make_gallery(outcomes: Outcomes, confidence: float, folder: Path) -> Gallery:
+    pictures = Pictures(folder, outcomes.image_names)
     false = outcomes.row[~outcomes.is_true & (outcomes.score >= confidence)]
-    false = false[np.argsort(-predictions.score[false], kind="stable")]
-    missed = np.flatnonzero(outcomes.missed(confidence))
-    missed = missed[np.argsort(-truth.area[missed], kind="stable")]
-    absent = [name for image, name in enumerate(names) if image not in paths]
     return Gallery(
-        examples(false, predictions.image, explain_false_positive),
-        examples(missed, truth.image, explain_miss),
-        _warnings(folder, absent, list(unreadable)),
+        pictures.false_positives(outcomes, false),
+        pictures.misses(outcomes, np.flatnonzero(outcomes.missed(confidence))),
+        pictures.warnings(),
     )
 
 

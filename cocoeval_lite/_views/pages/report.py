@@ -33,7 +33,9 @@ from cocoeval_lite._engine.raw_curves import MISS_RATES
 from cocoeval_lite._engine.summary import Evaluation
 from cocoeval_lite._views.pages.chart_data import chart_data
 from cocoeval_lite._views.pages.gallery import Gallery, make_gallery
-from cocoeval_lite._views.pages.page import render, without_roots
+from cocoeval_lite._views.pages.page import render
+from cocoeval_lite._views.pages.slices import slices_shown
+from cocoeval_lite._views.paths import without_roots
 from cocoeval_lite._views.summary import heading, metrics_table
 
 # These two keep the page under 2 MB.
@@ -103,6 +105,7 @@ def write_report(
         calibration=calibration,
         miss_rate=_miss_rate(evaluation),
         gallery=gallery,
+        slices=slices_shown(evaluation, outcomes, confidence),
         data=chart_data(outcomes, confidence, shown, presence, calibration),
         has_images=images is not None,
         image_name=lambda name: image_names.get(name, name),

@@ -1,4 +1,4 @@
-"""How many bootstrap draws to make, and what their spread says of one number."""
+"""What the spread of bootstrap draws says of one number."""
 
 from __future__ import annotations
 
@@ -9,26 +9,7 @@ import numpy as np
 
 from cocoeval_lite._analysis.statistics import NORMAL_QUANTILE, Allowance
 from cocoeval_lite._base.arrays import Array, Floats, Indexes
-from cocoeval_lite._base.errors import InputError, quote
 from cocoeval_lite._data.columns import GroundTruth
-
-MIN_RESAMPLES, MAX_RESAMPLES = 2, 100_000
-
-
-class Draws(NamedTuple):
-    resamples: int
-    seed: int
-
-    @staticmethod
-    def checked(resamples: int, seed: int) -> Draws:
-        if not _is_count(resamples) or 0 < resamples < MIN_RESAMPLES or resamples > MAX_RESAMPLES:
-            raise InputError(
-                f"resamples must be 0, or from {MIN_RESAMPLES} to {MAX_RESAMPLES:,}, not "
-                f"{quote(resamples)}."
-            )
-        if not _is_count(seed):
-            raise InputError(f"seed must be a whole number from 0 up, not {quote(seed)}.")
-        return Draws(int(resamples), int(seed))
 
 
 class Spread(NamedTuple):
@@ -47,7 +28,3 @@ class Spread(NamedTuple):
     def around(self, value: float, z: float = NORMAL_QUANTILE) -> tuple[float, float]:
         margin = self.allowance.critical_value(z) * self.error
         return value - margin, value + margin
-
-
-def _is_count(value: object) -> bool:
-    return isinstance(value, int | np.integer) and bool(value >= 0)

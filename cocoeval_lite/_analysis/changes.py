@@ -1,0 +1,121 @@
+"""What one model finds that another does not, and which false positives are new or gone."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cocoeval_lite._analysis.outcomes import Outcomes
+from cocoeval_lite._base.arrays import Array, Flags, Indexes
+from cocoeval_lite._data.columns import GroundTruth, Predictions
+from cocoeval_lite._geometry.boxes import Boxes
+from cocoeval_lite._geometry.neighbours import NeighbourSearch
+from cocoeval_lite._geometry.shapes import OverlapRule
+
+SAME_PLACE = 0.5  # The IoU of their bounds at which two false positives are the same mistake.
+PADDING = np.array([-1, -1, 1, 1]) * 1e-6  # So that a box with no area overlaps itself.
+KINDS = ("lost", "gained", "new_fp", "gone_fp")
+COLUMNS = ("change", "image_id", "image", "class", "score", "x", "y", "w", "h")
+
+
+class Model(NamedTuple):
+    """A model at its confidence."""
+
+    outcomes: Outcomes
+    confidence: float
+    found: Flags  # By object.
+    false: Indexes  # The rows of its false positives.
+
+    @staticmethod
+    def at(outcomes: Outcomes, confidence: float) -> Model:
+        found = outcomes.countable & ~outcomes.missed(confidence)
+        false = outcomes.row[~outcomes.is_true & (outcomes.score >= confidence)]
+        return Model(outcomes, confidence, found, false)
+
+
+class Changes:
+    """From A to B. `lost` and `gained` are rows of objects, `new_fp` of B and `gone_fp` of A."""
+
+    def __init__(self, a: Model, b: Model) -> None:
+        self.a, self.b, self.truth = a, b, a.outcomes.truth
+        self.lost = np.flatnonzero(a.found & ~b.found)
+        self.gained = np.flatnonzero(b.found & ~a.found)
+        stays_a, stays_b = _paired_false_positives(a, b)
+        self.gone_fp, self.new_fp = a.false[~stays_a], b.false[~stays_b]
+        self._sides: dict[str, GroundTruth | Predictions] = {
+            "lost": self.truth,
+            "gained": self.truth,
+            "new_fp": b.outcomes.predictions,
+            "gone_fp": a.outcomes.predictions,
+        }
+
+    def objects(self) -> dict[str, int]:
+        a, b = self.a.found, self.b.found
+        neither = self.a.outcomes.countable & ~a & ~b
+        kinds = {"both": a & b, "only_a": a & ~b, "only_b": b & ~a, "neither": neither}
+        return {name: int(np.count_nonzero(chosen)) for name, chosen in kinds.items()}
+
+    def among(self, objects: Array) -> dict[str, int]:
+        a, b = self.a.found[objects], self.b.found[objects]
+        return {"only_a": int(np.count_nonzero(a & ~b)), "only_b": int(np.count_nonzero(b & ~a))}
+
+    def false_positives(self) -> dict[str, int]:
+        new, gone = len(self.new_fp), len(self.gone_fp)
+        return {"both": len(self.a.false) - gone, "new": new, "gone": gone}
+
+    def images(self, most: int) -> list[dict[str, Any]]:
+        """Those with the most changes, and between equals, the most for the worse."""
+        ids, names = self.truth.images.ids, self.a.outcomes.image_names
+        counts = {
+            kind: np.bincount(side.image[getattr(self, kind)], minlength=len(ids))
+            for kind, side in self._sides.items()
+        }
+        total = np.sum(list(counts.values()), axis=0)
+        ranked = np.lexsort((-counts["lost"] - counts["new_fp"], -total))[:most]
+        return [
+            {"id": ids[at], "name": names[at]} | {kind: int(counts[kind][at]) for kind in KINDS}
+            for at in ranked[total[ranked] > 0].tolist()
+        ]
+
+    def rows(self) -> list[dict[str, Any]]:
+        outcomes, rows = self.a.outcomes, []
+        for kind, side in self._sides.items():
+            chosen = getattr(self, kind)
+            model = (self.a if kind in ("lost", "gone_fp") else self.b).outcomes
+            scores = model.predictions.score
+            if side is self.truth:
+                scores = np.full(len(side), np.nan)
+                scores[model.found[model.is_true]] = model.score[model.is_true]
+            boxes = side.shapes.bounds.take(chosen).xywh()
+            columns = side.image[chosen], side.label[chosen], scores[chosen], boxes
+            for image, label, score, box in zip(*(c.tolist() for c in columns), strict=True):
+                rows.append(
+                    {"change": kind, "image_id": self.truth.images.ids[image]}
+                    | {"image": outcomes.image_names[image], "class": outcomes.class_names[label]}
+                    | {"score": score, **dict(zip("xywh", box, strict=True))}
+                )
+        return rows
+
+
+def _paired_false_positives(a: Model, b: Model) -> tuple[Flags, Flags]:
+    """Pair those of an image and class one to one, the closest first. Flag each side's paired."""
+    classes = len(a.outcomes.class_names)
+    keys, boxes = [], []
+    for model in (a, b):
+        predictions, rows = model.outcomes.predictions, model.false
+        keys.append(predictions.image[rows].astype(np.int64) * classes + predictions.label[rows])
+        boxes.append(Boxes(predictions.shapes.bounds.take(rows).xyxy() + PADDING, corners=True))
+    order = np.argsort(keys[0], kind="stable").astype(np.int32)
+    ends = [np.searchsorted(keys[0][order], keys[1], side) for side in ("left", "right")]
+    search = NeighbourSearch(boxes[0], order, np.zeros(len(order), bool), OverlapRule())
+    every, groups = np.arange(len(b.false), dtype=np.int32), np.column_stack(ends).astype(np.int32)
+    blocks = list(search.find(boxes[1], every, groups, SAME_PLACE))
+    paired_a, paired_b = np.zeros(len(a.false), bool), np.zeros(len(b.false), bool)
+    if blocks:
+        of_b, of_a, overlaps = map(np.concatenate, zip(*blocks, strict=True))
+        closest = np.argsort(-overlaps, kind="stable")
+        for one, other in zip(order[of_a[closest]].tolist(), of_b[closest].tolist(), strict=True):
+            if not (paired_a[one] or paired_b[other]):
+                paired_a[one] = paired_b[other] = True
+    return paired_a, paired_b
