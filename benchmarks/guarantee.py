@@ -36,7 +36,7 @@ def evaluation(rng, images, classes=CLASSES, frames=1, blind=False, iou=0.5):
         ],
     }
     copies = [rows + np.eye(7)[0] * frame * images for frame in range(frames)]
-    return cl.evaluate(truth, np.vstack(copies), iou=iou, threads=1)
+    return cl.evaluate(truth, np.vstack(copies), iou=iou, max_dets=100, area_ranges={}, threads=1)
 
 
 class Population:

@@ -22,7 +22,7 @@ ROUNDING = 1e-12  # A gap or a spread below this is no more than floating point'
 SHOWN_VARIANCE = np.array([0.58, 0.82, 0.96, 1.0])
 MIN_RESAMPLES, MAX_RESAMPLES = 2, 100_000
 FEW_IMAGES = 30
-MAX_RARITY = 1.0
+MAX_RARITY = 0.3  # In simulation, an interval of AP holds in 90% of sets at 0.4.
 
 
 def check_draws(resamples: int, seed: int, allow_none: bool = True) -> None:
