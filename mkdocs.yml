@@ -20,6 +20,7 @@ nav:
       - installing.md
       - usage.md
       - labels.md
+      - thresholds.md
       - analysis.md
       - checkpoints.md
       - Slices: slices.md
