@@ -56,11 +56,13 @@ def make_image(rng, points):
     found["scores"] = np.sort(rng.random(3 * count))[::-1]
     order = rng.permutation(3 * count)
     found = {key: column if key == "scores" else column[order] for key, column in found.items()}
-    return as_tensors(found, 0), as_tensors(labels, 3 * rng.normal(size=(count, 8)))
+    return as_tensors(found, 0), as_tensors(
+        labels, np.tile(rng.normal(0, 3, (count, 2)), 4) * [1, 1, 1, 1, 0, 0, 0, 0]
+    )
 
 
 def as_tensors(side, skew):
-    """Labelled quadrilaterals are drawn by hand, and so are no rectangles."""
+    """Labels are parallelograms. Other quadrilaterals may have two least rectangles."""
     side = {key: torch.tensor(column.copy()).float() for key, column in side.items()}
     corners = ops.xywhr2xyxyxyxy(side["obb"]).reshape(-1, 8) + torch.tensor(skew).float()
     return side | {"boxes": ops.xywh2xyxy(side["obb"][:, :4]), "corners": corners}

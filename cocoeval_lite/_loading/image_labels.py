@@ -14,9 +14,9 @@ from cocoeval_lite._base.errors import InputError, quote, some
 from cocoeval_lite._data.columns import GroundTruth
 from cocoeval_lite._data.ids import IdColumn
 from cocoeval_lite._data.records import ImageList, Records
-from cocoeval_lite._files.opening import read_text
+from cocoeval_lite._files.opening import decoded, read_bytes
 from cocoeval_lite._formats.tables.headers import simplified
-from cocoeval_lite._formats.tables.plain import plain_columns
+from cocoeval_lite._formats.tables.plain import first_line, plain_columns
 from cocoeval_lite._loading.lookup import by_file_name, by_id, plain
 
 COLUMNS = ("ImageID", "LabelName", "Confidence")
@@ -67,8 +67,9 @@ class ImageLabels(NamedTuple):
         return rows
 
 
-def read_image_labels(path: Path) -> ImageLabels:
-    header, _, body = read_text(path).partition("\n")
+def read_image_labels(path: Path, threads: int) -> ImageLabels:
+    data = read_bytes(path)
+    header = first_line(data) or decoded(path, data).partition("\n")[0]
     delimiter = max(",;\t", key=header.count)
     names = [simplified(name) for name in header.split(delimiter)]
     if "xmin" in names or not set(map(simplified, COLUMNS)) <= set(names):
@@ -76,9 +77,8 @@ def read_image_labels(path: Path) -> ImageLabels:
             f"{path} begins with {quote(header.strip())}, so it is no table of image labels. Give "
             f"--image-labels the one that has {', '.join(COLUMNS)} and no boxes."
         )
-    columns = plain_columns(body, delimiter, len(names), ()) or _columns(
-        path, body, delimiter, names
-    )
+    scanned = plain_columns(data, delimiter, len(names), (), threads)
+    columns = scanned or _columns(path, decoded(path, data).partition("\n")[2], delimiter, names)
     image, label, verdict = (columns[names.index(simplified(name))] for name in COLUMNS)
     assert isinstance(image, IdColumn) and isinstance(label, IdColumn)
     assert isinstance(verdict, IdColumn)

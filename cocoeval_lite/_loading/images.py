@@ -82,7 +82,7 @@ def check_split(records: Records, truth: GroundTruth, options: Options) -> None:
 
 def on_listed_images(records: Records, truth: GroundTruth, options: Options) -> Records:
     """For a ground truth that lists only the images where some class was looked for."""
-    if set(truth.images.ids).issuperset(records.image.values):
+    if set(map(str, truth.images.ids)).issuperset(map(str, records.image.values)):
         return records
     kept = _choose(records, truth, options.join_by).rows() != UNKNOWN
     if not kept.any():  # These are for another split, which joining will say.

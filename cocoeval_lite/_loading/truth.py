@@ -37,7 +37,7 @@ def build_truth(
     if options.image_labels is not None:
         from cocoeval_lite._loading.image_labels import read_image_labels
 
-        verified = read_image_labels(Path(options.image_labels))
+        verified = read_image_labels(Path(options.image_labels), threads)
         listed = verified.with_its_images(listed, records)
     images = listed.take(sorted_rows(listed.ids))
     image = by_id(images.ids, records.image.values).take(records.image.codes)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import chain, repeat
+
 import numpy as np
 
 from cocoeval_lite._base.arrays import Flags, Indexes, Ints, Ragged, offsets_of
@@ -34,8 +36,8 @@ def labels_of(truth: GroundTruth, classes_of: dict[Id, list[Id]]) -> Ragged:
     """A row for each image, from the ids of its classes."""
     index = {id_: label for label, id_ in enumerate(truth.classes.ids)}
     listed = [classes_of.get(image_id, ()) for image_id in truth.images.ids]
-    labels = [index.get(class_id, UNKNOWN) for class_ids in listed for class_id in class_ids]
-    return Ragged(np.array(labels, np.int32), offsets_of([len(class_ids) for class_ids in listed]))
+    labels = map(index.get, chain.from_iterable(listed), repeat(UNKNOWN))
+    return Ragged(np.fromiter(labels, np.int32), offsets_of(list(map(len, listed))))
 
 
 def labels_by_image(truth: GroundTruth, object_label: Indexes) -> Ragged:

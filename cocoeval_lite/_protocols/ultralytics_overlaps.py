@@ -12,7 +12,7 @@ import numpy as np
 from cocoeval_lite._base.arrays import Array, Floats, Floats2D, Floats3D
 from cocoeval_lite._data.columns import GroundTruth
 from cocoeval_lite._geometry.boxes import Boxes
-from cocoeval_lite._geometry.shapes import OverlapRule, Pairs
+from cocoeval_lite._geometry.shapes import ROUNDING, OverlapRule, Pairs
 
 if TYPE_CHECKING:
     from cocoeval_lite._geometry.kinds.keypoints import Skeletons
@@ -109,7 +109,8 @@ def _within_reach(predicted: Quadrilaterals, labelled: Quadrilaterals, pairs: Pa
 def _gaussians(corners: Floats3D, rows: Array, scale: float) -> Floats2D:
     """The mean's x and y, and the covariance's xx, yy and xy, of the least rectangle around each.
 
-    A side of that rectangle runs through two of the corners, so all six such lines are tried.
+    A side of that rectangle runs through two of the corners, so all six such lines are tried. Two
+    often give the same area, and then the first counts.
     """
     distinct, place = np.unique(rows, return_inverse=True)
     points = (corners[distinct, :, 0] + 1j * corners[distinct, :, 1]).T * scale
@@ -119,7 +120,8 @@ def _gaussians(corners: Floats3D, rows: Array, scale: float) -> Floats2D:
     low, high = (
         ends(turned.real, axis=0) + 1j * ends(turned.imag, axis=0) for ends in (np.min, np.max)
     )
-    best = ((high - low).real * (high - low).imag).argmin(axis=0), np.arange(len(distinct))
+    areas = (high - low).real * (high - low).imag
+    best = (areas <= areas.min(axis=0) * (1 + ROUNDING)).argmax(axis=0), np.arange(len(distinct))
     size, direction = (high - low)[best], directions[best]
     centre, along, aside = (low + high)[best] / 2 * direction, size.real**2 / 12, size.imag**2 / 12
     cos, sin = direction.real, direction.imag

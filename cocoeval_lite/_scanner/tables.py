@@ -24,14 +24,22 @@ def end_of_text(text: Bytes, start: int, delimiter: int) -> int:
 
 
 @kernel
-def scan_table(text: Bytes, delimiter: int, is_number: Flags, powers: Ints, cells: Ints2D) -> int:
-    """Fill in `cells`, which is [column, row], with the bits of floats and the spans of texts.
+def scan_table(
+    text: Bytes,
+    start: int,
+    first_row: int,
+    stop_row: int,
+    delimiter: int,
+    is_number: Flags,
+    powers: Ints,
+    cells: Ints2D,
+) -> int:
+    """Fill in some rows of `cells`, which is [column, row], with floats' bits and texts' spans.
 
     Every row ends with a newline. Return where the last one does, or DECLINED.
     """
-    columns, rows = cells.shape
-    at = 0
-    for row in range(rows):
+    columns, at = len(cells), start
+    for row in range(first_row, stop_row):
         for column in range(columns):
             if is_number[column]:
                 end, bits = read_number(text, at, powers)

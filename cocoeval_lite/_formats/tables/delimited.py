@@ -13,13 +13,12 @@ from pathlib import Path
 
 from cocoeval_lite._base.errors import InputError, counted, quote
 from cocoeval_lite._data.records import Places, Records
-from cocoeval_lite._files.opening import read_text
+from cocoeval_lite._files.opening import decoded, read_bytes
 from cocoeval_lite._formats.folders import lists_images
 from cocoeval_lite._formats.registry import Request, Source, what_is_read
 from cocoeval_lite._formats.tables.headers import Header, known_names, read_header
-from cocoeval_lite._formats.tables.plain import plain_columns
+from cocoeval_lite._formats.tables.plain import first_line, plain_columns
 from cocoeval_lite._formats.tables.rows import Block, read_blocks
-from cocoeval_lite._scanner.lines import MAX_TEXT
 
 DELIMITERS = ",;\t "
 LINES_BEFORE_HEADER = 20
@@ -40,15 +39,12 @@ def claims(source: Source, request: Request) -> bool:
 
 def read(source: Source, request: Request) -> Records:
     path = source.files[0]
-    text = read_text(path).replace("\ufeff", "")  # Joined files have several.
+    if (records := _read_plain(path, data := read_bytes(path), request)) is not None:
+        return records
+    text = decoded(path, data).replace("\ufeff", "")  # Joined files have several.
     stream = io.StringIO(text, newline="")
     names, delimiter, header_line = _find_header(path, stream, request)
     header = read_header(str(path), names, request)
-    name = "openimages" if header.is_open_images else "csv"
-    if (block := _plain_block(stream, delimiter, names, header)) is not None:
-        first = header_line + 1
-        locate = Places([path], "line", numbers=range(first, first + MAX_TEXT))
-        return read_blocks(str(path), name, locate, header, [block], request)
     lines = array("q")
 
     def rows() -> Iterator[list[str]]:
@@ -77,22 +73,25 @@ def read(source: Source, request: Request) -> Records:
                 return
 
     locate = Places([path], "line", numbers=lines)  # They are noted as the rows are read.
-    return read_blocks(str(path), name, locate, header, blocks(rows()), request)
+    return read_blocks(str(path), _format_name(header), locate, header, blocks(rows()), request)
 
 
-def _plain_block(
-    stream: io.StringIO, delimiter: str, names: Sequence[str], header: Header
-) -> Block | None:
-    """The rest of the file, if the scanner takes it. The stream stays where it is."""
-    start, body = stream.tell(), stream.read()
-    stream.seek(start)
-    if (
-        delimiter == " "
-        or len(header.box) != 4
-        or not (columns := plain_columns(body, delimiter, len(names), header.numeric))
-    ):
+def _read_plain(path: Path, data: bytes, request: Request) -> Records | None:
+    """A header on the first line and regular rows below it, if that is what the file is."""
+    names, delimiter = _as_header(first_line(data)) or ([], " ")
+    if delimiter == " " or len((header := read_header(str(path), names, request)).box) != 4:
         return None
-    return Block(columns.__getitem__, {})
+    if not (columns := plain_columns(data, delimiter, len(names), header.numeric, request.threads)):
+        return None
+    locate, block = (
+        Places([path], "line", numbers=range(2, len(data))),
+        Block(columns.__getitem__, {}),
+    )
+    return read_blocks(str(path), _format_name(header), locate, header, [block], request)
+
+
+def _format_name(header: Header) -> str:
+    return "openimages" if header.is_open_images else "csv"
 
 
 def _find_header(path: Path, stream: io.StringIO, request: Request) -> tuple[list[str], str, int]:
