@@ -14,6 +14,7 @@ def repeated_rows(truth: GroundTruth) -> Ints:
     # Copies have equal keys, and few other rows do, so one sort clears most data sets.
     with np.errstate(all="ignore"):
         keys = truth.image * np.pi + bounds[:, 0] * np.e + bounds[:, 1] + truth.area
+        keys += truth.label * np.sqrt(2)
     ordered = np.sort(keys)
     if not len(shared := ordered[1:][ordered[1:] == ordered[:-1]]):
         return np.zeros(0, np.int64)

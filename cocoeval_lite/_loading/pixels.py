@@ -59,6 +59,8 @@ def placed(
         boxes = Boxes.from_format(records.boxes, box_format or records.box_format)
     if where is None or not len(image):
         return boxes, outlines
+    if outlines is None and (where.scale == 1).all() and not where.shift.any():
+        return boxes, None
     scale, shift = where.scale[image], where.shift[image]
     outlines = outlines and GEOMETRIES[iou_type].moved(outlines, scale, shift)
     return boxes and boxes.moved(scale, shift), outlines

@@ -145,6 +145,17 @@ def test_a_data_set_may_prescribe_sigmas(points, settings, sigma, tmp_path):
     assert matches_up_to(oks, *yolo_set(tmp_path, *lines, settings), iou_type="keypoints") == [1, 0]
 
 
+def test_pose_lines_with_visibilities(tmp_path):
+    box, hidden = "0 0.5 0.5 0.4 0.4", " 0 0 0"
+    lines = f"{box} 0.4 0.6 2 0.6 0.4 1{hidden * 2}", f"{box}{' 0.4 0.6 0.93' * 4} 0.9"
+    oks = (1 + math.exp(-(2 * 20**2) / (2 * (2 / 4) ** 2 * 0.53 * 40 * 40))) / 2
+    files = yolo_set(tmp_path, *lines, "kpt_shape: [4, 3]")
+    assert matches_up_to(oks, *files, iou_type="keypoints") == [1, 0]
+    (files[1] / "a.txt").write_text(f"{box} 0.9")
+    with pytest.raises(cl.InputError, match="hold no keypoints"):
+        cl.evaluate(*files, protocol="ultralytics", iou_type="keypoints")
+
+
 @pytest.mark.parametrize("protocol", GENERATIONS)
 def test_verify_walks_from_every_generation_to_pycocotools(protocol, tmp_path, run_cli):
     truth, rows = random_scene(1, classes=1, crowds=0.1, ties=False)

@@ -49,7 +49,8 @@ def plain_columns(
 
     def column(at: int) -> Floats | IdColumn:
         if is_number[at]:
-            return cells[at].view(np.float64)
+            numbers: Floats = cells[at].view(np.float64)
+            return numbers
         interner, firsts = TextInterner(), range(0, rows[-1], INTERNED_AT_ONCE)
         codes = [interner.codes(text, cells[at, row : row + INTERNED_AT_ONCE]) for row in firsts]
         values: list[Id] = [value.decode().strip("\ufeff") for value in interner.values()]
