@@ -79,6 +79,8 @@ def scanners(folder):
     odd = {"note": 'é\n"', "more": [1.5, {"a": None}, -2e-7], "iscrowd": False}
     named = [row | odd | {"image_id": str(row["image_id"])} for row in predictions]
     cl.evaluate(*save(folder, truth, named), threads=1)
+    truth["annotations"][0] |= odd
+    assert "note" in cl.load_ground_truth(save(folder, truth, [])[0], threads=1).attributes
     assert lines.scan([b"traffic light 0.1234567890123456789012 -3 1e22\r\n\n7 9007199254740993"])
 
 

@@ -23,8 +23,6 @@ from cocoeval_lite._scanner.chunks import Chunk, Declined
 from cocoeval_lite._scanner.documents import scan_document
 from cocoeval_lite._scanner.records import LABEL, NUMBER, SPAN
 
-SHAPE_KEYS = (b'"segmentation":', b'"keypoints":')
-
 
 def attributes_in(path: Path, file: IO[bytes]) -> Attributes:
     if path.is_file():
@@ -56,26 +54,11 @@ class _ReadAgain:
 
 
 def _members(path: Path, data: bytes) -> Columns:
-    document = parse_json(path, _without_shapes(data), lines_allowed=True)
+    from cocoeval_lite._scanner.other_members import other_members
+
+    document = parse_json(path, other_members(data, taken_members()) or data, lines_allowed=True)
     rows = document["annotations"] if isinstance(document, dict) else document
     return columns_of_members(rows, taken_members())
-
-
-def _without_shapes(data: bytes) -> bytes:
-    """Outlines are most of a file, and no attributes. Parsing them would take most of the time."""
-    for key in SHAPE_KEYS:
-        first, *pieces = data.split(key)
-        data = key.join([first, *map(_with_empty_list, pieces)])
-    return data
-
-
-def _with_empty_list(after_key: bytes) -> bytes:
-    """Only a whole list that holds no text is emptied."""
-    end = after_key.rfind(b"]", 0, max(after_key.find(b'"'), 0)) + 1
-    value = after_key[:end]
-    is_list = value[:4].lstrip().startswith(b"[") and b"}" not in value and b"{" not in value
-    is_whole = is_list and value.count(b"[") == value.count(b"]")
-    return b"[]" + after_key[end:] if is_whole else after_key
 
 
 def _scanned(file: IO[bytes], widths: Mapping[str, int]) -> Columns:
