@@ -129,12 +129,13 @@ class Slices:
         return [name, *counts, first, interval_text(row["interval"]), *others]
 
     def _notes(self) -> list[str]:
-        if all(row["kind"] == IMAGE for row in self.slices):
-            return []
-        return [
-            "Judge slices of objects by recall. Every false positive counts against each of them, "
-            f"so a small one has a poor {self._headline} for that reason alone."
-        ]
+        notes = {
+            IMAGE: f"{self._headline} follows the classes in a slice, and few objects of a class "
+            "flatter it, beyond what its interval shows. So the search does not go by it.",
+            OBJECT: "Judge slices of objects by recall. Every false positive counts against each "
+            f"of them, so a small one has a poor {self._headline} for that reason alone.",
+        }
+        return [notes[kind] for kind in notes if any(row["kind"] == kind for row in self.slices)]
 
 
 def sliced(

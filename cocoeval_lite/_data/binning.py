@@ -33,12 +33,12 @@ def distinct(column: Array) -> Coded:
     return Coded(np.fromiter(map(code_of.__getitem__, cells), np.int32, len(cells)), values)
 
 
-def binned(column: Array, unit: str = "") -> Coded:
+def binned(column: Array, unit: str = "", most: int = MAX_UNBINNED) -> Coded:
     """Many numbers go into bins of about equal counts, at round edges. The rest stay distinct."""
     if column.dtype == object:
         return distinct(column)
     known = column[np.isfinite(column)]
-    if len(np.unique(known)) <= MAX_UNBINNED:
+    if len(np.unique(known)) <= most:
         return distinct(column)
     edges = _round_edges(known)
     if (known == np.rint(known)).all():

@@ -9,7 +9,15 @@ from functools import partial
 import numpy as np
 
 from cocoeval_lite._base.arrays import offsets_of
-from cocoeval_lite._data.binning import MAX_UNBINNED, Coded, between, binned, distinct, range_names
+from cocoeval_lite._data.binning import (
+    BINS,
+    MAX_UNBINNED,
+    Coded,
+    between,
+    binned,
+    distinct,
+    range_names,
+)
 from cocoeval_lite._data.columns import GroundTruth
 from cocoeval_lite._geometry.neighbours import ANY_CONTACT, NeighbourSearch
 from cocoeval_lite._geometry.shapes import OverlapRule
@@ -31,14 +39,14 @@ def of_objects(truth: GroundTruth) -> dict[str, Callable[[], Coded]]:
 
 def _objects_in_image(truth: GroundTruth) -> Coded:
     counts = np.bincount(truth.image[~truth.crowd], minlength=len(truth.images.ids))
-    return binned(counts.astype(float))
+    return binned(counts.astype(float), most=BINS)
 
 
 def _image_size(truth: GroundTruth) -> Coded:
     sizes = truth.images.sizes
     kinds, codes = np.unique(sizes[:, 0] + 1j * sizes[:, 1], return_inverse=True)
     if len(kinds) > MAX_UNBINNED:
-        return binned(sizes.prod(axis=1) / 1e6, " MP")
+        return binned(sizes.prod(axis=1) / 1e6, " MP", most=1)
     names = [None if np.isnan(size) else f"{size.real:g}x{size.imag:g}" for size in kinds]
     return Coded(codes.astype(np.int32), [*names])
 
