@@ -96,13 +96,13 @@ class Guarantee:
         return math.ceil((enough - 1) * self._curve.images)
 
     def _looks(self, growth: float) -> float:
-        """One for each doubling, from the fewest predictions that could show it to the most."""
+        """Two for each doubling, from the fewest predictions that could show it to the most."""
         precision, curve = self._goal.limits["precision"], self._curve
         if not 0 < precision < 1:
             return 1.0
         fewest = max(math.log(self._risk) / math.log(precision), 1)
         most = growth * min(curve.tp[-1] + curve.fp[-1], curve.objects / precision)
-        return 1 + math.log2(max(most / fewest, 1))
+        return 1 + 2 * math.log2(max(most / fewest, 1))
 
 
 def _earlier_in_group(is_true: Flags, group: Indexes, groups: int) -> Floats:

@@ -11,7 +11,7 @@ from cocoeval_lite._analysis.operating_points import make_goal
 from cocoeval_lite._analysis.thresholds import Thresholds, check_export
 from cocoeval_lite._base.errors import InputError
 from cocoeval_lite._cli.console import show, show_json, show_warnings
-from cocoeval_lite._cli.guard import OutputFile
+from cocoeval_lite._cli.guard import InputPath, OutputFile
 from cocoeval_lite._cli.options import scored, scoring_options
 from cocoeval_lite._views.summary import heading
 
@@ -51,7 +51,7 @@ def _score_or_file(text: str) -> float | str:
 )
 @click.option(
     "--at",
-    type=_score_or_file,
+    type=InputPath(readable=False),
     metavar="SCORE|FILE",
     help="Measure at this confidence, or at those that --export wrote.",
 )
@@ -70,7 +70,7 @@ def command(
     min_recall: float | None,
     max_fp_per_image: float | None,
     guarantee: float | None,
-    at: float | str | None,
+    at: str | None,
     calibrate: bool,
     export: str | None,
     as_json: bool,
@@ -81,7 +81,9 @@ def command(
     By default it is the one with the best F1 at IoU 0.5. A prediction counts when its score is at
     or above the threshold.
     """
-    goal = make_goal(beta, at, min_precision, min_recall, max_fp_per_image, guarantee)
+    goal = make_goal(
+        beta, at and _score_or_file(at), min_precision, min_recall, max_fp_per_image, guarantee
+    )
     if export is not None:
         check_export(export, calibrate)
     if len(options["iou"] or ()) > 1:

@@ -57,9 +57,9 @@ def test_draws_of_each_class_and_of_operating_points_equal_scoring_copies(protoc
 
 @pytest.mark.parametrize("protocol", OF_PEOPLE)
 def test_other_protocols_have_intervals_too(protocol):
-    result = cl.evaluate(*people.scene(protocol), protocol=protocol)
-    name, (low, high) = next(iter(result.intervals(resamples=50).metrics.items()))
-    assert low <= result.metrics[name] < high
+    result = cl.evaluate(*people.scene(protocol, images=60), protocol=protocol)
+    name, (low, high) = next(iter(result.intervals(resamples=10).metrics.items()))
+    assert low < result.metrics[name] < high
 
 
 @pytest.mark.parametrize("metric", ["AP:cone", "AP50:cone", "F1", "recall@0.9"])

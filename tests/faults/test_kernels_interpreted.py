@@ -7,6 +7,7 @@ also checks each index. A new kernel needs a scene here only if none of these re
 import numpy as np
 
 import cocoeval_lite as cl
+from cocoeval_lite._analysis.named_metrics import metric_named
 from cocoeval_lite._engine.resampling import draw_weights, weighted_metric
 from cocoeval_lite._geometry import GEOMETRIES
 from cocoeval_lite._native import bits
@@ -72,6 +73,9 @@ def analyses(folder):
     result.errors(), result.confusion(), result.scores
     matches = result._evaluation.matches
     weighted_metric(matches, matches.protocol.metrics["AP50"])(draw_weights(IMAGES, 0, 0))
+    for name in ("F1", "recall@0.5"):
+        metric = metric_named(name, matches.protocol, matches.truth)
+        weighted_metric(matches, metric)(draw_weights(IMAGES, 0, 0))
 
 
 def scanners(folder):
