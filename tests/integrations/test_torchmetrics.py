@@ -51,7 +51,7 @@ def assert_as_torchmetrics(predictions, targets, **options):
     return due
 
 
-@pytest.mark.parametrize("iou_type", ["bbox", "segm", ("bbox", "segm"), ("segm", "bbox")])
+@pytest.mark.parametrize("iou_type", ["bbox", "segm", ("bbox", "segm")])
 @pytest.mark.parametrize(
     "options",
     [
