@@ -20,6 +20,7 @@ from cocoeval_lite._native import inline, kernel
 # Of a listed prediction: its position, how many unlisted false positives come before it, and the
 # lanes in which it is true, and false.
 POSITION, FALSE_BEFORE, TRUE, FALSE = range(4)
+TRANSPOSED_CLASSES = 16  # As many as stay in the processor's cache while their axes are turned.
 
 
 class InterpolatedCurves(NamedTuple):
@@ -36,54 +37,16 @@ def traced_classes(matches: Matches) -> Ints:
     return np.flatnonzero(matches.positives.any(axis=0))
 
 
-def accumulate(
-    matches: Matches,
-    limit: int,
-    threads: int,
-    *,
-    with_scores: bool = False,
-    undefined: float = np.nan,
-) -> InterpolatedCurves:
-    """Every value is `undefined` where a class has no objects in a subset."""
-    protocol, classes = matches.protocol, traced_classes(matches)
-    starts, stops = matches.offsets[classes], matches.offsets[classes + 1]
-    positives = np.ascontiguousarray(matches.positives.T[classes])
-    rank, levels = matches.rank_under(limit), np.array(protocol.recall_levels)
-    if protocol.integration.must_pass:
-        levels = np.nextafter(levels, np.inf)
-    shape = (*positives.shape, len(protocol.iou_thresholds))
-    curves = InterpolatedCurves(
-        precision=np.empty((*shape, len(levels))),
-        scores=np.empty((*shape, len(levels) if with_scores else 0)),
-        recall=np.empty(shape),
-        area_under=np.empty(shape),
-    )
+def accumulate(matches: Matches, limit: int, threads: int) -> InterpolatedCurves:
+    """Every value is NaN where a class has no objects in a subset."""
+    classes, rank = traced_classes(matches), matches.rank_under(limit)
+    curves = _room_for(matches, len(classes), with_scores=False)
 
-    def accumulate_classes(share: slice) -> None:
-        longest = int((stops - starts)[share].max()) + 1
-        trace_curves(
-            starts=starts[share],
-            stops=stops[share],
-            positives=positives[share],
-            order=matches.order,
-            score=matches.predictions.score,
-            rank=rank,
-            limit=limit,
-            hit=matches.hit,
-            ignored=matches.ignored,
-            levels=levels,
-            guard=protocol.integration.guard,
-            with_area=protocol.integration.needs_area,
-            listed=np.empty((longest, 4), np.int64),
-            hit_positions=np.empty(longest, np.int64),
-            envelope=np.empty(longest),
-            needed=np.empty(len(levels), np.int64),
-            **{name: array[share] for name, array in curves._asdict().items()},
-        )
+    def trace(share: slice) -> None:
+        part = InterpolatedCurves(*(array[share] for array in curves))
+        _trace(matches, classes[share], rank, limit, part, np.nan)
 
-    run_all(accumulate_classes, shares(offsets_of(stops - starts), threads), threads)
-    for array in curves:
-        array[positives == 0] = undefined
+    run_all(trace, _shares(matches, classes, threads), threads)
     return curves
 
 
@@ -98,14 +61,72 @@ def at_every_limit(
     arrays = np.empty(shape), np.empty((shape[0], *last_axes)), np.empty(shape)
     for array in arrays:
         array[..., ~matches.positives.any(axis=0), :, :] = undefined
-    for index, limit in enumerate(limits):
-        curves = accumulate(
-            matches, min(limit, protocol.limit), threads, with_scores=True, undefined=undefined
-        )
-        parts = curves.precision, curves.recall, curves.scores
-        for array, by_class in zip(arrays, parts, strict=True):
-            array[..., index][..., classes, :] = np.moveaxis(by_class, (0, 1), (-2, -1))
+    limits = [min(limit, protocol.limit) for limit in limits]
+    ranks = [matches.rank_under(limit) for limit in limits]
+
+    def trace(share: slice) -> None:
+        for first in range(share.start, share.stop, TRANSPOSED_CLASSES):
+            some = classes[first : min(first + TRANSPOSED_CLASSES, share.stop)]
+            by_limit = [_room_for(matches, len(some), with_scores=True) for _ in limits]
+            for rank, limit, curves in zip(ranks, limits, by_limit, strict=True):
+                _trace(matches, some, rank, limit, curves, undefined)
+            for array, name in zip(arrays, ("precision", "recall", "scores"), strict=True):
+                stacked = np.stack([getattr(curves, name) for curves in by_limit], axis=2)
+                array[..., some, :, :] = np.moveaxis(stacked, (0, 1, 2), (-3, -2, -1)).copy()
+
+    run_all(trace, _shares(matches, classes, threads), threads)
     return arrays
+
+
+def _shares(matches: Matches, classes: Ints, threads: int) -> list[slice]:
+    return shares(offsets_of(np.diff(matches.offsets)[classes]), threads)
+
+
+def _room_for(matches: Matches, classes: int, *, with_scores: bool) -> InterpolatedCurves:
+    protocol = matches.protocol
+    shape = classes, len(protocol.subsets), len(protocol.iou_thresholds)
+    levels = len(protocol.recall_levels)
+    return InterpolatedCurves(
+        precision=np.empty((*shape, levels)),
+        scores=np.empty((*shape, levels if with_scores else 0)),
+        recall=np.empty(shape),
+        area_under=np.empty(shape),
+    )
+
+
+def _trace(
+    matches: Matches,
+    classes: Ints,
+    rank: Indexes,
+    limit: int,
+    curves: InterpolatedCurves,
+    undefined: float,
+) -> None:
+    integration = matches.protocol.integration
+    starts, stops = matches.offsets[classes], matches.offsets[classes + 1]
+    positives = np.ascontiguousarray(matches.positives.T[classes])
+    levels, longest = np.array(integration.levels), int((stops - starts).max()) + 1
+    trace_curves(
+        starts=starts,
+        stops=stops,
+        positives=positives,
+        order=matches.order,
+        score=matches.predictions.score,
+        rank=rank,
+        limit=limit,
+        hit=matches.hit,
+        ignored=matches.ignored,
+        levels=np.nextafter(levels, np.inf) if integration.must_pass else levels,
+        guard=integration.guard,
+        with_area=integration.needs_area,
+        listed=np.empty((longest, 4), np.int64),
+        hit_positions=np.empty(longest, np.int64),
+        envelope=np.empty(longest),
+        needed=np.empty(len(levels), np.int64),
+        **curves._asdict(),
+    )
+    for array in curves:
+        array[positives == 0] = undefined
 
 
 def recall_at(matches: Matches, limit: int) -> Floats3D:
