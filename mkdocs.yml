@@ -22,6 +22,7 @@ nav:
       - labels.md
       - thresholds.md
       - analysis.md
+      - browsing.md
       - checkpoints.md
       - Slices: slices.md
       - Two models: diff.md

@@ -10,6 +10,7 @@ __version__ = "0.1.0"
 # Each name is imported on first use, so that a command pays only for what it runs. Editors and
 # type checkers read __init__.pyi instead, which tools/reference.py writes from this table.
 _HOMES = {
+    "Browser": "_browser.server",
     "Calibration": "_analysis.calibration",
     "Confusion": "_analysis.confusion",
     "Curve": "_analysis.curves",

@@ -16,6 +16,7 @@ from cocoeval_lite._analysis.thresholds import Thresholds as Thresholds
 from cocoeval_lite._base.errors import InputError as InputError
 from cocoeval_lite._base.errors import InputWarning as InputWarning
 from cocoeval_lite._batch import Leaderboard as Leaderboard
+from cocoeval_lite._browser.server import Browser as Browser
 from cocoeval_lite._data.columns import GroundTruth as GroundTruth
 from cocoeval_lite._data.columns import Predictions as Predictions
 from cocoeval_lite._data.option_kinds import PathLike

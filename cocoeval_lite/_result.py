@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from warnings import warn
 
 from cocoeval_lite._base.arrays import Floats
-from cocoeval_lite._base.errors import InputWarning
+from cocoeval_lite._base.errors import InputError, InputWarning
 from cocoeval_lite._base.output import document
 from cocoeval_lite._base.text import html_table, text_table
 from cocoeval_lite._data.ids import Id
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from cocoeval_lite._analysis.presence import Presence
     from cocoeval_lite._analysis.slices import Slices
     from cocoeval_lite._analysis.thresholds import Thresholds
+    from cocoeval_lite._browser.server import Browser
     from cocoeval_lite._verification import Verification
     from cocoeval_lite._views.diagnosis import Diagnosis
 
@@ -225,6 +226,38 @@ class Result:
         outcomes = self._outcomes(iou)
         for warning in write_report(path, self._evaluation, outcomes, self.warnings, images):
             warn(warning, stacklevel=2)
+
+    def browse(
+        self,
+        other: Result | None = None,
+        *,
+        images: str | os.PathLike[str] | None = None,
+        confidence: float | None = None,
+        iou: float | None = None,
+        marks: str | os.PathLike[str] | None = None,
+        host: str = "127.0.0.1",
+        port: int = 0,
+    ) -> Browser:
+        """Serve a page that shows every error on its image, beside those of an `other` result.
+
+        It returns at once, and a notebook shows the page. `images` is their folder, and the JSON
+        file `marks` keeps marks for the next time. If Python runs on a server, give `port=8765`
+        and run `ssh -N -L 8765:127.0.0.1:8765 USER@SERVER` on your own machine.
+        """
+        from cocoeval_lite._browser.server import Browser, check_installed
+        from cocoeval_lite._browser.session import Session
+
+        check_installed()
+        if not isinstance(other, Result | None):
+            raise InputError("other must be a Result. Give the folder of images as images=...")
+        outcomes = self._outcomes(iou)
+        models = [outcomes, *([other._outcomes(outcomes.iou)] if other else [])]
+        with Wording(images, marks):
+            session = Session(models, self.warnings, confidence, images, marks)
+            browser = Browser(session, host, port)
+        for warning in session.own_warnings:
+            warn(warning, stacklevel=2)
+        return browser
 
     def _outcomes(self, iou: float | None = None) -> Outcomes:
         from cocoeval_lite._analysis.outcomes import Outcomes, chosen_iou

@@ -41,8 +41,8 @@ class Changes:
         self.a, self.b, self.truth = a, b, a.outcomes.truth
         self.lost = np.flatnonzero(a.found & ~b.found)
         self.gained = np.flatnonzero(b.found & ~a.found)
-        stays_a, stays_b = _paired_false_positives(a, b)
-        self.gone_fp, self.new_fp = a.false[~stays_a], b.false[~stays_b]
+        of_a, of_b = paired_false_positives(a, b)
+        self.gone_fp, self.new_fp = np.delete(a.false, of_a), np.delete(b.false, of_b)
         self._sides: dict[str, GroundTruth | Predictions] = {
             "lost": self.truth,
             "gained": self.truth,
@@ -98,8 +98,8 @@ class Changes:
         return rows
 
 
-def _paired_false_positives(a: Model, b: Model) -> tuple[Flags, Flags]:
-    """Pair those of an image and class one to one, the closest first. Flag each side's paired."""
+def paired_false_positives(a: Model, b: Model) -> tuple[Indexes, Indexes]:
+    """Pair those of an image and class one to one, the closest first. Give places in `false`."""
     classes = len(a.outcomes.class_names)
     keys, boxes = [], []
     for model in (a, b):
@@ -111,11 +111,17 @@ def _paired_false_positives(a: Model, b: Model) -> tuple[Flags, Flags]:
     search = NeighbourSearch(boxes[0], order, np.zeros(len(order), bool), OverlapRule())
     every, groups = np.arange(len(b.false), dtype=np.int32), np.column_stack(ends).astype(np.int32)
     blocks = list(search.find(boxes[1], every, groups, SAME_PLACE))
-    paired_a, paired_b = np.zeros(len(a.false), bool), np.zeros(len(b.false), bool)
-    if blocks:
-        of_b, of_a, overlaps = map(np.concatenate, zip(*blocks, strict=True))
-        closest = np.argsort(-overlaps, kind="stable")
-        for one, other in zip(order[of_a[closest]].tolist(), of_b[closest].tolist(), strict=True):
-            if not (paired_a[one] or paired_b[other]):
-                paired_a[one] = paired_b[other] = True
-    return paired_a, paired_b
+    if not blocks:
+        return every[:0], every[:0]
+    of_b, of_a, overlaps = map(np.concatenate, zip(*blocks, strict=True))
+    kept = (np.bincount(of_a)[of_a] == 1) & (np.bincount(of_b)[of_b] == 1)
+    contested = np.flatnonzero(~kept)
+    contested = contested[np.argsort(-overlaps[contested], kind="stable")]
+    taken_a, taken_b = set[int](), set[int]()
+    columns = contested, of_a[contested], of_b[contested]
+    for pair, one, other in zip(*(column.tolist() for column in columns), strict=True):
+        if one not in taken_a and other not in taken_b:
+            kept[pair] = True
+            taken_a.add(one)
+            taken_b.add(other)
+    return order[of_a[kept]], of_b[kept]

@@ -34,6 +34,7 @@ class Confusion:
         missed = outcomes.missed(confidence)
         entries, objects = _mistaken(outcomes, false, missed)
         false[entries], missed[objects] = False, False
+        self._mistaken = outcomes.row[entries], objects
         pairs: list[tuple[Any, Any]] = [
             (found, found),
             (truth.label[objects], outcomes.label[entries]),
@@ -95,13 +96,22 @@ class Excerpt(NamedTuple):
         return shades
 
 
+def telling_classes(confusion: Confusion) -> list[int]:
+    """Those of the most confused pairs, and then the largest."""
+    ranked = np.lexsort((-confusion._counts, ~confusion._between_classes()))
+    used = np.stack([confusion._actual[ranked], confusion._predicted[ranked]], axis=1).ravel()
+    classes = dict.fromkeys(used[used < len(confusion.labels) - 1].tolist())
+    return sorted([*classes][:EXCERPT_CLASSES])
+
+
+def mistaken_pairs(confusion: Confusion) -> tuple[Indexes, Indexes]:
+    """The rows of the predictions and of the objects in the cells that join two classes."""
+    return confusion._mistaken
+
+
 def excerpt(confusion: Confusion, shown: list[int] | None = None) -> Excerpt:
-    """By default of the classes of the most confused pairs, and then the largest."""
-    labels = confusion.labels
-    if shown is None:
-        ranked = np.lexsort((-confusion._counts, ~confusion._between_classes()))
-        used = np.stack([confusion._actual[ranked], confusion._predicted[ranked]], axis=1).ravel()
-        shown = sorted([*dict.fromkeys(used[used < len(labels) - 1].tolist())][:EXCERPT_CLASSES])
+    """By default of the telling classes."""
+    labels, shown = confusion.labels, telling_classes(confusion) if shown is None else shown
     place = np.full(len(labels), len(shown))
     place[shown], place[-1] = np.arange(len(shown)), len(shown) + 1
     counts, names = confusion._gathered(place, len(shown) + 2), [labels[at] for at in shown]

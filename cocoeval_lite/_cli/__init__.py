@@ -31,6 +31,7 @@ COMMANDS = {
     "diagnose": "diagnose",
     "thresholds": "thresholds",
     "report": "report",
+    "browse": "browse",
     "batch": "batch",
     "slices": "slices",
     "diff": "diff",

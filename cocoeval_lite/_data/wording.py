@@ -26,6 +26,9 @@ _NOT_IN_TABLE = (
     "gt_folder",
     "pred_folder",
     "ignore",
+    "marks",
+    "host",
+    "port",
 )
 
 

@@ -25,7 +25,7 @@ RARE_COUNT, RARE_FACTOR = 10, 20  # Under this many objects, where the median cl
 
 def about_objects(split: Split) -> Iterator[Finding]:
     truth = split.truth
-    copies, originals, overlaps = _repeats(truth)
+    copies, originals, overlaps = repeats(truth)
     exact = overlaps >= 1 - ROUNDING
     for code, chosen, message in (
         ("objects-repeated", exact, "repeated exactly. A copy counts as missed, so remove it"),
@@ -82,7 +82,7 @@ def about_classes(split: Split) -> Iterator[Finding]:
     yield from finding("rare-classes", "class", message, map(shown, np.flatnonzero(rare).tolist()))
 
 
-def _repeats(truth: GroundTruth) -> tuple[Ints, Ints, Floats]:
+def repeats(truth: GroundTruth) -> tuple[Ints, Ints, Floats]:
     """The objects that lie on an earlier one of their class, the closest such, and their IoU."""
     shapes = truth.shapes if truth.shapes.confined else truth.shapes.bounds
     left, _, width, _ = shapes.bounds.xywh().T

@@ -34,7 +34,7 @@ def crop_around(
     path: Path, stated_size: Floats, predicted: list[Floats2D], labelled: list[Floats2D]
 ) -> Crop:
     """The shapes are in an image of `stated_size`, of which the file may be a resized copy."""
-    image = _upright(path)
+    image = upright(path)
     size = np.array(image.size, float)
     to_pixels = np.where(stated_size > 0, size / np.maximum(stated_size, 1), 1)
     points = np.concatenate([*predicted, *labelled] or [np.zeros((1, 2))]) * to_pixels
@@ -57,12 +57,14 @@ def crop_around(
     return Crop(jpeg, width, height, traced(predicted), traced(labelled))
 
 
-def _upright(path: Path) -> Image:
+def upright(path: Path, detail: int | None = None) -> Image:
+    """In RGB. It may be reduced, which is quicker, but keeps `detail` pixels each way."""
     from PIL import Image, ImageOps
 
     known = Image.registered_extensions().values()
     try:
         with Image.open(path, formats=[name for name in DECODERS if name in known]) as file:
+            file.draft(None, (detail, detail) if detail else None)
             image = ImageOps.exif_transpose(file)
     except Image.DecompressionBombError as error:
         raise ValueError(error) from None

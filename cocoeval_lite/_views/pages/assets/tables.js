@@ -74,7 +74,7 @@ function filterRows(table, input, onFilter) {
 }
 
 // A click on a heading sorts its column, and another reverses it.
-for (const table of document.querySelectorAll("table.sortable")) {
+function makeSortable(table) {
   for (const heading of table.tHead.querySelectorAll("tr:last-child > th:not(.unsorted)")) {
     const button = document.createElement("button");
     button.append(...heading.childNodes);
@@ -89,3 +89,4 @@ for (const table of document.querySelectorAll("table.sortable")) {
     });
   }
 }
+document.querySelectorAll("table.sortable").forEach(makeSortable);
