@@ -40,7 +40,7 @@ class _Rankings:
         self.image = matches.predictions.image[rows]
         score = matches.predictions.score[rows].clip(-largest, largest)
         self.score = score.astype(np.float32).astype(float)
-        counted = np.flatnonzero(metric.counted_objects(matches) & chosen.any()).astype(np.int32)
+        counted = np.flatnonzero(matches.countable[metric.subset] & chosen.any()).astype(np.int32)
         objects, self.object_offsets = group_rows(truth.label, len(self.offsets) - 1, counted)
         self.object_image = truth.image[objects]
         self.labels = np.flatnonzero(np.diff(self.object_offsets))
@@ -95,23 +95,27 @@ def _by_class(kind: int, evaluation: Evaluation, metric: Metric) -> Floats:
 
 
 def _value(kind: int, evaluation: Evaluation, metric: Metric) -> float:
-    values = _by_class(kind, evaluation, metric)
+    values = _by_class(kind, evaluation, metric)[metric.chosen_classes(evaluation.matches.truth)]
     defined = values[~np.isnan(values)]
     return float(defined.mean()) if len(defined) else math.nan
 
 
 def _weighted(kind: int, matches: Matches, metric: Metric) -> Callable[[Bytes], Floats]:
+    """Every class has a say in the score, even if the metric is about some only."""
     rankings = _Rankings(matches, metric)
+    chosen = metric.chosen_classes(matches.truth)[rankings.labels]
 
     def value(weights: Bytes) -> Floats:
         f1, wanted = np.zeros((2, len(SCORES), weights.shape[1]))
-        classes = np.zeros(weights.shape[1])
-        for curves, present in rankings.curves(weights):
+        classes, averaged = np.zeros((2, weights.shape[1]))
+        for (curves, present), is_chosen in zip(rankings.curves(weights), chosen, strict=True):
             f1 += _f1(curves)
-            wanted += curves[kind]
             classes += present
+            if is_chosen:
+                wanted += curves[kind]
+                averaged += present
         best = [_best_score(draw) for draw in (f1 / np.maximum(classes, 1)).T]
-        means: Floats = wanted[best, np.arange(len(best))] / np.where(classes, classes, np.nan)
+        means: Floats = wanted[best, np.arange(len(best))] / np.where(averaged, averaged, np.nan)
         return means
 
     return value

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from cocoeval_lite._base.arrays import Floats2D
+from cocoeval_lite._base.arrays import Bytes, Floats, Floats2D
 from cocoeval_lite._engine.protocol import evenly_spaced
 
 if TYPE_CHECKING:
+    from cocoeval_lite._engine.matching import Matches
     from cocoeval_lite._engine.metrics import Metric
     from cocoeval_lite._engine.summary import Evaluation
 
@@ -21,6 +22,8 @@ class Integration(NamedTuple):
     levels: tuple[float, ...]  # The recalls at which interpolated precision is kept.
     guard: float = 0.0  # What the reference adds to the denominator of precision.
     must_pass: bool = False  # Whether recall must be above a level, and not just reach it.
+    # As `Measure.weighted`, for a rule that has its own way to many draws at once.
+    weighted: Callable[[Matches, Metric], Callable[[Bytes], Floats]] | None = None
 
     @property
     def needs_area(self) -> bool:

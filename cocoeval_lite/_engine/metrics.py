@@ -129,6 +129,8 @@ def class_recall(evaluation: Evaluation, metric: Metric) -> Floats:
 def weighted_ap(matches: Matches, metric: Metric) -> Callable[[Bytes], Floats] | None:
     from cocoeval_lite._engine.weighted_means import WeightedMetric  # Only intervals pay for it.
 
+    if own := matches.protocol.integration.weighted:
+        return own(matches, metric)
     if not matches.protocol.integration.has_weighted_kernel:
         return None
     return WeightedMetric(matches, metric, of_recall=False)

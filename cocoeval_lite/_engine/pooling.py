@@ -69,4 +69,4 @@ def _weighted(matches: Matches, metric: Metric) -> Callable[[Bytes], Floats] | N
     return weighted_ap(_pooled(matches, metric, _ranking(matches)), metric._replace(classes=None))
 
 
-POOLED_PRECISION = Measure(_value, weighted=_weighted)
+POOLED_PRECISION = Measure(_value, weighted=_weighted, pools=True)

@@ -7,8 +7,11 @@ import pytest
 from PIL import Image
 
 import cocoeval_lite as cl
+from cocoeval_lite._analysis.named_metrics import of_class
+from cocoeval_lite._engine.resampling import draw_weights, weighted_metric
 
 from support import save
+from support.checkpoints import make_predictions, make_truth, resampled
 from support.reference import pycocotools_run
 from support.scenes import documents, random_scene
 
@@ -83,6 +86,20 @@ def test_the_generations_differ_in_second_choices_and_in_the_tail():
     found = [cl.evaluate(*scene, protocol=name).metrics["mAP50"] for name in GENERATIONS]
     # Half the recall at precision 1, and then a ramp down from 1/2.
     assert found == pytest.approx([0.995, 0.495, 0.495 + 0.0025 + 0.125])
+
+
+@pytest.mark.parametrize("protocol", ["ultralytics", "ultralytics-legacy"])
+def test_the_draws_of_one_class_equal_scoring_copies(protocol):
+    truth = make_truth()
+    rows, weights = make_predictions(truth, score_steps=50), draw_weights(12, 0, 0)
+    matches = cl.evaluate(truth, rows, protocol=protocol)._evaluation.matches
+    metrics = matches.protocol.metrics
+    due = cl.evaluate(*resampled(truth, rows, weights[:, 3]), protocol=protocol).per_class
+    for name in ("mAP50", "P", "R"):
+        drawn = weighted_metric(matches, of_class(metrics[name], 1))(weights)
+        assert drawn[3] == pytest.approx(due[1][name], abs=1e-12)
+    drawn = weighted_metric(matches, metrics["mAP50-95"]).by_class(weights)
+    assert drawn[:, 3] == pytest.approx([row["AP"] for row in due], abs=1e-12, nan_ok=True)
 
 
 def test_a_limit_is_for_each_image():
