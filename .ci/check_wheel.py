@@ -23,12 +23,13 @@ def command(*arguments):
 
 
 def main(folder):
+    from cocoeval_lite._native.processor import this_computer
     from cocoeval_lite._native.targets import host, runnable_on
 
     from support import checkpoints, save
 
     print(platform.python_version(), host().platform, host().processor, end=": ")
-    print("machine code for", runnable_on(host())[0].processor, flush=True)
+    print("machine code for", runnable_on(this_computer())[0].processor, flush=True)
     for iou_type in ("bbox", "segm", "keypoints"):
         truth = checkpoints.make_truth(iou_type=iou_type)
         for annotation in truth["annotations"]:

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import hashlib
 import importlib.util
 import os
 from collections.abc import Callable
@@ -17,9 +16,7 @@ from pathlib import Path
 import llvmlite
 
 from cocoeval_lite._base.output import write_atomically
-from cocoeval_lite._native.fingerprint import file_digest
-
-CHECKSUM_BYTES = 32
+from cocoeval_lite._native.fingerprint import DIGEST_BYTES, digest, file_digest
 
 
 def cache_folder() -> Path | None:
@@ -49,8 +46,8 @@ def read_code(folder: Path, key: str) -> bytes | None:
         stored = (folder / key).read_bytes()
     except OSError:
         return None
-    code = stored[CHECKSUM_BYTES:]
-    return code if stored[:CHECKSUM_BYTES] == _checksum(key, code) else None
+    code = stored[DIGEST_BYTES:]
+    return code if stored[:DIGEST_BYTES] == _checksum(key, code) else None
 
 
 def write_code(folder: Path, key: str, code: bytes) -> None:
@@ -58,7 +55,7 @@ def write_code(folder: Path, key: str, code: bytes) -> None:
 
 
 def _checksum(key: str, code: bytes) -> bytes:
-    return hashlib.sha256(key.encode() + code).digest()
+    return digest(key.encode() + code)
 
 
 @functools.cache

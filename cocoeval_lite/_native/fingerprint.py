@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import hashlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -13,17 +12,27 @@ import numpy as np
 from cocoeval_lite._base.arrays import LAYOUTS
 from cocoeval_lite._native.marks import parameters_of
 
+try:  # This is hashlib's own, without the 4 MB of OpenSSL that hashlib loads.
+    from _blake2 import blake2b
+except ImportError:
+    from hashlib import blake2b
+
 COMPILER_FILES = ("compiler.py", "intrinsics.py", "marks.py", "targets.py")
+DIGEST_BYTES = 32
+
+
+def digest(data: bytes) -> bytes:
+    return blake2b(data, digest_size=DIGEST_BYTES).digest()
 
 
 def fingerprint(function: Callable[..., Any]) -> str:
     facts = [
         function.__name__,
         *(str(LAYOUTS.get(kind, kind)) for kind in parameters_of(function).values()),
-        *(file_digest(Path(__file__).with_name(name)) for name in COMPILER_FILES),
+        *_compiler_digests(),
         *sorted(set(_sources(function, set()))),
     ]
-    return hashlib.sha256("\n".join(facts).encode()).hexdigest()
+    return digest("\n".join(facts).encode()).hex()
 
 
 def _sources(function: Callable[..., Any], seen: set[object]) -> Iterator[str]:
@@ -42,5 +51,10 @@ def _sources(function: Callable[..., Any], seen: set[object]) -> Iterator[str]:
 
 
 @functools.cache
+def _compiler_digests() -> list[str]:
+    return [file_digest(Path(__file__).with_name(name)) for name in COMPILER_FILES]
+
+
+@functools.cache
 def file_digest(path: str | Path) -> str:
-    return hashlib.sha256(Path(path).read_bytes()).hexdigest()
+    return digest(Path(path).read_bytes()).hex()

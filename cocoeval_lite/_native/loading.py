@@ -1,22 +1,21 @@
 """Find a kernel's machine code in the wheel or the cache, or compile it, and load it.
 
-Importing numba and loading from its own cache takes over a second. llvmlite takes milliseconds.
+Importing numba and loading from its own cache takes over a second. This takes milliseconds.
 """
 
 from __future__ import annotations
 
 import functools
-import hashlib
 import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import llvmlite.binding as llvm
-
 from cocoeval_lite._base import progress
 from cocoeval_lite._native.cache import cached, read_code
-from cocoeval_lite._native.fingerprint import fingerprint
+from cocoeval_lite._native.fingerprint import digest, fingerprint
+from cocoeval_lite._native.linking import linked
+from cocoeval_lite._native.processor import this_computer
 from cocoeval_lite._native.targets import Target, host, runnable_on
 
 MACHINE_CODE = Path(__file__).with_name("machine_code")  # Only a built wheel has it.
@@ -24,6 +23,12 @@ MACHINE_CODE = Path(__file__).with_name("machine_code")  # Only a built wheel ha
 
 def entry_address(function: Callable[..., Any]) -> int:
     symbol, code = shipped_code(function) or _compiled_code(function)
+    return linked(code, symbol) or _linked_by_llvm(code, symbol)
+
+
+def _linked_by_llvm(code: bytes, symbol: str) -> int:
+    import llvmlite.binding as llvm
+
     engine = _engine()
     engine.add_object_file(llvm.ObjectFileRef.from_data(code))
     engine.finalize_object()
@@ -33,7 +38,7 @@ def entry_address(function: Callable[..., Any]) -> int:
 def symbol_of(function: Callable[..., Any], target: Target, *, checked: bool = False) -> str:
     """A name that changes with anything that the machine code depends on, but the toolchain."""
     facts = f"{fingerprint(function)} {tuple(target)} {checked}"
-    return f"{function.__name__}_{hashlib.sha256(facts.encode()).hexdigest()[:24]}"
+    return f"{function.__name__}_{digest(facts.encode()).hex()[:24]}"
 
 
 def shipped_folder(root: Path, target: Target) -> Path:
@@ -42,7 +47,7 @@ def shipped_folder(root: Path, target: Target) -> Path:
 
 def shipped_code(function: Callable[..., Any]) -> tuple[str, bytes] | None:
     if MACHINE_CODE.is_dir() and not _bounds_checked():
-        for target in runnable_on(host()):
+        for target in runnable_on(this_computer()):
             symbol = symbol_of(function, target)
             if code := read_code(shipped_folder(MACHINE_CODE, target), symbol):
                 return symbol, code
@@ -51,7 +56,7 @@ def shipped_code(function: Callable[..., Any]) -> tuple[str, bytes] | None:
 
 def _compiled_code(function: Callable[..., Any]) -> tuple[str, bytes]:
     checked = _bounds_checked()
-    symbol = symbol_of(function, host(), checked=checked)
+    symbol = symbol_of(function, this_computer(), checked=checked)
 
     def compile_it() -> bytes:
         progress.listener.compiling()
@@ -69,4 +74,6 @@ def _bounds_checked() -> bool:
 @functools.cache
 def _engine() -> Any:
     """It owns the loaded code. Each kernel exports one symbol, so all can share it."""
+    import llvmlite.binding as llvm
+
     return llvm.create_mcjit_compiler(llvm.parse_assembly(""), host().machine())

@@ -6,8 +6,6 @@ import functools
 import sys
 from typing import Any, NamedTuple
 
-import llvmlite.binding as llvm
-
 
 class Target(NamedTuple):
     platform: str
@@ -16,6 +14,8 @@ class Target(NamedTuple):
     features: tuple[str, ...] = ()  # As LLVM spells them: "+avx2" is used, and "-avx2" is not.
 
     def machine(self) -> Any:
+        import llvmlite.binding as llvm
+
         # LLVM's loader reads only ELF on Windows.
         target = llvm.Target.from_triple(self.triple + ("-elf" if "windows" in self.triple else ""))
         return target.create_target_machine(
@@ -51,6 +51,9 @@ SHIPPED = (
 
 @functools.cache
 def host() -> Target:
+    """This computer, as LLVM sees it."""
+    import llvmlite.binding as llvm
+
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     try:

@@ -55,8 +55,8 @@ def test_a_damaged_cache_is_repaired(folder):
 def test_code_made_elsewhere_is_never_loaded(folder, monkeypatch, other):
     with monkeypatch.context() as elsewhere:
         if other == "processor":
-            generic = loading.host()._replace(processor="generic", features=())
-            elsewhere.setattr(loading, "host", lambda: generic)
+            generic = loading.this_computer()._replace(processor="generic", features=())
+            elsewhere.setattr(loading, "this_computer", lambda: generic)
         else:
             elsewhere.setattr(cache, "_toolchain", lambda: "other")
         assert compiles()

@@ -62,7 +62,7 @@ def test_a_changed_constant_is_noticed(installed, monkeypatch):
 
 def test_another_platform_compiles(installed, monkeypatch):
     elsewhere = host()._replace(platform="freebsd14-x86_64")
-    monkeypatch.setattr(loading, "host", lambda: elsewhere)
+    monkeypatch.setattr(loading, "this_computer", lambda: elsewhere)
     assert compiles()
 
 
