@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cocoeval_lite._analysis.curves import Curve, counts_at, curve_of, f_score, ratio
+from cocoeval_lite._analysis.curves import Curve, counts_at, f_score, ratio
 from cocoeval_lite._analysis.outcomes import Outcomes, checked_number
 from cocoeval_lite._analysis.saved_thresholds import Saved, read_saved
 from cocoeval_lite._base.arrays import Flags, Floats, Ints
@@ -186,7 +186,9 @@ def chosen_confidence(outcomes: Outcomes, confidence: float | None) -> float:
     """By default the one with the best pooled F1, or the lowest score if nothing is found."""
     if confidence is not None:
         return checked_number("The confidence", confidence)
-    curve = curve_of(outcomes)
-    if not outcomes.is_true.any():
-        return float(curve.confidence[-1]) if len(curve.confidence) else 0.0
-    return float(curve.confidence[curve.f.argmax()])
+    scores, true = np.sort(outcomes.score), np.sort(outcomes.score[outcomes.is_true])
+    if not len(true):
+        return float(scores[0]) if len(scores) else 0.0
+    falling = true[::-1]  # F1 can peak only at a true positive.
+    tp, kept = (len(some) - np.searchsorted(some, falling) for some in (true, scores))
+    return float(falling[f_score(tp, kept - tp, int(outcomes.objects.sum()), 1.0).argmax()])

@@ -44,11 +44,17 @@ class Outcomes:
         self.is_true: Flags = true[position]
         self.found: Indexes = self.matches.partners[0, position]  # A true positive's object.
         self.score: Floats = self.predictions.score[self.row]
-        self.label: Indexes = self.predictions.label[self.row]
-        self.image: Indexes = self.predictions.image[self.row]
 
         self.objects: Ints = self.matches.positives[0]  # How many each class has to be found.
         self.countable: Flags = self.matches.countable[0]
+
+    @functools.cached_property
+    def label(self) -> Indexes:
+        return self.predictions.label[self.row]
+
+    @functools.cached_property
+    def image(self) -> Indexes:
+        return self.predictions.image[self.row]
 
     @functools.cached_property
     def table(self) -> Table:

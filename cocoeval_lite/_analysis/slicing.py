@@ -65,13 +65,15 @@ def slices_of(truth: GroundTruth, countable: Flags, by: str | Sequence[str] | No
 
 def evaluated(whole: Evaluation, part: Slice) -> Evaluation:
     """Matched afresh, since limits and ties may reach across images, and ignoring moves matches."""
-    predictions = whole.matches.predictions
+    predictions, protocol = whole.matches.predictions, whole.protocol
     if part.kind == IMAGE:
         predictions = _on_images(predictions, part.members)
     else:
         truth = replace(predictions.truth, outside_slice=~part.members)
         predictions = replace(predictions, truth=truth)
-    return Evaluation(predictions, whole.protocol, whole.threads)
+        if protocol.subsets == protocol.area_ranges:  # The slice takes the place of the sizes.
+            protocol = replace(protocol, subsets=protocol.subsets[:1])
+    return Evaluation(predictions, protocol, whole.threads)
 
 
 def groups_within(groups: Indexes | None, part: Slice) -> Indexes | None:

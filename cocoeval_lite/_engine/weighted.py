@@ -130,10 +130,11 @@ def trace_draws(
     seen: Indexes,
     ones: Bytes,
     state: Floats3D,
-    sums: Floats,
+    totals: Floats2D,
 ) -> None:
-    """Add the AP, or the recall, of each of `classes` in each lane to `sums`, which is by draw.
+    """Add the AP, or the recall, of each of `classes` in each lane to `totals`.
 
+    That is [class, draw], or has one row for all classes together.
     `offsets` to `tied` are the columns of `resampling._Table`, and `positives` is [class, draw].
     AP is over so many even recall `levels`, or with none, the area under the curve.
 
@@ -141,7 +142,7 @@ def trace_draws(
     `state` is [lane, FOUND or IGNORED or BEST, draw], and `ones` marks one copy of an image.
     """
     for label in classes:
-        objects = positives[label]
+        objects, sums = positives[label], totals[min(label, len(totals) - 1)]
         first = stop = offsets[label]
         used = 0
         for at in range(first, offsets[label + 1]):  # Stop after the last hit, and its ties.

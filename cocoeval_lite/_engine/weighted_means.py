@@ -73,7 +73,7 @@ class WeightedMetric:
         weights = weights.reshape(-1)
         positives = self.objects.totals(weights)
         present = positives > 0
-        sums = self._sums(np.flatnonzero(present.any(axis=1)), weights, positives)
+        sums = self._sums(weights, positives, 1)[0]
         if self._predicted is not None:
             predicted = self._predicted.totals(weights) > 0
             predicted[: len(present)] |= present
@@ -86,16 +86,14 @@ class WeightedMetric:
         """[class, draw]. NaN where a class has no objects."""
         weights = weights.reshape(-1)
         positives = self.objects.totals(weights)
-        sums = np.zeros_like(positives)
-        for label in np.flatnonzero(positives.any(axis=1)):
-            sums[label] = self._sums(np.array([label]), weights, positives)
+        sums = self._sums(weights, positives, len(positives))
         return np.where(positives > 0, sums / self._lanes, np.nan)
 
-    def _sums(self, classes: Ints, weights: Bytes, positives: Floats2D) -> Floats:
-        sums = np.zeros(DRAWS)
+    def _sums(self, weights: Bytes, positives: Floats2D, rows: int) -> Floats2D:
+        sums = np.zeros((rows, DRAWS))
         for table in self._tables:
             trace_draws(
-                classes=classes,
+                classes=np.flatnonzero(positives.any(axis=1)),
                 **table._asdict(),
                 weights=weights,
                 positives=positives,
@@ -105,7 +103,7 @@ class WeightedMetric:
                 seen=np.empty(DRAWS, np.int32),
                 ones=np.empty(DRAWS, np.uint8),
                 state=np.empty((WORD_LANES, STATE_ROWS, DRAWS)),
-                sums=sums,
+                totals=sums,
             )
         return sums
 

@@ -43,7 +43,7 @@ def test_every_protocol_and_geometry(options):
     whole = result._evaluation
     part = slices_of(whole.matches.truth, whole.matches.countable[0], "half")[0]
     own = evaluated(whole, part)
-    for metric in whole.protocol.metrics.values():
+    for metric in own.protocol.metrics.values():
         due = metric.counted_objects(whole.matches) & part.members
         assert np.array_equal(metric.counted_objects(own.matches), due)
 

@@ -16,7 +16,7 @@ EVERY_RULE = [
         for name, geometry in GEOMETRIES.items()
         if name != "bbox"
     ),
-    {"max_dets": 1},
+    {"max_dets": 1, "lrp": True},
     {"class_agnostic": True},
 ]
 
