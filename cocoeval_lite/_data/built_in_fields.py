@@ -62,7 +62,7 @@ def _size(truth: GroundTruth) -> Coded:
     """The side of a square of the same area."""
     side = np.sqrt(np.maximum(truth.area, 0))
     if not truth.in_pixels:
-        return binned(side, " of the image")
+        return binned(side.round(3), " of the image", most=1)
     return between(side, SIDES, range_names(SIDES, " px"))
 
 
