@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import csv
 import errno
 import io
 import math
@@ -88,6 +87,8 @@ def document(
 
 def csv_text(columns: Sequence[str], rows: Sequence[Mapping[str, Any]]) -> str:
     """A table for a spreadsheet. The byte order mark makes Excel read it as UTF-8."""
+    import csv
+
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(map(_inert, columns))

@@ -24,7 +24,6 @@ from cocoeval_lite._cli.guard import guarded
 DONE, CHECK_FAILED, BAD_INPUT = 0, 1, 2
 INTERRUPTED, PIPE_CLOSED = 130, 141  # As a shell reports those signals.
 GRACE_SECONDS = 0.5
-YOUNG_OBJECTS = 100_000  # Between collections. Imports and parsing make many, and no garbage.
 COMMANDS = {
     "eval": "evaluate",
     "verify": "verify",
@@ -51,6 +50,10 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
+        if cmd_name != "run":
+            # Deep in a chain of imports this is slower: where Python's stack crosses from one
+            # block of memory to the next, every call maps a block and frees it again.
+            importlib.import_module("numpy")
         return guarded(importlib.import_module(f"{__name__}.{COMMANDS[cmd_name]}").command)
 
 
@@ -108,7 +111,6 @@ def main() -> NoReturn:
             _exit(BAD_INPUT)
         # We multiply no large matrices, and starting BLAS's threads slows numpy's import.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-        gc.set_threshold(YOUNG_OBJECTS)
         # The search for cycles on the way out takes a tenth of a run, and frees nothing we need.
         atexit.register(gc.freeze)
         signal.signal(signal.SIGINT, _interrupt)
@@ -119,9 +121,17 @@ def main() -> NoReturn:
 
 
 def _exit(status: int) -> NoReturn:
+    _flush()
+    if sys.argv[1:2] == ["eval"]:
+        # It leaves nothing to tidy up, and taking Python apart is a thirtieth of a short run.
+        atexit.register(os._exit, status)
+        atexit.register(_flush)  # This comes first, since a profiler may have more to print.
+    sys.exit(status)
+
+
+def _flush() -> None:
     for stream in filter(None, (sys.stdout, sys.stderr)):
         try:
             stream.flush()
         except OSError:  # Python would try again on its way out, and change the status.
             os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
-    sys.exit(status)

@@ -9,7 +9,6 @@ import click
 
 from cocoeval_lite._base.output import csv_text, write_atomically
 from cocoeval_lite._base.text import text_table
-from cocoeval_lite._checks.advice import advised_options
 from cocoeval_lite._cli.console import note, show, show_json, show_warnings, suggest_command
 from cocoeval_lite._cli.gates import Bounds, bounds_in, checked_gates, status_at
 from cocoeval_lite._cli.guard import OutputFile
@@ -69,6 +68,8 @@ def command(
         _show(result, csv, as_json)
     show_warnings(result.warnings)
     if result.warnings:
+        from cocoeval_lite._checks.advice import advised_options
+
         suggest_command(click.get_current_context().obj, advised_options(result._evaluation))
 
     if not options.get("protocol") and (hint := protocol_hint(result._evaluation.matches.truth)):

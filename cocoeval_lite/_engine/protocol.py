@@ -15,12 +15,12 @@ import numpy as np
 
 from cocoeval_lite._base.arrays import Flags, Floats, Indexes, Ragged, blocks_of
 from cocoeval_lite._base.errors import InputWarning
-from cocoeval_lite._data.class_map import ClassMap
 from cocoeval_lite._data.columns import GroundTruth, Predictions
 from cocoeval_lite._geometry.neighbours import Neighbours
 from cocoeval_lite._geometry.shapes import OverlapRule
 
 if TYPE_CHECKING:
+    from cocoeval_lite._data.class_map import ClassMap
     from cocoeval_lite._engine.greedy import Word
     from cocoeval_lite._engine.integration import Integration
     from cocoeval_lite._engine.metrics import Metric

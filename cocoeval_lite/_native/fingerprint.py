@@ -19,6 +19,7 @@ except ImportError:
 
 COMPILER_FILES = ("compiler.py", "intrinsics.py", "marks.py", "targets.py")
 DIGEST_BYTES = 32
+ARRAYS, PLAIN_CONSTANTS = (np.ndarray, np.generic), (int, float, tuple)
 
 
 def digest(data: bytes) -> bytes:
@@ -42,9 +43,11 @@ def _sources(function: Callable[..., Any], seen: set[object]) -> Iterator[str]:
     yield file
     for name in function.__code__.co_names:
         value: Any = function.__globals__.get(name)
-        if isinstance(value, np.ndarray | np.generic):
+        if value is None:  # Most names are attributes or built in.
+            continue
+        if isinstance(value, ARRAYS):
             yield f"{file} {name}={value.dtype.str}{value.shape}{value.tobytes().hex()}"
-        elif isinstance(value, int | float | tuple):
+        elif isinstance(value, PLAIN_CONSTANTS):
             yield f"{file} {name}={value!r}"
         elif hasattr(value, "inline") and value not in seen:
             yield from _sources(value, seen)
