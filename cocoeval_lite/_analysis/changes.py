@@ -100,11 +100,11 @@ class Changes:
 
 def paired_false_positives(a: Model, b: Model) -> tuple[Indexes, Indexes]:
     """Pair those of an image and class one to one, the closest first. Give places in `false`."""
-    classes = len(a.outcomes.class_names)
+    images = len(a.outcomes.image_names)
     keys, boxes = [], []
     for model in (a, b):
         predictions, rows = model.outcomes.predictions, model.false
-        keys.append(predictions.image[rows].astype(np.int64) * classes + predictions.label[rows])
+        keys.append(predictions.label[rows].astype(np.int64) * images + predictions.image[rows])
         boxes.append(Boxes(predictions.shapes.bounds.take(rows).xyxy() + PADDING, corners=True))
     order = np.argsort(keys[0], kind="stable").astype(np.int32)
     ends = [np.searchsorted(keys[0][order], keys[1], side) for side in ("left", "right")]

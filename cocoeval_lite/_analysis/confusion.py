@@ -122,9 +122,13 @@ def excerpt(confusion: Confusion, shown: list[int] | None = None) -> Excerpt:
 
 def _mistaken(outcomes: Outcomes, false: Flags, missed: Flags) -> tuple[Ints, Indexes]:
     """Pair false positives, best score first, with the missed objects of other classes."""
-    entries = np.flatnonzero(false)
-    entries = entries[np.lexsort((outcomes.row[entries], -outcomes.score[entries]))]
     (least,) = outcomes.protocol.least_overlaps()
+    # Few lie on a missed object, and finding those in file order is quicker than sorting all.
+    rows, is_near = np.sort(outcomes.row[false]), np.zeros(len(outcomes.predictions), bool)
+    for block in neighbours(outcomes.matches, rows, missed, least)[1]:
+        is_near[rows[block.predictions]] = True
+    entries = np.flatnonzero(is_near[outcomes.row])
+    entries = entries[np.lexsort((outcomes.row[entries], -outcomes.score[entries]))]
     objects, blocks = neighbours(outcomes.matches, outcomes.row[entries], missed, least)
     labels, free_labels = outcomes.label[entries], outcomes.truth.label[objects]
     chosen = np.full(len(entries), NONE, np.int32)

@@ -17,6 +17,7 @@ from cocoeval_lite._geometry import GEOMETRIES
 from cocoeval_lite._geometry.shapes import Shapes
 from cocoeval_lite._views.pages.crops import FRAME, MARGIN, MAX_RINGS
 
+BLANK_MARGIN = 1.1
 MIN_VIEW = 64  # Pixels across a crop.
 MAX_IN_TILE, MAX_IN_IMAGE = 20, 500  # Cases that are drawn.
 # Of COCO's 17 keypoints, those that are joined by a line.
@@ -62,7 +63,7 @@ class Scene:
         sides += [cases.outcomes.predictions for cases in self._session.models]
         boxes = [s.shapes.bounds.take(np.flatnonzero(s.image == self.image)) for s in sides]
         extent: Floats = np.concatenate([box.xyxy()[:, 2:] for box in boxes]).max(0, initial=1)
-        return extent
+        return extent * BLANK_MARGIN
 
     @property
     def part(self) -> str:
@@ -133,8 +134,13 @@ class Scene:
         if GEOMETRIES[self._session.truth.iou_type].is_points:
             rings = [*rings[1:], *_limbs(shapes, row)] or rings
         scaled = (ring * self._scale for ring in sorted(rings, key=len)[-MAX_RINGS:] if len(ring))
-        path = "".join(f"M{' '.join(map(str, ring.round(2).ravel().tolist()))}Z" for ring in scaled)
+        path = "".join(map(_path, scaled))
         return path, shapes.bounds.take(np.array([row])).xyxy().reshape(2, 2) * self._scale
+
+
+def _path(ring: Floats2D) -> str:
+    """A line is left open, or its way back would fill the gaps between its dashes."""
+    return f"M{' '.join(map(str, ring.round(2).ravel().tolist()))}{'Z' * (len(ring) > 2)}"
 
 
 def _limbs(shapes: Shapes, row: int) -> list[Floats2D]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import tempfile
 import threading
 from collections.abc import Sequence
 from pathlib import Path
@@ -57,6 +58,14 @@ class Marks:
                 marks[subject] = {"mark": mark, "row": subject.row, **self._identity(subject)}
             self._save(marks)
             self._marks = marks
+
+    def rescue(self) -> Path | None:
+        """Write marks that have no file to a temporary one."""
+        if self.path or not self._marks:
+            return None
+        self.path = Path(tempfile.mkdtemp(prefix="cocoeval-lite-"), "marks.json")
+        self._save(self._marks)
+        return self.path
 
     def codes(self, model: int, confidence: float, with_objects: bool = True) -> Array:
         """For each of a model's cases, an index of MARKS, or NONE."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import io
 import math
 import threading
@@ -20,6 +21,7 @@ from cocoeval_lite._views.pages.crops import upright
 
 MAX_SIDE = 2048  # Of what is sent. A zoomed view asks for its own part.
 JPEG_QUALITY = 88
+JPEG_SUFFIXES = (".jpg", ".jpeg")
 DECODED_AT_ONCE = 2  # An aerial scene takes hundreds of megabytes.
 
 
@@ -41,6 +43,7 @@ class Pictures:
         self.folder, self._truth = folder, truth
         self.paths = find_images(folder.absolute(), names) if folder else [None] * len(names)
         self._decoders = threading.Semaphore(DECODED_AT_ONCE)
+        self._decoded = functools.lru_cache(DECODED_AT_ONCE)(upright)
 
     def size(self, image: int) -> Floats:
         """As the ground truth states it, or else as the file has it. NaN if neither does."""
@@ -58,7 +61,7 @@ class Pictures:
         side, encoded = min(side, MAX_SIDE), io.BytesIO()
         try:
             with self._decoders:
-                whole = upright(path, math.ceil(side / max(part.width, part.height)))
+                whole = self._decoded(path, _detail(path, side / max(part.width, part.height)))
                 corners = np.array([part.x, part.y, part.x + part.width, part.y + part.height])
                 box = corners.clip(0, 1) * np.tile(whole.size, 2)
                 extent = box[2:] - box[:2]
@@ -70,3 +73,8 @@ class Pictures:
         except UNREADABLE:
             return None
         return encoded.getvalue()
+
+
+def _detail(path: Path, pixels: float) -> int | None:
+    """Only a JPEG decodes at a lower resolution. Round numbers let crops share one decoding."""
+    return 1 << math.ceil(pixels).bit_length() if path.suffix.lower() in JPEG_SUFFIXES else None

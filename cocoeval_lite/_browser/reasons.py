@@ -36,6 +36,11 @@ REASONS = {
         "nothing labelled there",
         f"No object that is to be found overlaps the prediction by more than {BACKGROUND_OVERLAP}.",
     ),
+    "Bkg near ignored": (
+        "near ignored {labelled}",
+        "No object that is to be found lies here. An ignored one of {labelled} does, but its class "
+        "or overlap does not excuse the prediction.",
+    ),
     "Miss": (
         "never found",
         "No prediction matches this label at any confidence, and none is a Cls or Loc error on it.",
@@ -111,6 +116,8 @@ def _kind(cases: Cases, case: int, error: str) -> str:
         return "ignored prediction" if cases.object[case] == NONE else "on ignored"
     if outcome == FN and error == "Near":
         return f"Near {list(ERRORS)[cases.outcomes.table.objects.error[case]]}"
+    if error == "Bkg" and cases.object[case] != NONE:
+        return "Bkg near ignored"
     return "TP" if outcome == TP else error
 
 

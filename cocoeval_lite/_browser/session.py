@@ -48,6 +48,7 @@ class Session:
             for outcomes, name in zip(models, _names(models), strict=True)
         ]
         self.rivalry = Rivalry(*self.models) if len(self.models) == 2 else None
+        images = images or (self.truth.origin.options.images if self.truth.origin else None)
         folder = None if images is None else Path(images)
         self.pictures = Pictures(folder, self.truth, self.image_names)
         self.fields = telling_fields(self.truth)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import shlex
 import sys
 from typing import Any
 
@@ -28,7 +29,7 @@ from cocoeval_lite._cli.options import scored, shared_options
 @click.option(
     "--marks",
     type=OutputFile(),
-    help="Keep marks in this JSON file, from one run to the next. Default: until the server stops.",
+    help="Keep marks in this JSON file, from one run to the next.",
 )
 @click.option(
     "--port",
@@ -78,7 +79,7 @@ def command(
         models = [result._outcomes() for result in results]
         session = Session(models, first.warnings, at, options["images"], marks)
     first.warnings = session.warnings
-    with Browser(session, host, port) as browser, contextlib.suppress(KeyboardInterrupt):
+    with Browser(session, host, port) as browser:
         show_warnings(session.warnings)
         if as_json:
             show_json(first._document(url=browser.url))
@@ -87,7 +88,10 @@ def command(
         _advise(browser, options["images"])
         if not (no_open or as_json) and _has_a_screen():
             click.launch(browser.url)
-        browser.wait()
+        with contextlib.suppress(KeyboardInterrupt):
+            browser.wait()
+        if rescued := session.marks.rescue():
+            note(f"To go on with your marks, add --marks {shlex.quote(str(rescued))}")
 
 
 def _advise(browser: Browser, images: str | None) -> None:

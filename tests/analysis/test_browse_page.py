@@ -78,6 +78,7 @@ def test_stepping_zooming_and_marking(serve, result, example):
     page.keyboard.press("ArrowRight")
     expect(page.locator("#place")).to_contain_text("3 of")
     name, width = page.inner_text("h1"), "document.querySelector('svg').viewBox.baseVal.width"
+    page.keyboard.press("0")
     whole = page.evaluate(width)
     page.keyboard.press("+")
     assert page.evaluate(width) < whole
@@ -106,5 +107,6 @@ def test_names_stay_text_and_nothing_is_wider_than_a_phone(serve):
     for query in ("?class=1", "?view=images", "?view=summary", "?open=1"):
         page.goto(url + query)
         assert name in page.inner_text("main")
+        assert page.locator("table:not(:visible)").count() == 0
         assert page.locator("img").count() == 0
         assert page.evaluate("document.documentElement.scrollWidth") <= 390

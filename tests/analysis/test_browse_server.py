@@ -22,12 +22,12 @@ from support.scenes import documents, scored, with_every_shape
 BOX = [20, 40, 60, 80]
 
 
-def ask(url, path=None, host=None):
+def ask(url, path=None, host=None, method="GET", body=None):
     parts = urlsplit(url)
     assert parts.hostname == "127.0.0.1"
     connection = http.client.HTTPConnection(parts.hostname, parts.port, timeout=30)
     try:
-        connection.request("GET", path or parts.path, headers={"Host": host or parts.netloc})
+        connection.request(method, path or parts.path, body, {"Host": host or parts.netloc})
         return connection.getresponse().status
     finally:
         connection.close()
@@ -88,6 +88,19 @@ def test_every_geometry_is_drawn_where_it_lies(iou_type):
             assert np.allclose(
                 [points.min(axis=0), points.max(axis=0)], [[20, 40], [80, 120]], atol=2
             )
+
+
+def test_marks_without_a_file_outlast_the_command(example, monkeypatch, run_cli, tmp_path):
+    def mark_and_interrupt(browser):
+        assert ask(f"{browser.url}mark/0/0", method="PUT", body="loose") == 204
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(cl.Browser, "wait", mark_and_interrupt)
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    run = run_cli("browse", example / "coco" / "gt.json", example / "coco" / "pred.json")
+    (path,) = tmp_path.rglob("marks.json")
+    assert (run.code, str(path) in run.err) == (0, True)
+    assert [entry["mark"] for entry in json.loads(path.read_text())["marks"]] == ["loose"]
 
 
 def test_without_flask_it_says_what_to_install(monkeypatch, run_cli):

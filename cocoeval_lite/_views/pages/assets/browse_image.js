@@ -3,6 +3,8 @@
 
 const ZOOM_STEP = 1.4;
 const CASE_MARGIN = 2.5;
+const SPECK = 0.03; // A case below this share of the image would be hard to find in the whole.
+const SPECK_MARGIN = 10;
 const MIN_VIEW = 12; // Pixels of the image.
 const SENT_SIDE = 2048; // Of the whole picture. A closer look at a larger one asks for its part.
 const switches = {}; // The checkboxes keep their state from one image to the next.
@@ -24,6 +26,8 @@ function startViewer() {
   look(whole);
   applySwitches();
   choose($("#viewer").dataset.chosen);
+  const side = Math.max(...numbers(chosenCase().dataset.box).slice(2));
+  if (!switches.follow && side < SPECK * Math.max(...whole)) look(aroundCase(SPECK_MARGIN));
 }
 
 function applySwitches(refit) {
@@ -68,9 +72,9 @@ function mark(wanted) {
   });
 }
 
-function aroundCase() {
+function aroundCase(margin = CASE_MARGIN) {
   const [x, y, width, height] = numbers(chosenCase().dataset.box);
-  const [across, down] = [width, height].map((side) => Math.max(side * CASE_MARGIN, 6 * MIN_VIEW));
+  const [across, down] = [width, height].map((side) => Math.max(side * margin, 6 * MIN_VIEW));
   return across > whole[2] || down > whole[3] ? whole : [x + (width - across) / 2, y + (height - down) / 2, across, down];
 }
 
