@@ -42,18 +42,22 @@ def object_code(intermediate: str, symbol: str, target: Target) -> bytes:
             value.linkage = "internal"
             if value.is_function:
                 value.add_function_attribute("alwaysinline")
-    tuning = llvm.create_pipeline_tuning_options(speed_level=3)
-    builder = llvm.create_pass_builder(machine, tuning)
-    builder.getModulePassManager().run(module, builder)
+    # Some paths that raise are seen to be dead only late, once a loop over a tuple is unrolled.
+    for _ in range(2):
+        tuning = llvm.create_pipeline_tuning_options(speed_level=3)
+        builder = llvm.create_pass_builder(machine, tuning)
+        builder.getModulePassManager().run(module, builder)
+        if not (needed := _needed_by(module)):
+            return bytes(machine.emit_object(module))
+    raise RuntimeError(f"kernel {symbol} allocates or raises: it needs {needed}")
 
-    needed = [
+
+def _needed_by(module: Any) -> list[str]:
+    return [
         value.name
         for value in (*module.functions, *module.global_variables)
         if value.is_declaration and not value.name.startswith("llvm.")
     ]
-    if needed:
-        raise RuntimeError(f"kernel {symbol} allocates or raises: it needs {needed}")
-    return bytes(machine.emit_object(module))
 
 
 def _c_entry(function: Callable[..., Any], checked: bool) -> Any:
