@@ -67,6 +67,8 @@ class GroundTruth:
     positional: bool = False  # Whether class ids are positions in a list of names, as in YOLO.
     misleading_ids: int = 0  # How many annotation ids lead pycocotools astray.
     federation: Federation | None = None
+    # Whether it lists only the images where some class was looked for. Others are not scored.
+    lacks_unchecked_images: bool = False
     sigmas: tuple[float, ...] = ()  # Those that a YOLO data set prescribes for its keypoints.
     # The normalised labels, while they wait for image sizes.
     unsized: Records | None = None

@@ -117,6 +117,7 @@ class Records:
     # Whether `label` holds ids, names, or positions from 0 in a list of classes.
     label_key: Literal["id", "name", "position"] = "id"
     images: ImageList | None = None
+    lacks_empty_images: bool = False  # As a table does, where only rows name the images.
     classes: ClassList | None = None
     federation: Federation | None = None
     image_sets: dict[str, Path] = field(default_factory=dict)  # Those that a VOC folder offers.

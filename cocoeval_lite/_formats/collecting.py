@@ -6,6 +6,7 @@ import contextlib
 import re
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import reduce
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -251,12 +252,14 @@ def members(values: Mapping[str, Any], taken: Sequence[str] = ()) -> dict[str, A
 
 def images_named(names: Sequence[str]) -> ImageList:
     """Images go by their stems, as in the formats with a file for each, if those differ."""
-    stems = list(map(image_stem, names))
     images = ImageList.named(names)
+    if not any(map("".join(names).__contains__, "./\\")):
+        return images
+    stems = list(map(image_stem, names))
     return images._replace(ids=list(stems)) if len(set(stems)) == len(stems) else images
 
 
 def are_fractions(boxes: Floats2D) -> bool:
     """No real object lies within an image's first pixel. A few rows may be wrong."""
-    largest = boxes.max(axis=1)
+    largest = reduce(np.maximum, boxes.T)  # Far quicker than along the short axis.
     return 10 * int((largest > MAX_FRACTION).sum()) < int((largest > 0).sum())

@@ -72,8 +72,9 @@ class Boxes:
         return self.values if self.corners else np.hstack([start, start + rest])
 
     def areas(self) -> Floats:
-        xywh = self.xywh()
-        return xywh[:, 2] * xywh[:, 3]
+        left, top, third, fourth = self.values.T
+        areas: Floats = (third - left) * (fourth - top) if self.corners else third * fourth
+        return areas
 
     def take(self, rows: Array | slice) -> Boxes:
         return Boxes(self.values[rows], self.corners)

@@ -13,8 +13,9 @@ from cocoeval_lite._base.arrays import Flags, Indexes, Ints
 from cocoeval_lite._base.errors import InputError, quote, some
 from cocoeval_lite._data.columns import GroundTruth
 from cocoeval_lite._data.ids import IdColumn
-from cocoeval_lite._data.records import ImageList, Records
+from cocoeval_lite._data.records import ImageList
 from cocoeval_lite._files.opening import decoded, read_bytes
+from cocoeval_lite._formats.collecting import images_named
 from cocoeval_lite._formats.tables.headers import simplified
 from cocoeval_lite._formats.tables.plain import first_line, plain_columns
 from cocoeval_lite._loading.lookup import by_file_name, by_id, plain
@@ -33,12 +34,9 @@ class ImageLabels(NamedTuple):
     def class_names(self) -> list[str]:
         return list(map(plain, self.label.values))
 
-    def with_its_images(self, listed: ImageList, records: Records) -> ImageList:
-        """A table of boxes lacks the images that have none."""
-        if records.format != "openimages":
-            return listed
+    def with_its_images(self, listed: ImageList) -> ImageList:
         rows = np.flatnonzero(self._images_in(listed) < 0).tolist()
-        more = ImageList.named([str(self.image.values[row]) for row in rows])
+        more = images_named([str(self.image.values[row]) for row in rows])
         sizes = np.vstack([listed.sizes, more.sizes])
         return ImageList(listed.ids + more.ids, listed.names + more.names, sizes)
 

@@ -33,7 +33,7 @@ def build_predictions(
     normalized = records.normalized or options.normalized
     truth = _sized(given_truth, records, normalized, options, threads)
     truth = _on_its_image_set(truth, records)
-    if truth.format == "openimages" and truth.federation:
+    if truth.lacks_unchecked_images:
         records = on_listed_images(records, truth, options)
     faults = faults_of(records, options)
     image, join = join_images(records, truth, options, faults)

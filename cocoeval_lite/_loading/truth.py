@@ -38,7 +38,8 @@ def build_truth(
         from cocoeval_lite._loading.image_labels import read_image_labels
 
         verified = read_image_labels(Path(options.image_labels), threads)
-        listed = verified.with_its_images(listed, records)
+        if records.lacks_empty_images:
+            listed = verified.with_its_images(listed)
     images = listed.take(sorted_rows(listed.ids))
     image = by_id(images.ids, records.image.values).take(records.image.codes)
     faults.add(
@@ -69,6 +70,7 @@ def build_truth(
         positional=records.label_key == "position",
         misleading_ids=_misleading_ids(records.annotation_ids),
         federation=records.federation,
+        lacks_unchecked_images=verified is not None and records.lacks_empty_images,
         sigmas=records.sigmas,
         unsized=records if unsized else None,
         image_sets=records.image_sets,

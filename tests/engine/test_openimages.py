@@ -167,3 +167,15 @@ def test_what_is_missing_is_said(tmp_path):
     assert {"no-image-labels", "classes-outside-hierarchy"} <= {w.code for w in result.warnings}
     with pytest.raises(cl.InputError, match="no use for `image_labels"):
         cl.evaluate(*files, image_labels=options["image_labels"])
+
+
+@pytest.mark.parametrize("suffix", ["", ".jpg"])
+def test_any_table_of_boxes_gains_the_images_that_have_only_labels(suffix, tmp_path):
+    scene = make_scene(2)
+    named = {name: [[row[0] + suffix, *row[1:]] for row in rows] for name, rows in scene.items()}
+    (boxes, found), options = write(tmp_path, named)
+    due = pytest.approx(np.mean([class_ap(name, **scene) for name in NAMES]), abs=1e-12)
+    assert cl.evaluate(boxes, found, **options).metrics["mAP"] == due
+    plain = "image,class,xmin,xmax,ymin,ymax,iscrowd"
+    boxes.write_text(boxes.read_text().replace(HEADERS["boxes"], plain))
+    assert cl.evaluate(boxes, found, **options).metrics["mAP"] == due

@@ -123,8 +123,10 @@ def _without_boxes(block: Block, columns: Sequence[int]) -> list[int]:
 
 
 def _as_ids(column: IdColumn) -> IdColumn:
-    matches = [(value, WHOLE_NUMBER.fullmatch(str(value))) for value in column.values]
-    return column.renamed(int(match[1]) if match else value for value, match in matches)
+    if not any(matches := list(map(WHOLE_NUMBER.fullmatch, map(str, column.values)))):
+        return column
+    pairs = zip(column.values, matches, strict=True)
+    return column.renamed(int(match[1]) if match else value for value, match in pairs)
 
 
 def _ids_and_names(
@@ -170,7 +172,7 @@ def _label(cell: object) -> Id:
 def _numbers(block: Block, at: int, noun: str) -> Floats:
     cells = block.column(at)
     if isinstance(cells, np.ndarray) and cells.dtype.kind in "iuf" and cells.ndim == 1:
-        return cells.astype(np.float64)
+        return cells.astype(np.float64, copy=False)
     try:
         return np.fromiter(map(float, cells), np.float64, len(cells))
     except (ValueError, TypeError, OverflowError):

@@ -60,7 +60,7 @@ def as_truth(rows: Records, sizes: Floats2D | None, others: Mapping[str, Sequenc
     if rows.normalized:  # It would be a fraction too.
         numbers.pop("area", None)
     rows = replace(rows, numbers=numbers, attributes=Attributes(partial(_columns, others)))
-    rows = _with_images(rows, sizes)
+    rows = replace(_with_images(rows, sizes), lacks_empty_images=True)
     assert rows.boxes is not None
     is_object = np.asarray(~np.isnan(rows.boxes).all(axis=1))
     is_object[[fault.row for fault in rows.unreadable]] = True
