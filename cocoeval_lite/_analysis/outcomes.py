@@ -68,8 +68,7 @@ class Outcomes:
     @property
     def criterion(self) -> str:
         """Such as "IoU 0.5", or "IoU 0.5 (Car 0.7)"."""
-        own = ", ".join(f"{name} {iou:g}" for name, iou in self.protocol.class_thresholds)
-        return f"{self.overlap_name} {self.iou:g}" + (f" ({own})" if own else "")
+        return f"{self.overlap_name} {self.iou:g}{self.protocol.exceptions}"
 
     @property
     def ap_name(self) -> str:

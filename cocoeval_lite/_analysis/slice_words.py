@@ -6,6 +6,8 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
+from cocoeval_lite._engine.summary import Evaluation
+
 Row = TypeVar("Row", bound=Mapping[str, Any])
 NO_FIELDS = "No field tells the images or the objects apart. A table of metadata can add some."
 
@@ -21,6 +23,17 @@ def slice_text(row: Mapping[str, Any]) -> str:
 def weakness_text(row: Mapping[str, Any], overlap_name: str) -> str:
     measure = row["measure"].replace("mean_iou", f"mean {overlap_name} of matches")
     return f"{slice_text(row)}: {measure} {row['inside']:.3f} against {row['outside']:.3f}"
+
+
+def ceiling_text(evaluation: Evaluation) -> str:
+    """Empty, unless few objects keep the headline low."""
+    name = evaluation.headline
+    if not (fewest := evaluation.protocol.metrics[name].measure.fewest_objects):
+        return ""
+    return (
+        f"{name} takes {fewest} objects of its class to reach 1, so it is low in a slice with "
+        "fewer, whatever the model. Judge those by recall."
+    )
 
 
 def interval_text(ends: Sequence[float], form: str = ".3f") -> str:

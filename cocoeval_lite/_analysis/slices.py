@@ -16,6 +16,7 @@ from cocoeval_lite._analysis.outcomes import Outcomes
 from cocoeval_lite._analysis.slice_words import (
     NO_FIELDS,
     by_field,
+    ceiling_text,
     interval_text,
     value_text,
     weakness_text,
@@ -54,6 +55,7 @@ class Slices:
         draws: tuple[int, int],  # How many, and their seed.
     ) -> None:
         self._outcomes, self._headline = outcomes, evaluation.headline
+        self._ceiling = ceiling_text(evaluation)
         self.confidence, self.iou = confidence, outcomes.iou
         rows, weak = survey(outcomes, confidence, parts, groups)
         self.slices: list[dict[str, Any]] = []
@@ -135,6 +137,7 @@ class Slices:
             OBJECT: "Judge slices of objects by recall. Every false positive counts against each "
             f"of them, so a small one has a poor {self._headline} for that reason alone.",
         }
+        notes[IMAGE] = self._ceiling or notes[IMAGE]
         return [notes[kind] for kind in notes if any(row["kind"] == kind for row in self.slices)]
 
 

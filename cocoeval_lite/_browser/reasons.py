@@ -95,7 +95,7 @@ def in_words(cases: Cases, case: int) -> Words:
     outcomes, row, prediction = cases.outcomes, cases.object[case], cases.prediction[case]
     facts = {"overlap": f"{outcomes.overlap_name} {_cut(cases.overlap[case])}"}
     if row != NONE:
-        needed = dict(outcomes.protocol.class_thresholds).get(class_name(cases, row), outcomes.iou)
+        needed = outcomes.protocol.thresholds_by_class(outcomes.truth)[outcomes.truth.label[row]]
         facts |= {"labelled": class_name(cases, row), "needed": f"{needed:g}"}
     if prediction != NONE:
         predicted = cases.first_prediction + prediction

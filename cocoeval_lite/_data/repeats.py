@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from cocoeval_lite._base.arrays import Ints
+from cocoeval_lite._base.arrays import Flags, Ints
 from cocoeval_lite._data.columns import GroundTruth
 
 
@@ -23,3 +23,11 @@ def repeated_rows(truth: GroundTruth) -> Ints:
     table = np.column_stack([column[rows] for column in columns])
     order = np.lexsort(table.T)
     return np.sort(rows[order[1:]][(table[order[1:]] == table[order[:-1]]).all(axis=1)])
+
+
+def region_copies(truth: GroundTruth, crowds: Flags) -> int:
+    """How many of some crowds only repeat a region, such as KITTI's DontCare, for another class."""
+    if truth.from_coco_json or not len(rows := np.flatnonzero(crowds)):
+        return 0
+    places = np.column_stack([truth.image[rows], truth.shapes.bounds.values[rows]])
+    return len(rows) - len(np.unique(places, axis=0))

@@ -29,6 +29,7 @@ class Measure(NamedTuple):
     # The objects that it is about, where the match table does not tell.
     objects: Callable[[Matches, Metric], Flags] | None = None
     pools: bool = False  # Whether it adds up the classes' counts, and is no mean over classes.
+    fewest_objects: int = 0  # With fewer, even perfect predictions score below 1.
 
 
 class Metric(NamedTuple):

@@ -167,6 +167,12 @@ class Protocol:
             return f"The {self.name} protocol"
         return f'The range "{self.subsets[0].name}"' if self.subsets[0].needs_pixels else None
 
+    @property
+    def exceptions(self) -> str:
+        """The classes' own thresholds, to follow the usual one in a text. Such as " (Car 0.7)"."""
+        own = ", ".join(f"{name} {value:g}" for name, value in self.class_thresholds)
+        return own and f" ({own})"
+
     def least_overlaps(self) -> list[float]:
         return [self.matcher.least_overlap(value) for value in self.iou_thresholds]
 

@@ -171,7 +171,7 @@ def _measure(name: str, difficulty: Difficulty, curve: str, points: int) -> Meas
     def objects(matches: Matches, _: Metric) -> Flags:
         return _counted(matches, name, difficulty)
 
-    return Measure(value, None, weighted, objects=objects)
+    return Measure(value, None, weighted, objects=objects, fewest_objects=SLOTS)
 
 
 def _slots(evaluation: Evaluation, name: str, difficulty: Difficulty) -> Floats3D:

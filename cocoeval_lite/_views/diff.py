@@ -14,6 +14,7 @@ from cocoeval_lite._base.text import html_table, text_table, wrapped
 from cocoeval_lite._engine.summary import Evaluation
 from cocoeval_lite._views.markdown import markdown_table, markdown_text
 from cocoeval_lite._views.paths import without_folders, without_roots
+from cocoeval_lite._views.summary import truth_heading
 
 Row = Mapping[str, Any]
 SHOWN = 8  # Rows of each table. The JSON and the page have all.
@@ -78,9 +79,7 @@ class DiffText(NamedTuple):
 
     @property
     def heading(self) -> str:
-        protocol, truth = self.evaluation.protocol, self.evaluation.matches.truth
-        counts = f"{counted(len(truth.images.ids), 'image')}, {counted(len(truth), 'object')}"
-        return f"Protocol {protocol.name}, {protocol.iou_type}: {counts}"
+        return truth_heading(self.evaluation)
 
     @property
     def conclusion(self) -> str:
@@ -150,9 +149,7 @@ def _cells(row: Row, with_metric: bool) -> list[str]:
     name = slice_text(row) if "field" in row else row["name"]
     numbers = fraction(row["a"]), fraction(row["b"]), signed(row["delta"])
     interval = interval_text(row["delta_interval"], "+.3f")
-    return [
-        f"{name} ({row['metric']})" if with_metric else name,
-        *numbers,
-        interval,
-        row["verdict"] or "-",
-    ]
+    if with_metric:  # That of a KITTI class is named after it.
+        metric = row["metric"]
+        name = metric if metric.lower().startswith(f"{name.lower()}_") else f"{name} ({metric})"
+    return [name, *numbers, interval, row["verdict"] or "-"]

@@ -10,6 +10,7 @@ from typing import Any
 from cocoeval_lite._base.errors import counted
 from cocoeval_lite._base.output import fraction
 from cocoeval_lite._data.option_kinds import UNLIMITED
+from cocoeval_lite._data.repeats import region_copies
 from cocoeval_lite._engine.metrics import Metric
 from cocoeval_lite._engine.protocol import Protocol
 from cocoeval_lite._engine.summary import Evaluation
@@ -19,13 +20,15 @@ Table = tuple[list[str], list[list[object]]]
 
 
 def heading(evaluation: Evaluation) -> str:
-    protocol, predictions = evaluation.protocol, evaluation.matches.predictions
-    counts = (
-        counted(len(predictions.truth.images.ids), "image"),
-        counted(len(predictions.truth), "object"),
-        counted(len(predictions), "prediction"),
-    )
-    return f"Protocol {protocol.name}, {protocol.iou_type}: {', '.join(counts)}"
+    predictions = counted(len(evaluation.matches.predictions), "prediction")
+    return f"{truth_heading(evaluation)}, {predictions}"
+
+
+def truth_heading(evaluation: Evaluation) -> str:
+    protocol, truth = evaluation.protocol, evaluation.matches.truth
+    objects = len(truth) - region_copies(truth, truth.crowd & ~evaluation.matches.countable[0])
+    counts = f"{counted(len(truth.images.ids), 'image')}, {counted(objects, 'object')}"
+    return f"Protocol {protocol.name}, {protocol.iou_type}: {counts}"
 
 
 def metrics_table(evaluation: Evaluation) -> Table:

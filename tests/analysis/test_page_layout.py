@@ -5,6 +5,7 @@ import pytest
 import cocoeval_lite as cl
 
 from support.checkpoints import make_predictions, make_truth
+from support.people import scene
 from support.scenes import random_scene, scored
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::cocoeval_lite.InputWarning")]
@@ -56,6 +57,14 @@ def test_nothing_is_wider_than_a4_in_print(visit, request, subject):
     page = resized(visit(request.getfixturevalue(subject)), A4, "print")
     assert page.locator("table").count() > 1
     assert page.evaluate(CUT_OFF) == []
+
+
+@pytest.mark.parametrize("protocol", ["kitti", "wholebody"])
+def test_many_metrics_with_long_names_stay_in_their_card(visit, protocol):
+    page = visit(cl.evaluate(*scene(protocol, images=4), protocol=protocol))
+    summary_cut_off = CUT_OFF.replace("table, th, td, svg text, strong", "#summary :is(dt, dd)")
+    for size in ({"width": 1200, "height": 800}, PHONE):
+        assert resized(page, size).evaluate(summary_cut_off) == []
 
 
 def test_a_matrix_of_large_counts_fits_a4(visit):

@@ -10,6 +10,7 @@ import numpy as np
 from cocoeval_lite._checks.audit.images import about_images, in_both
 from cocoeval_lite._checks.audit.objects import about_classes, about_objects
 from cocoeval_lite._checks.audit.split import Finding, Split
+from cocoeval_lite._data.repeats import region_copies
 from cocoeval_lite._engine.protocol import AreaRange
 
 
@@ -24,6 +25,8 @@ def findings_in(splits: Sequence[Split]) -> list[Finding]:
 def counts_of(split: Split, sizes: Sequence[AreaRange]) -> dict[str, Any]:
     """How many images and objects there are, in all and by class and size."""
     truth = split.truth
+    if region_copies(truth, truth.crowd):  # Such regions are objects of no class.
+        truth = truth.take(np.flatnonzero(~truth.crowd))
     classes, images = len(truth.classes.ids), len(truth.images.ids)
     labels = np.unique(truth.label.astype(np.int64) * images + truth.image) // images
     columns = {"images": labels, "objects": truth.label}

@@ -16,7 +16,7 @@ from cocoeval_lite._formats.coco.values import as_id, as_number
 from cocoeval_lite._formats.registry import Request
 
 LVIS_KEYS = ("neg_category_ids", "not_exhaustive_category_ids")
-TAKEN_OF_IMAGES = ("id", "file_name", "width", "height", *LVIS_KEYS)
+TAKEN_OF_IMAGES = ("id", "file_name", "im_name", "width", "height", *LVIS_KEYS)
 
 
 class Listings(NamedTuple):
@@ -47,9 +47,9 @@ def read(source: str, dataset: Mapping[str, Any], request: Request) -> Listings:
 def _images(source: str, dataset: Mapping[str, Any]) -> tuple[ImageList, list[dict[Id, list[Id]]]]:
     """With each of LVIS's lists of classes by image, if it has those."""
     images, ids, files = _entries(source, dataset, "images", "file_name")
-    if not all(files):  # LVIS has only an address.
+    if not all(files):  # CityPersons has another member, and LVIS only an address.
         files = [
-            file or str(image.get("coco_url") or "").rpartition("/")[2]
+            file or str(image.get("im_name") or str(image.get("coco_url") or "").rpartition("/")[2])
             for file, image in zip(files, images, strict=True)
         ]
     sizes = np.column_stack([_lengths(images, "width"), _lengths(images, "height")])

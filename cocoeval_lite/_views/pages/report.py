@@ -29,14 +29,15 @@ from cocoeval_lite._base.inputs import guarding
 from cocoeval_lite._base.output import write_atomically
 from cocoeval_lite._base.text import shorten
 from cocoeval_lite._data.columns import Origin
+from cocoeval_lite._data.repeats import region_copies
 from cocoeval_lite._engine.raw_curves import MISS_RATES
-from cocoeval_lite._engine.summary import Evaluation
+from cocoeval_lite._engine.summary import Evaluation, class_metrics
 from cocoeval_lite._views.pages.chart_data import chart_data
 from cocoeval_lite._views.pages.gallery import Gallery, make_gallery
 from cocoeval_lite._views.pages.page import render
 from cocoeval_lite._views.pages.slices import slices_shown
 from cocoeval_lite._views.paths import without_roots
-from cocoeval_lite._views.summary import heading, metrics_table
+from cocoeval_lite._views.summary import criterion, heading, metrics_table
 
 # These two keep the page under 2 MB.
 MAX_CLASSES = 1500
@@ -58,7 +59,8 @@ def write_report(
     thresholds, errors = Thresholds(outcomes, Goal()), Errors(outcomes, confidence)
     confusion, presence = Confusion(outcomes, confidence), Presence(outcomes, confidence)
     calibration = Calibration(outcomes, 10, 0.0) if are_probabilities(outcomes) else None
-    summaries = evaluation.per_class()
+    protocol, summaries = evaluation.protocol, evaluation.per_class()
+    defined = [name for name, value in evaluation.metrics.items() if not math.isnan(value)]
     in_use = [label for label, row in enumerate(summaries) if row["objects"] or row["predictions"]]
     shown = sorted(in_use, key=lambda label: -summaries[label]["objects"])[:MAX_CLASSES]
     names = shorten([outcomes.class_names[at] for at in shown], NAMES_WIDTH // max(len(shown), 1))
@@ -78,6 +80,10 @@ def write_report(
         heading=heading(evaluation),
         warnings=[*warnings, *gallery.warnings],
         metrics=metrics_table(evaluation)[1],
+        lower_is_better=[
+            name for name, metric in protocol.metrics.items() if metric.measure.lower_is_better
+        ],
+        limit_scope=protocol.limit_scope,
         overlap_name=outcomes.overlap_name,
         ignored=_ignored(outcomes),
         by_ap=sorted((row for row in summaries if row["objects"]), key=lambda row: row["AP"]),
@@ -90,9 +96,8 @@ def write_report(
         classes=list(map(class_row, shown, names)),
         classes_in_use=len(in_use),
         classes_unused=len(summaries) - len(in_use),
-        ap_columns=["AP"]
-        if math.isnan(evaluation.metrics.get("AP50", math.nan))
-        else ["AP", "AP50"],
+        ap_columns=["AP", *(name for name in ("AP50", "mAP50") if name in defined)],
+        ap_overlap=criterion(protocol, class_metrics(protocol)["AP"]) + protocol.exceptions,
         few_objects=FEW_OBJECTS,
         matrix=excerpt(confusion),
         most_confused=confusion.most_confused(LIST_LENGTH),
@@ -125,9 +130,10 @@ def _ignored(outcomes: Outcomes) -> dict[str, int]:
     """How many objects are not to be found, and why, and how many predictions are not judged."""
     truth, ignored = outcomes.truth, ~outcomes.countable
     difficult = (truth.difficult | truth.marked_difficult) & ~truth.crowd
+    copies = region_copies(truth, ignored & truth.crowd)
     return {
-        "objects": int(np.sum(ignored)),
-        "crowds": int(np.sum(ignored & truth.crowd)),
+        "objects": int(np.sum(ignored)) - copies,
+        "crowds": int(np.sum(ignored & truth.crowd)) - copies,
         "difficult": int(np.sum(ignored & difficult)),
         "predictions": len(outcomes.predictions) - len(outcomes.row),
     }

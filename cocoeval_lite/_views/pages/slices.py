@@ -7,7 +7,7 @@ from typing import Any
 
 from cocoeval_lite._analysis.groups import image_groups
 from cocoeval_lite._analysis.outcomes import Outcomes
-from cocoeval_lite._analysis.slice_words import by_field, weakness_text
+from cocoeval_lite._analysis.slice_words import by_field, ceiling_text, weakness_text
 from cocoeval_lite._analysis.slicing import evaluated, slices_of
 from cocoeval_lite._analysis.weakness import survey
 from cocoeval_lite._base.errors import InputError
@@ -40,6 +40,7 @@ def slices_shown(evaluation: Evaluation, outcomes: Outcomes, confidence: float) 
         "more_weak": max(len(weak) - MAX_WEAK, 0),
         "judged": any(row["weak"] is not None for row in rows),
         "headline": evaluation.headline,
+        "ceiling": ceiling_text(evaluation),
         "recall": 1 - outcomes.missed(confidence).sum() / max(objects, 1),
         "trouble": trouble,
     }
