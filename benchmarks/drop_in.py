@@ -1,4 +1,4 @@
-"""Time the drop-in under three calling patterns: python benchmarks/drop_in.py FOLDER
+"""Time the drop-in under its clients' calling patterns: python benchmarks/drop_in.py FOLDER
 
 FOLDER holds gt.json and pred.json, as `workload.py val` writes them. Contenders take turns, each
 in a new process that has warmed up, on the same cores. Linux only.
@@ -20,12 +20,14 @@ import time
 import warnings
 from collections import defaultdict
 from collections.abc import Callable
+from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 OURS, REFERENCE = "cocoeval-lite", "pycocotools"
+FASTER = "faster-coco-eval"
 PEERS = ("hotcoco", "ultrafast-pycocotools", "vernier")
 PEER_AGREEMENT = 1e-12
 BATCH_SIZE, WARM_UP_IMAGES = 16, 32
@@ -45,6 +47,12 @@ def classes_of(contender: str) -> tuple[Any, Any]:
     from pycocotools.cocoeval import COCOeval
 
     return COCO, COCOeval
+
+
+def faster_of(contender: str) -> Any:
+    if contender == OURS:
+        importlib.import_module("cocoeval_lite.compat").install()
+    return importlib.import_module("faster_coco_eval")
 
 
 def plain(contender: str, folder: Path, images: int | None) -> Work:
@@ -68,15 +76,64 @@ def plain(contender: str, folder: Path, images: int | None) -> Work:
     return by_vernier if contender == "vernier" else by_classes
 
 
-def torchvision(contender: str, folder: Path, images: int | None) -> Work:
+def ultralytics(contender: str, folder: Path, images: int | None) -> Work:
+    """From two files to `stats_as_dict`."""
+    faster = faster_of(contender)
+
+    def work() -> list[float]:
+        truth = faster.COCO(folder / "gt.json")
+        run = faster.COCOeval_faster(truth, truth.loadRes(folder / "pred.json"), iouType="bbox")
+        run.params.imgIds = truth.getImgIds()[:images]
+        run.run()
+        return list(run.stats_as_dict.values())
+
+    return work
+
+
+def rt_detr(contender: str, folder: Path, images: int | None) -> Work:
+    """One epoch of a `FasterCocoEvaluator`, which is made once for all epochs."""
+    import torch
+
+    truth = faster_of(contender).COCO(folder / "gt.json")
+    image_ids = list(truth.imgs)[:images]
+    loop = importlib.import_module("faster_coco_eval.utils.pytorch").FasterCocoEvaluator(
+        truth, ["bbox"]
+    )
+    outputs: dict[Any, Any] = defaultdict(dict)
+    for image, (labels, boxes, scores) in outputs_of(folder).items():
+        boxes[:, 2:] += boxes[:, :2]
+        columns = {"labels": labels, "boxes": boxes, "scores": scores}
+        outputs[image] = {name: torch.from_numpy(column) for name, column in columns.items()}
+
+    def work() -> list[float]:
+        for start in range(0, len(image_ids), BATCH_SIZE):
+            loop.update({image: outputs[image] for image in image_ids[start : start + BATCH_SIZE]})
+        loop.synchronize_between_processes()
+        return summary_of(loop.coco_eval["bbox"])
+
+    return work
+
+
+def whole_step(run: Any) -> Any:
+    run.evaluate()
+    return run.evalImgs
+
+
+def steps_by_hand(run: Any) -> Any:
+    params, overlaps, entry = run.params, run.computeIoU, run.evaluateImg
+    params.catIds = list(np.unique(params.catIds))
+    run._prepare()
+    run.ious = {cell: overlaps(*cell) for cell in product(params.imgIds, params.catIds)}
+    places, limit = product(params.catIds, params.areaRng, params.imgIds), params.maxDets[-1]
+    return [entry(image, label, ends, limit) for label, ends, image in places]
+
+
+def in_batches(step: Any, contender: str, folder: Path, images: int | None) -> Work:
     """Evaluate batch by batch, then gather the entries through a pickle, as ranks do."""
     coco, cocoeval = classes_of(contender)
     loaded = coco(str(folder / "gt.json"))
     image_ids = list(loaded.imgs)[:images]  # A dataset has had the file parsed by now.
-    outputs = {  # Arrays, as a model gives them.
-        image: [np.array([result[key] for result in results]) for key in RESULT_KEYS]
-        for image, results in by_image(json.loads((folder / "pred.json").read_bytes())).items()
-    }
+    outputs = outputs_of(folder)
 
     def work() -> list[float]:
         truth = copy.deepcopy(loaded)
@@ -93,8 +150,7 @@ def torchvision(contender: str, folder: Path, images: int | None) -> Work:
             ]
             run.cocoDt = truth.loadRes(found) if found else coco()
             run.params.imgIds = batch
-            run.evaluate()
-            blocks.append(np.asarray(run.evalImgs).reshape(-1, len(run.params.areaRng), len(batch)))
+            blocks.append(np.asarray(step(run)).reshape(-1, len(run.params.areaRng), len(batch)))
             seen += batch
         gathered = pickle.loads(pickle.dumps(np.concatenate(blocks, 2)))
         unique, first = np.unique(seen, return_index=True)
@@ -129,6 +185,14 @@ def torchmetrics(contender: str, folder: Path, images: int | None) -> Work:
     return lambda: [value for value in metric.compute().values() if value.numel() == 1]
 
 
+def outputs_of(folder: Path) -> dict[Any, list[Any]]:
+    """Arrays for each image, as a model gives them."""
+    return {
+        image: [np.array([result[key] for result in results]) for key in RESULT_KEYS]
+        for image, results in by_image(json.loads((folder / "pred.json").read_bytes())).items()
+    }
+
+
 def by_image(records: list[Any]) -> dict[Any, list[Any]]:
     groups = defaultdict(list)
     for record in records:
@@ -150,9 +214,13 @@ class Pattern(NamedTuple):
     rounds: int
 
 
+torchvision, detr = (functools.partial(in_batches, step) for step in (whole_step, steps_by_hand))
 PATTERNS = {
-    "plain": Pattern("Files to summary", plain, PEERS, 1.5, 7),
+    "plain": Pattern("Files to summary", plain, PEERS, 3.5, 7),
     "torchvision": Pattern("torchvision, batches of 16", torchvision, (REFERENCE,), 5, 2),
+    "detr": Pattern("DETR, batches of 16", detr, (REFERENCE,), 5, 2),
+    "ultralytics": Pattern("Ultralytics, from files", ultralytics, (FASTER,), 3, 2),
+    "rt-detr": Pattern("FasterCocoEvaluator, batches of 16", rt_detr, (FASTER,), 3, 2),
     "torchmetrics": Pattern("torchmetrics compute()", torchmetrics, (REFERENCE,), 5, 2),
 }
 
@@ -187,7 +255,7 @@ def compare(name: str, folder: Path, threads: int, rounds: int | None) -> bool:
         answers = {who: measure(name, who, folder, threads) for who in contenders}
         for who, (taken, numbers) in answers.items():
             gap = np.abs(np.subtract(numbers, answers[OURS][1])).max()
-            if not gap <= (PEER_AGREEMENT if who in PEERS else 0):
+            if not gap <= (0 if who == REFERENCE else PEER_AGREEMENT):
                 raise SystemExit(f"{pattern.title}: {who} differs by {gap:g}")
             seconds[who].append(taken)
     ours, *others = (statistics.median(seconds[who]) for who in contenders)

@@ -8,7 +8,7 @@ import json
 import os
 import time
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -23,6 +23,8 @@ from cocoeval_lite.compat._files import (
 )
 from cocoeval_lite.compat._inherited import ReferenceCOCO, is_stock, overridden, warn
 from cocoeval_lite.compat._log import LOADING, RESULTS, print_progress, silenced
+
+Kind = TypeVar("Kind", bound="COCO")
 
 
 class COCO(ReferenceCOCO):  # type: ignore[misc]
@@ -66,31 +68,35 @@ class COCO(ReferenceCOCO):  # type: ignore[misc]
 
     def loadRes(self, resFile: Any) -> COCO:
         """The results as a COCO object, from a path, a list of dicts or an N x 7 array."""
-        started = time.perf_counter()
-        results = COCO()
-        as_usual = is_stock(ReferenceCOCO.loadRes) and _loads_as_usual(results)
-        as_usual = as_usual and not overridden(self, ["getImgIds", "loadNumpyAnnotations"])
-        truth = listings(self) if as_usual else self
-        if _is_file(resFile):
-            with contextlib.suppress(Declined):
-                if as_usual:
-                    _keep(results, SavedResults.load(Path(resFile), truth))
-                    print_progress(RESULTS, started)
-                    return results
-            resFile = json.loads(Path(resFile).read_bytes())
-        elif isinstance(resFile, os.PathLike):
-            resFile = os.fspath(resFile)
+        return load_results(self, resFile, COCO())
 
-        if isinstance(resFile, list | np.ndarray) and len(resFile) == 0:
-            warn("no-predictions", "There are no predictions, so AP and AR are 0 where defined.")
-            results.dataset = results_listing(truth.dataset) | {"annotations": []}
-            with silenced():
-                results.createIndex()
-            print_progress(RESULTS, started)
-        else:
-            with in_bulk():
-                results.__dict__.update(vars(ReferenceCOCO.loadRes(truth, resFile)))
-        return results
+
+def load_results(coco: Any, resFile: Any, results: Kind) -> Kind:
+    """Fill `results`, which comes empty."""
+    started = time.perf_counter()
+    as_usual = is_stock(ReferenceCOCO.loadRes) and _loads_as_usual(results)
+    as_usual = as_usual and not overridden(coco, ["getImgIds", "loadNumpyAnnotations"])
+    truth = listings(coco) if as_usual else coco
+    if _is_file(resFile):
+        with contextlib.suppress(Declined):
+            if as_usual:
+                _keep(results, SavedResults.load(Path(resFile), truth))
+                print_progress(RESULTS, started)
+                return results
+        resFile = json.loads(Path(resFile).read_bytes())
+    elif isinstance(resFile, os.PathLike):
+        resFile = os.fspath(resFile)
+
+    if isinstance(resFile, list | np.ndarray) and len(resFile) == 0:
+        warn("no-predictions", "There are no predictions, so AP and AR are 0 where defined.")
+        results.dataset = results_listing(truth.dataset) | {"annotations": []}
+        with silenced():
+            results.createIndex()
+        print_progress(RESULTS, started)
+    else:
+        with in_bulk():
+            results.__dict__.update(vars(ReferenceCOCO.loadRes(truth, resFile)))
+    return results
 
 
 def unopened_file(coco: Any) -> SavedFile | None:

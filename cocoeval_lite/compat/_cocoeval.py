@@ -20,18 +20,21 @@ from cocoeval_lite.compat._cells import Cells
 from cocoeval_lite.compat._entries import entries_of, merged_inputs
 from cocoeval_lite.compat._inherited import (
     ReferenceCOCOeval,
+    is_stock,
     overlaps_are_patched,
     overridden,
     unless_patched,
 )
 from cocoeval_lite.compat._scene import Inputs, inputs_of
-from cocoeval_lite.compat._summary import curves_of, print_summary
+from cocoeval_lite.compat._steps import DECLINED, Prepared
+from cocoeval_lite.compat._summary import Curves, print_summary
 
 if TYPE_CHECKING:
     from cocoeval_lite._result import Result
 
 STEPS = ("_prepare", "computeIoU", "computeOks", "evaluateImg")
-ON_DEMAND = ("evalImgs", "ious", "_gts", "_dts")
+GROUPS = ("_gts", "_dts")
+ON_DEMAND = ("evalImgs", "ious", *GROUPS)
 
 
 class _Run(NamedTuple):
@@ -55,12 +58,21 @@ class _Run(NamedTuple):
 
 
 class COCOeval(ReferenceCOCOeval):  # type: ignore[misc]
-    """pycocotools' COCOeval. `evalImgs` and `ious` are built only when they are asked for."""
+    """pycocotools' COCOeval. `evalImgs`, `ious` and `eval` are built when they are asked for."""
 
     _run: _Run | None = None
+    _prepared: Prepared | None = None
+    _accumulated: Curves | None = None
+    _crowd_is_optional = False
 
     def __getattr__(self, name: str) -> Any:
-        if name in ON_DEMAND and self._run is not None:
+        if name == "eval" and self._accumulated is not None:
+            self.__dict__[name] = self._accumulated.whole
+        elif name in GROUPS and (prepared := self._prepared):
+            for side, groups in prepared.groups.items():
+                self.__dict__.setdefault(side, groups)
+            self._prepared = None
+        elif name in ON_DEMAND and self._run is not None:
             with in_bulk():
                 self.__dict__[name] = self._run.attribute(name)
         return object.__getattribute__(self, name)
@@ -70,7 +82,7 @@ class COCOeval(ReferenceCOCOeval):  # type: ignore[misc]
         started, params, threads = time.perf_counter(), self.params, thread_count(None)
         run = None
         with contextlib.suppress(InputError):
-            inputs = self._inputs(params)
+            inputs = self._normalized_inputs(params)
             matches = match(inputs.predictions, inputs.protocol, threads)
             arguments = self.cocoGt, self.cocoDt, _settings.snapshot(params)
             run = _Run(inputs, matches, arguments, {})
@@ -80,6 +92,7 @@ class COCOeval(ReferenceCOCOeval):  # type: ignore[misc]
         for name in ON_DEMAND:
             self.__dict__.pop(name, None)
         self._run, self._paramsEval = run, _settings.snapshot(params)
+        self._prepared = self._accumulated = None
         self.eval: dict[str, Any] = {}
         note = "" if params.useSegm is None else _log.USE_SEGM.format(kind=params.iouType)
         _log.print_progress(_log.EVALUATING, started, note=note, kind=params.iouType)
@@ -90,23 +103,24 @@ class COCOeval(ReferenceCOCOeval):  # type: ignore[misc]
     @unless_patched
     def accumulate(self, p: Any = None) -> None:
         started, params = time.perf_counter(), self.params if p is None else p
-        arrays = None
+        curves = None
         with contextlib.suppress(InputError):
-            levels, limits = _settings.recall_levels_of(params), _settings.limits_of(params)
-            arrays = curves_of(self._matches_for(params), levels, limits, thread_count(None))
-        if arrays is None:
+            curves = Curves(self._matches_for(params), params)
+        if curves is None:
             super().accumulate(p)
             return
         if not params.useCats:
             params.catIds = _settings.class_axis(params)
-        counts, date = list(arrays["precision"].shape), time.strftime("%Y-%m-%d %H:%M:%S")
-        self.eval = {"params": params, "counts": counts, "date": date, **arrays}
+        self._accumulated = curves
+        self.__dict__.pop("eval", None)
+        if not self._builds_on_demand():
+            self.eval = curves.whole
         _log.print_progress(_log.ACCUMULATING, started)
 
     @unless_patched
     def summarize(self) -> None:
-        if self.eval and self.params.iouType in ("bbox", "segm", "keypoints"):
-            self.stats = print_summary(self.eval, self.params)
+        if self._curves() and self.params.iouType in ("bbox", "segm", "keypoints"):
+            self.stats = print_summary(self._curves(), self.params)
         else:
             super().summarize()  # Which raises.
 
@@ -135,9 +149,29 @@ class COCOeval(ReferenceCOCOeval):  # type: ignore[misc]
         attributes, shadowed = _ids.prepared(self.cocoGt, self.cocoDt, self.params)
         for name, value in attributes.items():
             setattr(self, name, value)
+        self._prepared = None
+        if self._builds_on_demand():  # The engine may take the steps until the client sees these.
+            groups = {name: self.__dict__.pop(name) for name in GROUPS}
+            self._prepared = Prepared(self, groups)
         _ids.warn_of_repeats(shadowed)
 
+    def computeIoU(self, imgId: Any, catId: Any) -> Any:
+        found, prepared = DECLINED, self._prepared
+        if prepared and self.params.iouType != "keypoints":
+            found = prepared.overlaps(self, (imgId, catId))
+        return super().computeIoU(imgId, catId) if found is DECLINED else found
+
+    def computeOks(self, imgId: Any, catId: Any) -> Any:
+        found, prepared = DECLINED, self._prepared
+        if prepared and self.params.iouType == "keypoints":
+            found = prepared.overlaps(self, (imgId, catId))
+        return super().computeOks(imgId, catId) if found is DECLINED else found
+
     def evaluateImg(self, imgId: Any, catId: Any, aRng: Any, maxDet: Any) -> Any:
+        if prepared := self._prepared:
+            entry = prepared.entry(self, (imgId, catId), aRng, maxDet)
+            if entry is not DECLINED:
+                return entry
         entry = super().evaluateImg(imgId, catId, aRng, maxDet)
         if entry is None or not _ids.may_mislead(entry):
             return entry
@@ -146,28 +180,42 @@ class COCOeval(ReferenceCOCOeval):  # type: ignore[misc]
             _ids.warn_of_zero()
         return renumbered
 
-    def _inputs(self, params: Any) -> Inputs:
+    def _curves(self) -> Curves | dict[str, Any]:
+        unread = "eval" not in vars(self) and self._builds_on_demand()
+        return self._accumulated if unread and self._accumulated else self.eval
+
+    def _builds_on_demand(self) -> bool:
+        kind = type(self)
+        own = any(hasattr(kind, name) for name in (*ON_DEMAND, "eval"))
+        return is_stock(kind.__getattr__) and not own
+
+    def _normalized_inputs(self, params: Any) -> Inputs:
+        self._check_steps()
+        _settings.normalize(params)
+        return self._inputs(params)
+
+    def _check_steps(self) -> None:
         if steps := overridden(self, STEPS):
             raise InputError(f"{steps[0]} is overridden.")
         if overlaps_are_patched():
             raise InputError("pycocotools.mask.iou is overridden.")
-        if type(self).__getattr__ is not COCOeval.__getattr__ or any(
-            hasattr(type(self), name) for name in ON_DEMAND
-        ):
+        if not self._builds_on_demand():
             raise InputError("Its class defines attributes in its own way.")
-        _settings.normalize(params)
-        return inputs_of(self.cocoGt, self.cocoDt, params, thread_count(None))
+
+    def _inputs(self, params: Any) -> Inputs:
+        threads = thread_count(None)
+        return inputs_of(self.cocoGt, self.cocoDt, params, threads, self._crowd_is_optional)
 
     def _evaluated_inputs(self) -> Inputs:
         assigned, run = vars(self).get("evalImgs"), self._run
         if run is not None and (assigned is None or assigned is run.made.get("evalImgs")):
             return run.inputs
         if len(self.evalImgs) == 0:
-            return self._inputs(copy.copy(self.params))
+            return self._normalized_inputs(copy.copy(self.params))
         try:
             return self._merged_inputs()
         except InputError:
-            self._inputs(copy.copy(self.params))  # This may know a deeper cause.
+            self._normalized_inputs(copy.copy(self.params))  # This may know a deeper cause.
             raise
 
     def _merged_inputs(self) -> Inputs:

@@ -77,8 +77,22 @@ for _name in _DICT_METHODS.split():
     setattr(UnreadEntry, _name, _filling_first(getattr(dict, _name)))
 
 
+def maker_of(inputs: Inputs) -> _Maker:
+    return _Maker(inputs)
+
+
+def image_of(entries: Any) -> Any:
+    """The id that some entries of one image have, or None if all are None. They stay unread."""
+    entry = next((each for each in entries if each is not None), None)
+    if type(entry) is UnreadEntry:
+        maker, index = dict.values(entry)
+        ids = maker.inputs.truth.images.ids
+        return ids[index % len(ids)]
+    return None if entry is None else entry["image_id"]
+
+
 def entries_of(inputs: Inputs) -> list[Any]:
-    maker = _Maker(inputs)
+    maker = maker_of(inputs)
     occupied = np.broadcast_to(maker.occupied()[:, None], inputs.shape)
     entries: list[Any] = [None] * occupied.size
     for index in np.flatnonzero(occupied).tolist():

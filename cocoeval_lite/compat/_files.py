@@ -62,6 +62,11 @@ class SavedFile(ABC):
                 self.tables[iou_type] = self._read(iou_type)
         return self.tables.get(iou_type)
 
+    def has_text_ids(self) -> bool:
+        """Whether an image's id is text, in the listing or in an annotation that has been read."""
+        columns = [self.images, *(table.image.values for table in self.tables.values())]
+        return any(str in set(map(type, ids)) for ids in columns)
+
     def without_annotations(self) -> Any:
         """As much of a COCO object as `loadRes` looks at."""
         coco = ReferenceCOCO()
@@ -179,7 +184,10 @@ def _objects_table(scan: Scan, iou_type: str) -> Table:
     if isinstance(values[0], str):
         raise Declined
     ids = np.array(values, np.int64)[codes]
-    return _table(scan, ids, number_keys(iou_type, True), needs_boxes(iou_type, True))
+    keys = [key for key in number_keys(iou_type, True) if key != "iscrowd"]
+    table = _table(scan, ids, keys, needs_boxes(iou_type, True))
+    table.numbers["iscrowd"] = scan.numbers.get("iscrowd", np.full(len(ids), np.nan))
+    return table
 
 
 def _table(scan: Scan, ids: Ints, keys: list[str], boxed: bool) -> Table:

@@ -1,4 +1,4 @@
-"""Make imports of pycocotools yield the drop-in."""
+"""Make imports of pycocotools and faster-coco-eval yield the drop-in."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from types import ModuleType
 from typing import Any
 
 from cocoeval_lite._base.reference import real_module, real_modules
+from cocoeval_lite.compat._faster.modules import stand_down, stand_in
 
 CLASSES = {"coco": "COCO", "cocoeval": "COCOeval"}
 _displaced: dict[str, ModuleType] = {}  # What stood under pycocotools' names before install().
@@ -46,25 +47,28 @@ class _StandIn(ModuleType):
         return dir(self.__wrapped__)
 
 
-def install() -> None:
+def install(*, faster_coco_eval: bool = True) -> None:
     """From now on, `pycocotools.coco.COCO` and `pycocotools.cocoeval.COCOeval` are ours.
 
-    Code that has imported them already keeps what it got.
+    So is the package `faster_coco_eval`, unless that argument is False. Code that has imported
+    them already keeps what it got.
     """
     modules = dict(real_modules())
+    (stand_in if faster_coco_eval else stand_down)()
     if _installed():
         return
     _displaced.update({name: sys.modules.get(name, real) for name, real in modules.items()})
     for name, class_name in CLASSES.items():
-        stand_in = modules[f"pycocotools.{name}"] = _StandIn(real_module(name), class_name)
-        setattr(modules["pycocotools"], name, stand_in)
+        module = modules[f"pycocotools.{name}"] = _StandIn(real_module(name), class_name)
+        setattr(modules["pycocotools"], name, module)
     sys.modules.update(modules)
     keep_picklable()
 
 
 def uninstall() -> None:
     """Undo `install()`. Names that another library has taken over since are left to it."""
-    for name in CLASSES:
+    stand_down()
+    for name in (*CLASSES, "mask"):
         setattr(real_modules()["pycocotools"], name, real_module(name))
     if _installed():
         sys.modules.update(_displaced)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cocoeval_lite._base.arrays import Indexes, Ints
+from cocoeval_lite._base.arrays import Floats, Indexes, Ints
 from cocoeval_lite._base.errors import InputError
 from cocoeval_lite._base.faults import Faults
 from cocoeval_lite._data.attributes import Attributes, Columns, columns_of_members
@@ -91,18 +91,26 @@ class _Side(NamedTuple):
     shadowed: int
 
 
-def inputs_of(truth: Any, results: Any, params: Any, threads: int) -> Inputs:
+def inputs_of(
+    truth: Any, results: Any, params: Any, threads: int, crowd_is_optional: bool
+) -> Inputs:
     """Raises InputError unless the engine scores this just as pycocotools does."""
     protocol = protocol_of(params)
     places = {id_: place for place, id_ in enumerate(np.asarray(params.imgIds).tolist())}
     objects = _side(truth, True, params, places, threads)
     found = _side(results, False, params, places, threads)
+    crowd = objects.table.numbers["iscrowd"]
+    numbers = objects.table.numbers | {
+        "iscrowd": np.nan_to_num(crowd) if crowd_is_optional else crowd
+    }
+    _check_numbers(numbers)
+    _check_numbers(found.table.numbers)
     if objects.table.single_precision_areas or found.table.single_precision_areas:
         _check_ranges_survive_rounding(protocol)
 
     images, class_ids = ImageList.unnamed(params.imgIds), class_axis(params)
     listed = protocol.iou_type, images, ClassList(class_ids, [""] * len(class_ids))
-    labelled = checked_truth("cocoGt", *listed, objects.label, objects.raw, objects.table.numbers)
+    labelled = checked_truth("cocoGt", *listed, objects.label, objects.raw, numbers)
     predicted = checked_predictions("cocoDt", labelled, found.label, found.raw, found.table.numbers)
     for warning in (*labelled.warnings, *predicted.warnings):
         if warning.code not in _HARMLESS_WARNINGS:
@@ -144,7 +152,8 @@ def _side(coco: Any, is_truth: bool, params: Any, places: Mapping[Any, int], thr
     if len(rows) < len(image) or not params.useCats:
         table, image, label = table.take(rows), image[rows], label[rows]
 
-    _check_values(table, params.iouType)
+    if params.iouType == "keypoints":
+        _check_keypoints(table)
     images = ImageList.unnamed(params.imgIds)
     if params.iouType == "segm":
         images = _described(listings(coco).imgs, params.imgIds, {}, [])[0]
@@ -172,14 +181,17 @@ def _shadowed(ids: Ints, rows: Ints) -> int:
     return int(np.isin(rows, last, invert=True).sum())
 
 
-def _check_values(table: Table, iou_type: str) -> None:
+def _check_numbers(numbers: Mapping[str, Floats]) -> None:
     """Refuse what the native API fills in or accepts, and pycocotools takes in another way."""
-    for name, column in table.numbers.items():
+    for name, column in numbers.items():
         if not np.isfinite(column).all():
-            raise InputError(f"An annotation's {name} is not finite.")
-    if "iscrowd" in table.numbers and not np.isin(table.numbers["iscrowd"], (0, 1)).all():
+            raise InputError(f"An annotation's {name} is missing or not finite.")
+    if "iscrowd" in numbers and not np.isin(numbers["iscrowd"], (0, 1)).all():
         raise InputError("An annotation's iscrowd is neither 0 nor 1.")
-    if iou_type == "keypoints" and table.outlines is not None:
+
+
+def _check_keypoints(table: Table) -> None:
+    if table.outlines is not None:
         if (table.outlines.kinds != FLAT).any() or (table.outlines.parts.lengths % 3).any():
             raise InputError("An annotation's keypoints are not one list of triples.")
         if table.boxes is not None and np.isnan(table.boxes).any():

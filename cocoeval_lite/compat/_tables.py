@@ -28,7 +28,8 @@ class Table:
     image: IdColumn = field(metadata=COLUMN)
     label: IdColumn = field(metadata=COLUMN)
     ids: Ints = field(metadata=COLUMN)
-    numbers: dict[str, Floats] = field(metadata=COLUMN)  # Saved results' shapes give their area.
+    # Saved results' shapes give their area. A missing iscrowd is NaN.
+    numbers: dict[str, Floats] = field(metadata=COLUMN)
     boxes: Floats2D | None = field(metadata=COLUMN)
     outlines: Outlines | None = field(metadata=COLUMN)
     single_precision_areas: bool = False
@@ -58,7 +59,8 @@ def table_of_dicts(annotations: Sequence[Any], iou_type: str, is_truth: bool) ->
         kinds = {"id": checked_kinds("id", ids, WHOLE)}
         numbers = {}
         for key in number_keys(iou_type, is_truth):
-            values = column(key)
+            optional = key == "iscrowd"
+            values = [each.get(key, np.nan) for each in annotations] if optional else column(key)
             kinds[key] = checked_kinds(key, values, _COMPARED.get(key, DOUBLE))
             numbers[key] = np.fromiter(values, float, len(values))
         return Table(

@@ -85,7 +85,7 @@ def test_torchvision_and_detr_loops(tmp_path, iou_type, step, saved):
     def client(library):
         truth = library.COCO(path) if saved else indexed(library, dataset)
         run = in_batches(library, truth, results, iou_type, step)
-        if library is compat and step is whole_step:  # So the engine has accumulated them.
+        if library is compat:  # So the engine has accumulated them.
             assert set(map(type, run.evalImgs)) == {UnreadEntry, type(None)}
         return scores(run) | {"evalImgs": run.evalImgs}
 
@@ -438,7 +438,7 @@ def test_no_native_result_where_the_clients_code_decides():
     run = evaluator(compat, dataset, results, kind=lenient_overlaps(compat.COCOeval))
     with pytest.raises(InputError, match="computeIoU is overridden"):
         run.result()
-    run = in_batches(compat, indexed(compat, dataset), results, "bbox", step_by_hand)
+    run = in_batches(compat, indexed(compat, dataset), results, "bbox", meddle=with_halved_scores)
     with pytest.raises(InputError, match=r"entries of evalImgs.*cocoeval_lite\.evaluate"):
         run.result()
     results[0]["bbox"][2] = -4

@@ -1,7 +1,7 @@
 """`cocoeval-lite run` puts this folder on PYTHONPATH, so each Python that it starts runs this.
 
-The drop-in is installed when pycocotools is first imported, and no sooner: a script must be
-free to set up its environment before numpy loads.
+The drop-in is installed when pycocotools or faster-coco-eval is first asked for, and no sooner: a
+script must be free to set up its environment before numpy loads.
 """
 
 import importlib.util
@@ -25,10 +25,27 @@ class InstallingLoader(SourceFileLoader):
 
 class Finder(MetaPathFinder):
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        if finder := first_finder_of(name):
+            return finder.find_spec(name)  # type: ignore[no-any-return]
         spec = PathFinder.find_spec(name) if name == "pycocotools" else None
         if spec is not None and isinstance(spec.loader, SourceFileLoader):
             spec.loader = InstallingLoader(name, spec.loader.path)
         return spec
+
+    def find_distributions(self, context: Any = None) -> Any:
+        finder = first_finder_of((getattr(context, "name", None) or "").replace("-", "_"))
+        return finder.find_distributions(context) if finder else ()
+
+
+def first_finder_of(name: str) -> Any:
+    """The stand-in's finder, if faster-coco-eval is asked for before the drop-in is installed."""
+    is_first = name == "faster_coco_eval" and "cocoeval_lite.compat" not in sys.modules
+    if is_first and importlib.util.find_spec("cocoeval_lite"):
+        # This imports pycocotools, and so installs the drop-in.
+        from cocoeval_lite.compat._faster.modules import FINDER
+
+        return FINDER
+    return None
 
 
 def run_hidden_namesake() -> None:

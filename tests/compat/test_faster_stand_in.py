@@ -1,0 +1,193 @@
+"""The stand-in for faster-coco-eval, against the real package and pycocotools."""
+
+import importlib
+import importlib.metadata
+import pickle
+import sys
+
+import numpy as np
+import pytest
+
+from cocoeval_lite import InputWarning, compat
+from cocoeval_lite.compat._entries import UnreadEntry
+
+from support import save
+from support.drop_in import IOU_TYPES, REAL, assert_same, evaluator, finish, make_scene
+from support.faster import (
+    assert_agree,
+    in_ranks,
+    lvis_scene,
+    numbers,
+    on_both,
+    outputs_of,
+    standing_in,
+    validate,
+)
+
+
+@pytest.fixture
+def package():
+    with standing_in() as found:
+        yield found
+
+
+@pytest.fixture
+def engine_only(monkeypatch):
+    monkeypatch.setattr("cocoeval_lite.compat._ids.prepared", None)
+
+
+@pytest.mark.parametrize("iou_type", IOU_TYPES)
+@pytest.mark.parametrize("saved", [True, False])
+def test_coco_validation(tmp_path, engine_only, capsys, iou_type, saved):
+    scene = make_scene(iou_type)
+    given = [tmp_path / name for name in save(tmp_path, *scene)] if saved else scene
+    ours, theirs = on_both(lambda package: validate(package, *given, iou_type))
+    assert_agree(ours, theirs)
+    assert capsys.readouterr().out == ""
+    images = [image["id"] for image in scene[0]["images"]][:-1]
+    due = finish(evaluator(REAL, *scene, iou_type, imgIds=images))
+    assert_same([ours["precision"], ours["stats"]], [due["precision"], due["stats"]])
+
+
+@pytest.mark.parametrize("iou_type", ["bbox", "segm"])
+@pytest.mark.parametrize("saved", [True, False])
+@pytest.mark.parametrize("limits", [[1, 10, 100], [2]])
+def test_lvis_validation(tmp_path, engine_only, iou_type, saved, limits):
+    scene = save(tmp_path, *lvis_scene(iou_type)) if saved else lvis_scene(iou_type)
+    options = {"lvis_style": True, "params": {"maxDets": limits}}
+    assert_agree(*on_both(lambda package: validate(package, *scene, iou_type, **options)))
+
+
+@pytest.mark.parametrize("lvis_style", [True, False])
+def test_a_box_that_the_engine_refuses(lvis_style):
+    dataset, results = lvis_scene()
+    results[0]["bbox"] = [5.0, 5.0, -2.0, -3.0]
+    assert_agree(*on_both(lambda each: validate(each, dataset, results, lvis_style=lvis_style)))
+
+
+@pytest.mark.parametrize(
+    ("iou_type", "options"),
+    [
+        ("bbox", {"ranges": {"tiny": [0, 2000], "other": [2000, 1e10]}}),
+        ("bbox", {"params": {"maxDets": [1, 2, 100, 300]}}),
+        ("bbox", {"params": {"useCats": 0}}),
+        ("keypoints", {"kpt_oks_sigmas": [0.03] * 17}),
+    ],
+)
+def test_settings(iou_type, options):
+    scene = make_scene(iou_type)
+    assert_agree(*on_both(lambda package: validate(package, *scene, iou_type, **options)))
+
+
+def test_image_ids_as_text_and_a_lowest_score(tmp_path):
+    dataset, results = make_scene()
+    for annotation in dataset["annotations"]:
+        annotation["image_id"] = f"00{annotation['image_id']}"
+    paths = save(tmp_path, dataset, results)
+
+    def client(package):
+        truth = package.COCO(paths[0])
+        run = package.COCOeval_faster(truth, truth.loadRes(paths[1], min_score=0.3), "bbox")
+        run.run()
+        return numbers(run) | {"crowds": sorted(truth.get_ann_ids(cat_ids=[2, 7], iscrowd=True))}
+
+    assert_agree(*on_both(client))
+
+
+@pytest.mark.parametrize("lvis_style", [True, False])
+def test_entries_merged_across_ranks(engine_only, lvis_style):
+    dataset, results = lvis_scene()
+    images = [image["id"] for image in dataset["images"]]
+    shares = images[::2], images[1::2]
+    ours, theirs = on_both(
+        lambda package: in_ranks(package, dataset, results, shares, lvis_style=lvis_style)
+    )
+    assert set(map(type, ours._evalImgs_cpp)) == {UnreadEntry, type(None)}
+    assert_agree(numbers(ours), numbers(theirs))
+
+
+def test_an_image_that_pads_a_rank_counts_once(package):
+    dataset, results = make_scene()
+    images = [image["id"] for image in dataset["images"]]
+    with pytest.warns(InputWarning, match="evaluated twice"):
+        run = in_ranks(package, dataset, results, (images[:4], images[3:]))
+    assert_same(run.stats, finish(evaluator(REAL, dataset, results))["stats"])
+
+
+@pytest.mark.parametrize("iou_type", IOU_TYPES)
+def test_the_evaluator_of_rt_detr(engine_only, iou_type):
+    dataset, results = make_scene(iou_type)
+    images = [image["id"] for image in dataset["images"]]
+
+    def client(package):
+        kind = importlib.import_module("faster_coco_eval.utils.pytorch").FasterCocoEvaluator
+        loop = kind(package.COCO(dataset), [iou_type])
+        for _ in range(2):
+            loop.cleanup()
+            for batch in (images[:3], images[2:]):
+                loop.update(outputs_of(results, batch))
+            loop.synchronize_between_processes()
+            loop.accumulate(), loop.summarize()
+        run = loop.coco_eval[iou_type]
+        assert loop.stats_as_dict[iou_type] == run.stats_as_dict
+        assert pickle.loads(pickle.dumps(run.eval))["params"].imgIds == sorted(images)
+        return numbers(run)
+
+    assert_agree(*on_both(client))
+
+
+def test_masks():
+    pixels = np.arange(20).reshape(4, 5) % 3 == 0
+    polygon, runs = [0, 0, 3, 0, 3, 3], {"size": [4, 5], "counts": [3, 2, 15]}
+
+    def client(package):
+        mask = package.core.mask
+        shapes = [polygon], [[0, 0, 3, 2]], [[0, 0, 3, 2], polygon], runs, mask.encode(pixels)
+        made = [mask.frPyObjects(each, 4, 5) for each in (polygon, [polygon], [[0, 0, 3, 2]])]
+        return made + [mask.decode(mask.segmToRle(each, 5, 4)).tolist() for each in shapes]
+
+    ours, theirs = on_both(client)
+    assert ours == theirs
+
+
+def test_pycocotools_names_lead_to_the_stand_in_and_back(tmp_path):
+    pytest.importorskip("torchvision")
+    with standing_in() as package:
+        from faster_coco_eval.utils.pytorch import FasterCocoDetection
+
+        dataset = FasterCocoDetection(tmp_path, save(tmp_path, *make_scene())[0])
+        from pycocotools import mask
+        from pycocotools.cocoeval import COCOeval
+
+        assert type(pickle.loads(pickle.dumps(dataset)).coco) is package.COCO
+        assert issubclass(COCOeval, package.COCOeval_faster) and mask.segmToRle
+    from pycocotools import coco, mask
+
+    assert (coco.COCO, mask) == (REAL.COCO, REAL.mask)
+
+
+def test_the_real_package_comes_back():
+    real = pytest.importorskip("faster_coco_eval")
+    with standing_in() as package:
+        assert package is not real
+        assert importlib.metadata.version("faster-coco-eval") == package.__version__
+        compat.install(faster_coco_eval=False)
+        assert sys.modules["faster_coco_eval"] is real
+    assert importlib.metadata.version("faster-coco-eval") == real.__version__
+
+
+@pytest.mark.parametrize(
+    ("source", "name"),
+    [
+        ("from faster_coco_eval.extra import Curves", "faster_coco_eval.extra"),
+        ("from faster_coco_eval.core.mask import rleToBoundary", "mask.rleToBoundary"),
+        ("package.mask.rleToBoundary", "mask.rleToBoundary"),
+        ("package.COCOeval_faster(iouType='boundary')", "iouType='boundary'"),
+        ("package.COCOeval_faster(extra_calc=True)", "extra_calc"),
+        ("package.COCOeval_faster(iouType='keypoints', use_area=False)", "use_area"),
+        ("package.COCOeval_faster().extended_metrics", "extended_metrics"),
+    ],
+)
+def test_what_is_not_covered_is_named(package, source, name):
+    with pytest.raises(Exception, match=f"does not cover .*{name}"):
+        exec(source)
