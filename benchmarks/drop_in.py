@@ -114,6 +114,27 @@ def rt_detr(contender: str, folder: Path, images: int | None) -> Work:
     return work
 
 
+def d_fine(contender: str, folder: Path, images: int | None) -> Work:
+    """One epoch of a loop that makes its own dicts, and joins the batches' `_evalImgs_cpp`."""
+    faster, outputs = faster_of(contender), outputs_of(folder)
+    truth = faster.COCO(folder / "gt.json")
+    image_ids = sorted(truth.imgs)[:images]
+
+    def work() -> list[float]:
+        run, blocks = faster.COCOeval_faster(truth, iouType="bbox", separate_eval=True), []
+        for start in range(0, len(image_ids), BATCH_SIZE):
+            batch = run.params.imgIds = image_ids[start : start + BATCH_SIZE]
+            run.cocoDt = truth.loadRes(results_of(outputs, batch))
+            run.evaluate()
+            blocks.append(np.array(run._evalImgs_cpp).reshape(-1, len(batch)))
+        run.params.imgIds = image_ids
+        run._paramsEval = copy.deepcopy(run.params)
+        run._evalImgs_cpp = np.concatenate(blocks, 1).ravel().tolist()
+        return summary_of(run)
+
+    return work
+
+
 def whole_step(run: Any) -> Any:
     run.evaluate()
     return run.evalImgs
@@ -141,13 +162,7 @@ def in_batches(step: Any, contender: str, folder: Path, images: int | None) -> W
         seen, blocks = [], []
         for start in range(0, len(image_ids), BATCH_SIZE):
             batch = list(np.unique(image_ids[start : start + BATCH_SIZE]))
-            found = [
-                {"image_id": image, "category_id": label, "bbox": box, "score": score}
-                for image in map(int, batch)
-                for label, box, score in zip(
-                    *(a.tolist() for a in outputs.get(image, ())), strict=True
-                )
-            ]
+            found = results_of(outputs, batch)
             run.cocoDt = truth.loadRes(found) if found else coco()
             run.params.imgIds = batch
             blocks.append(np.asarray(step(run)).reshape(-1, len(run.params.areaRng), len(batch)))
@@ -193,6 +208,14 @@ def outputs_of(folder: Path) -> dict[Any, list[Any]]:
     }
 
 
+def results_of(outputs: dict[Any, list[Any]], batch: list[Any]) -> list[Any]:
+    return [
+        {"image_id": image, "category_id": label, "bbox": box, "score": score}
+        for image in map(int, batch)
+        for label, box, score in zip(*(a.tolist() for a in outputs.get(image, ())), strict=True)
+    ]
+
+
 def by_image(records: list[Any]) -> dict[Any, list[Any]]:
     groups = defaultdict(list)
     for record in records:
@@ -220,6 +243,7 @@ PATTERNS = {
     "torchvision": Pattern("torchvision, batches of 16", torchvision, (REFERENCE,), 5, 2),
     "detr": Pattern("DETR, batches of 16", detr, (REFERENCE,), 5, 2),
     "ultralytics": Pattern("Ultralytics, from files", ultralytics, (FASTER,), 3, 2),
+    "d-fine": Pattern("D-FINE, batches of 16", d_fine, (FASTER,), 3, 2),
     "rt-detr": Pattern("FasterCocoEvaluator, batches of 16", rt_detr, (FASTER,), 3, 2),
     "torchmetrics": Pattern("torchmetrics compute()", torchmetrics, (REFERENCE,), 5, 2),
 }

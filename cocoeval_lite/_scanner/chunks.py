@@ -18,7 +18,7 @@ from typing import IO, Any, NamedTuple, TypeAlias
 import numpy as np
 
 from cocoeval_lite._base.arrays import Array, Bytes, Ints, Ints2D
-from cocoeval_lite._base.threads import in_order
+from cocoeval_lite._base.threads import even_shares, in_order, run_all
 from cocoeval_lite._scanner import PADDING, records
 from cocoeval_lite._scanner.numbers import power_table
 
@@ -38,13 +38,13 @@ class Declined(Exception):
 
 
 class Window:
-    """Read any part of one open file from any thread."""
+    """Read any part of one open file, or of its bytes, from any thread."""
 
-    def __init__(self, file: IO[bytes]) -> None:
+    def __init__(self, file: IO[bytes] | Bytes) -> None:
         self._file: Any = file
         self._lock = threading.Lock()
         self._at_any_place = hasattr(os, "preadv") and isinstance(file, io.BufferedReader)
-        self.size = file.seek(0, io.SEEK_END)
+        self.size = len(file) if isinstance(file, np.ndarray) else file.seek(0, io.SEEK_END)
 
     def read(self, start: int, length: int, room: Bytes | None = None) -> Bytes:
         """The bytes that the file has there, and then the padding."""
@@ -55,7 +55,18 @@ class Window:
         text[length:] = 0
         return text
 
+    def whole(self, threads: int) -> Bytes:
+        text = np.empty(self.size, np.uint8)
+        parts = even_shares(self.size, threads, CHUNK_BYTES)
+        counts = run_all(lambda part: self._read_into(text.data[part], part.start), parts, threads)
+        if sum(counts) != self.size:
+            raise Declined
+        return text
+
     def _read_into(self, buffer: memoryview, start: int) -> int:
+        if isinstance(self._file, np.ndarray):
+            np.asarray(buffer)[:] = self._file[start : start + len(buffer)]
+            return len(buffer)
         # Reading in turns would be a tenth of the work that no number of threads could share.
         if self._at_any_place and len(buffer) <= MAX_RECORD:
             return os.preadv(self._file.fileno(), [buffer], start)

@@ -10,6 +10,7 @@ from collections.abc import Callable, Collection, Mapping
 from typing import IO, Any
 
 from cocoeval_lite._base import progress
+from cocoeval_lite._base.arrays import Bytes
 from cocoeval_lite._scanner.chunks import CHUNK_BYTES, ChunkScanner, Declined, ReadExtra, Window
 from cocoeval_lite._scanner.columns import Columns, Scan
 
@@ -34,7 +35,7 @@ def other_members(window: Window, scanned: Mapping[str, range]) -> dict[str, Any
 
 
 def scan_document(
-    file: IO[bytes],
+    file: IO[bytes] | Bytes,
     fields: Mapping[str, int],
     *,
     task: str = "Reading",

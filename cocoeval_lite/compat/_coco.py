@@ -15,14 +15,13 @@ import numpy as np
 from cocoeval_lite._scanner.chunks import Declined
 from cocoeval_lite.compat._bulk import in_bulk
 from cocoeval_lite.compat._files import (
-    INDEXES,
-    SavedFile,
     SavedResults,
     SavedTruth,
     results_listing,
 )
 from cocoeval_lite.compat._inherited import ReferenceCOCO, is_stock, overridden, warn
 from cocoeval_lite.compat._log import LOADING, RESULTS, print_progress, silenced
+from cocoeval_lite.compat._unopened import INDEXES, Unopened
 
 Kind = TypeVar("Kind", bound="COCO")
 
@@ -34,7 +33,7 @@ class COCO(ReferenceCOCO):  # type: ignore[misc]
         started = time.perf_counter()
         if _is_file(annotation_file) and _loads_as_usual(self):
             with contextlib.suppress(Declined):
-                _keep(self, SavedTruth.load(Path(annotation_file)))
+                keep(self, SavedTruth.load(Path(annotation_file)))
                 print_progress(LOADING, started)
                 return
         self.__dict__.pop("_file", None)
@@ -80,7 +79,7 @@ def load_results(coco: Any, resFile: Any, results: Kind) -> Kind:
     if _is_file(resFile):
         with contextlib.suppress(Declined):
             if as_usual:
-                _keep(results, SavedResults.load(Path(resFile), truth))
+                keep(results, SavedResults.load(Path(resFile), truth))
                 print_progress(RESULTS, started)
                 return results
         resFile = json.loads(Path(resFile).read_bytes())
@@ -99,11 +98,11 @@ def load_results(coco: Any, resFile: Any, results: Kind) -> Kind:
     return results
 
 
-def unopened_file(coco: Any) -> SavedFile | None:
+def unopened_file(coco: Any) -> Unopened | None:
     """The file behind a COCO object, as long as nobody can have changed what it says."""
     attributes = getattr(coco, "__dict__", {})
     file = attributes.get("_file")
-    if isinstance(file, SavedFile) and file.indexes is None:
+    if isinstance(file, Unopened) and file.indexes is None:
         return file if attributes.keys().isdisjoint(INDEXES) else None
     return None
 
@@ -127,7 +126,7 @@ def _loads_as_usual(coco: COCO) -> bool:
     )
 
 
-def _keep(coco: COCO, file: SavedFile) -> None:
+def keep(coco: COCO, file: Unopened) -> None:
     for name in INDEXES:
         coco.__dict__.pop(name, None)
     coco.__dict__["_file"] = file

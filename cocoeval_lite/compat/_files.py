@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import contextlib
 import copy
-import io
 import json
 import os
 import re
-import threading
 import weakref
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -18,45 +16,29 @@ from typing import Any
 
 import numpy as np
 
-from cocoeval_lite._base.arrays import Array, Ints
+from cocoeval_lite._base.arrays import Array, Bytes, Ints
 from cocoeval_lite._base.threads import thread_count
 from cocoeval_lite._geometry import GEOMETRIES
 from cocoeval_lite._geometry.outlines import COMPRESSED, FLAT, Outlines
-from cocoeval_lite._scanner.chunks import Chunk, Declined
+from cocoeval_lite._scanner.chunks import Chunk, Declined, Window
 from cocoeval_lite._scanner.columns import Scan
 from cocoeval_lite._scanner.documents import scan_document
 from cocoeval_lite._scanner.records import BOX, FLAG, LABEL, NUMBER, SPAN
-from cocoeval_lite.compat._bulk import in_bulk
 from cocoeval_lite.compat._inherited import ReferenceCOCO
-from cocoeval_lite.compat._log import silenced
 from cocoeval_lite.compat._tables import Table, needs_boxes, number_keys
+from cocoeval_lite.compat._unopened import Unopened
 
-INDEXES = ("dataset", "anns", "cats", "imgs", "imgToAnns", "catToImgs")
 FIRST_RECORD_BYTES = 2**18
 _LIST_OPENING = re.compile(r"\s*\[\s*")
-_OPENING = threading.RLock()
 
 
-class SavedFile(ABC):
-    def __init__(self, text: bytes, listing: dict[str, Any]) -> None:
+class SavedFile(Unopened):
+    def __init__(self, text: Bytes, listing: dict[str, Any]) -> None:
+        super().__init__(listing, {image["id"]: image for image in listing["images"]})
         self.text = text
-        self.listing = listing  # The dataset, but for its annotations.
-        self.images = {image["id"]: image for image in listing["images"]}
         self.tables: dict[str, Table] = {}
-        self.indexes: dict[str, Any] | None = None
-
-    def open(self) -> dict[str, Any]:
-        """The attributes of a COCO object. From here on, the dicts alone hold the truth."""
-        with _OPENING:
-            if self.indexes is None:
-                with silenced(), in_bulk():
-                    parsed = self._indexed(json.loads(self.text))
-                self.indexes = {name: getattr(parsed, name) for name in INDEXES}
-                self.text, self.tables = b"", {}
-            return self.indexes
 
     def table(self, iou_type: str) -> Table | None:
-        """None where it takes the dicts to tell what pycocotools would do."""
         if iou_type not in self.tables:
             with contextlib.suppress(Declined):
                 self.tables[iou_type] = self._read(iou_type)
@@ -67,11 +49,10 @@ class SavedFile(ABC):
         columns = [self.images, *(table.image.values for table in self.tables.values())]
         return any(str in set(map(type, ids)) for ids in columns)
 
-    def without_annotations(self) -> Any:
-        """As much of a COCO object as `loadRes` looks at."""
-        coco = ReferenceCOCO()
-        coco.dataset, coco.imgs = self.listing, self.images
-        return coco
+    def _parsed(self) -> Any:
+        parsed = self._indexed(json.loads(bytes(self.text)))
+        self.text, self.tables = np.empty(0, np.uint8), {}
+        return parsed
 
     @abstractmethod
     def _indexed(self, document: Any) -> Any:
@@ -86,7 +67,7 @@ class SavedTruth(SavedFile):
     @staticmethod
     def load(path: Path) -> SavedTruth:
         """Raises Declined for a file that is best left to pycocotools."""
-        text = path.read_bytes()
+        text = _read_whole(path)
         scan = _scan_objects(text, "bbox")
         if scan.rest is None or not all(_has_ids(scan.rest, k) for k in ("images", "categories")):
             raise Declined
@@ -112,7 +93,7 @@ class SavedResults(SavedFile):
     @staticmethod
     def load(path: Path, truth: Any) -> SavedResults:
         """Raises Declined for a file that is best left to pycocotools."""
-        text = path.read_bytes()
+        text = _read_whole(path)
         first = _first_record(text)
         shapes = [kind for kind in ("segm", "keypoints") if GEOMETRIES[kind].coco_keys[0] in first]
         sized_by = ["bbox"] if first.get("bbox") else shapes
@@ -154,16 +135,25 @@ def results_listing(truth: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _scan(text: bytes, fields: dict[str, int], iou_type: str) -> Scan:
+def _read_whole(path: Path) -> Bytes:
+    with path.open("rb") as file:
+        return Window(file).whole(thread_count(None))
+
+
+def _scan(text: Bytes, fields: dict[str, int], iou_type: str) -> Scan:
     fields = {"image_id": LABEL, "category_id": LABEL, **fields}
     read_shapes = None
     for key in GEOMETRIES[iou_type].coco_keys:
         read_shapes = partial(_outline_columns, field=len(fields))
         fields[key] = SPAN
     scan = scan_document(
-        io.BytesIO(text), fields, read_extra=read_shapes, threads=thread_count(None)
+        np.frombuffer(text, np.uint8),
+        fields,
+        serials=["id"],
+        read_extra=read_shapes,
+        threads=thread_count(None),
     )
-    if any(kind == LABEL and key not in scan.labels for key, kind in fields.items()):
+    if not scan.labels.keys() >= {"image_id", "category_id"}:
         raise Declined
     return scan
 
@@ -174,16 +164,14 @@ def _outline_columns(chunk: Chunk, field: int) -> list[Array]:
     return scan_outlines(chunk, field).columns()
 
 
-def _scan_objects(text: bytes, iou_type: str) -> Scan:
+def _scan_objects(text: Bytes, iou_type: str) -> Scan:
     fields = {"id": LABEL, **dict.fromkeys(number_keys(iou_type, True), NUMBER), "iscrowd": FLAG}
     return _scan(text, fields | ({"bbox": BOX} if needs_boxes(iou_type, True) else {}), iou_type)
 
 
 def _objects_table(scan: Scan, iou_type: str) -> Table:
-    codes, values = scan.labels["id"]
-    if isinstance(values[0], str):
+    if (ids := scan.numbers.get("id")) is None:  # They are missing, or text.
         raise Declined
-    ids = np.array(values, np.int64)[codes]
     keys = [key for key in number_keys(iou_type, True) if key != "iscrowd"]
     table = _table(scan, ids, keys, needs_boxes(iou_type, True))
     table.numbers["iscrowd"] = scan.numbers.get("iscrowd", np.full(len(ids), np.nan))
@@ -211,8 +199,8 @@ def _has_ids(dataset: dict[str, Any], member: str) -> bool:
     )
 
 
-def _first_record(text: bytes) -> dict[str, Any]:
-    head = text[:FIRST_RECORD_BYTES].decode(errors="replace")
+def _first_record(text: Bytes) -> dict[str, Any]:
+    head = bytes(text[:FIRST_RECORD_BYTES]).decode(errors="replace")
     if opening := _LIST_OPENING.match(head):
         with contextlib.suppress(ValueError, RecursionError):
             record = json.JSONDecoder().raw_decode(head, opening.end())[0]

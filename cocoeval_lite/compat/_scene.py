@@ -118,7 +118,7 @@ def inputs_of(
     if protocol.iou_type == "segm":
         _check_one_size_to_an_image([labelled, predicted], len(places))
     # `loadRes` has sized the predictions, and the client may have done so since.
-    area = found.table.numbers.get("area", predicted.area)
+    area = found.table.numbers.get("area", predicted.sizing)
     predictions = replace(predicted, truth=replace(labelled, warnings=()), sizing=area, warnings=())
     return Inputs(
         predictions,

@@ -68,7 +68,7 @@ def table_of_dicts(annotations: Sequence[Any], iou_type: str, is_truth: bool) ->
             IdColumn.of(column("category_id")),
             np.fromiter(ids, np.int64, len(ids)),
             numbers,
-            _boxes(column("bbox"), iou_type) if needs_boxes(iou_type, is_truth) else None,
+            boxes_of(column("bbox"), iou_type) if needs_boxes(iou_type, is_truth) else None,
             next((_outlines(key, column(key)) for key in GEOMETRIES[iou_type].coco_keys), None),
             np.float32 in kinds["area"],
         )
@@ -87,7 +87,7 @@ def checked_kinds(name: str, values: Iterable[Any], allowed: frozenset[Any]) -> 
     return kinds
 
 
-def _boxes(values: list[Any], iou_type: str) -> Floats2D:
+def boxes_of(values: list[Any], iou_type: str) -> Floats2D:
     if set(map(len, values)) - {4}:
         raise InputError("A bbox does not have four numbers.")
     if iou_type == "keypoints":  # For overlaps of boxes, pycocotools widens them as we do.

@@ -191,3 +191,19 @@ def test_the_real_package_comes_back():
 def test_what_is_not_covered_is_named(package, source, name):
     with pytest.raises(Exception, match=f"does not cover .*{name}"):
         exec(source)
+
+
+def test_results_that_are_edited_or_read_after_loading():
+    def client(package):
+        dataset, results = make_scene()
+        truth = package.COCO(dataset)
+        run = package.COCOeval_faster(truth, truth.loadRes(results), "bbox")
+        run.run()
+        for result in results:
+            result["score"] = 1 - result["score"]
+        run.run()
+        with pytest.raises(AssertionError, match="do not correspond"):
+            truth.loadRes([results[0] | {"image_id": 999}])
+        return numbers(run) | {"anns": run.cocoDt.anns}
+
+    assert_agree(*on_both(client))

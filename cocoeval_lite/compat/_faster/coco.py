@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
 import json
 import logging
@@ -12,8 +13,11 @@ from typing import Any
 
 import numpy as np
 
+from cocoeval_lite._scanner.chunks import Declined
 from cocoeval_lite.compat import _coco
+from cocoeval_lite.compat._faster.listed import ListedBoxes
 from cocoeval_lite.compat._faster.mask import segmToRle
+from cocoeval_lite.compat._files import SavedFile
 from cocoeval_lite.compat._ids import Lookup
 from cocoeval_lite.compat._log import silenced
 
@@ -37,7 +41,7 @@ class COCO(_coco.COCO):
         if parsed:
             self.dataset = self.load_json(annotation_file, use_deepcopy)
         file = _coco.unopened_file(self)
-        if parsed or (file is not None and file.has_text_ids()):
+        if parsed or (isinstance(file, SavedFile) and file.has_text_ids()):
             self.createIndex()
 
     def createIndex(self) -> None:
@@ -57,7 +61,11 @@ class COCO(_coco.COCO):
             if min_score:
                 found = resFile if isinstance(resFile, list) else self.loadNumpyAnnotations(resFile)
                 resFile = [result for result in found if result.get("score", 1) >= min_score]
-            return _coco.load_results(self, resFile, COCO())
+            results = COCO()
+            with contextlib.suppress(Declined):
+                _coco.keep(results, ListedBoxes(resFile, _coco.listings(self)))
+                return results
+            return _coco.load_results(self, resFile, results)
 
     @staticmethod
     def load_json(json_file: Any, use_deepcopy: bool | None = False) -> Any:

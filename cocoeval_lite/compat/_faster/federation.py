@@ -34,7 +34,7 @@ def federated_inputs(inputs: Inputs, images: Mapping[Any, Any]) -> Inputs:
     checked[truth.image, truth.label] = True
     area = np.where(listed(PARTLY_LABELLED)[cells], OUTSIDE, predictions.area)
     rows = np.flatnonzero(checked[cells])
-    kept = replace(predictions, area=area).take(rows)
+    kept = replace(predictions, sizing=area).take(rows)
     return replace(inputs, predictions=kept, prediction_ids=inputs.prediction_ids[rows])
 
 
