@@ -19,7 +19,7 @@ STARTUP = Path(__file__).resolve().parent.parent / "compat" / "_startup"
 @click.argument("script", type=click.UNPROCESSED)
 @click.argument("args", nargs=-1, type=click.UNPROCESSED)
 def command(script: str, args: tuple[str, ...]) -> int:
-    """Run a Python script with the drop-in in place of pycocotools.
+    """Run a Python script with the drop-in in place of pycocotools and faster-coco-eval.
 
     This is `python SCRIPT ARGS`, so `-m MODULE` works too. The Python processes that the script
     starts get the drop-in as well.
