@@ -9,7 +9,7 @@ from types import ModuleType
 from typing import Any
 
 from cocoeval_lite._base.reference import real_module, real_modules
-from cocoeval_lite.compat._faster.modules import stand_down, stand_in
+from cocoeval_lite.compat._faster_names import stand_down, stand_in
 
 CLASSES = {"coco": "COCO", "cocoeval": "COCOeval"}
 _displaced: dict[str, ModuleType] = {}  # What stood under pycocotools' names before install().

@@ -1,1 +1,1 @@
-"""A stand-in for faster-coco-eval, built on the drop-in. `modules` gives it its names."""
+"""A stand-in for faster-coco-eval, built on the drop-in. `_faster_names` makes it importable."""

@@ -16,8 +16,8 @@ from cocoeval_lite.compat import _cocoeval, _settings
 from cocoeval_lite.compat._coco import listings, unopened_file
 from cocoeval_lite.compat._entries import image_of
 from cocoeval_lite.compat._faster.federation import federated_groups, federated_inputs
-from cocoeval_lite.compat._faster.modules import not_covered
 from cocoeval_lite.compat._faster.summary import FREQUENCIES, lines_of
+from cocoeval_lite.compat._faster_names import not_covered
 from cocoeval_lite.compat._inherited import Params, warn
 from cocoeval_lite.compat._log import silenced
 from cocoeval_lite.compat._scene import Inputs

@@ -42,7 +42,7 @@ def first_finder_of(name: str) -> Any:
     is_first = name == "faster_coco_eval" and "cocoeval_lite.compat" not in sys.modules
     if is_first and importlib.util.find_spec("cocoeval_lite"):
         # This imports pycocotools, and so installs the drop-in.
-        from cocoeval_lite.compat._faster.modules import FINDER
+        from cocoeval_lite.compat._faster_names import FINDER
 
         return FINDER
     return None

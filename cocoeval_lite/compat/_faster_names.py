@@ -18,7 +18,7 @@ VERSION = "1.8.1+cocoeval.lite"  # The release whose behaviour is followed.
 
 _CLASSES = {"coco": "COCO", "cocoeval": "COCOeval_faster"}
 _EVALUATORS = {"cocoeval": "COCOeval COCOeval_faster Params"}
-# For each of its modules, the modules of ours that have the names.
+# For each of its modules, the modules in `_faster` that have the names.
 MEMBERS = {
     "": _CLASSES | {"aliasing": "init_as_pycocotools"},
     ".core": _CLASSES,
@@ -59,7 +59,7 @@ class Finder(MetaPathFinder, Loader):
     def exec_module(self, module: ModuleType) -> None:
         names: dict[str, Any] = {}
         for home, listed in MEMBERS[module.__name__.removeprefix(PACKAGE)].items():
-            ours = importlib.import_module(f"{__package__}.{home}")
+            ours = importlib.import_module(f"{__package__}._faster.{home}")
             names |= {name: getattr(ours, name) for name in listed.split()}
         if module.__name__ == PACKAGE:
             names |= {name: importlib.import_module(to, PACKAGE) for name, to in SHORTCUTS.items()}
