@@ -126,6 +126,13 @@ def _kitti_or_open_images(_: Job, stored: Stored) -> bool:
     )
 
 
+def _other_columns_of_a_box(_: Job, stored: Stored) -> bool:
+    """A table's outlines and turned boxes were misread, and so were two widths."""
+    tables = [file for file in stored.files if suffix_of(file) not in (".txt", ".json", ".jsonl")]
+    names = re.compile(rb"x\W?_?3|angle|theta|box\W?_?w", re.IGNORECASE)
+    return any(names.search(read_bytes(file, peek=True)) for file in tables)
+
+
 CORRECTIONS: list[Callable[[Job, Stored], bool]] = [  # Never reordered or shortened.
     _lvis_with_several_limits,
     _area_ranges_without_pixels,
@@ -138,6 +145,7 @@ CORRECTIONS: list[Callable[[Job, Stored], bool]] = [  # Never reordered or short
     _copied_labels,
     _coco_ids_with_names,
     _kitti_or_open_images,
+    _other_columns_of_a_box,
 ]
 
 

@@ -9,12 +9,15 @@ import cocoeval_lite as cl
 from support import codes
 from support.files import (
     CLASSES,
+    FOUND,
     HEIGHT,
     OBJECTS,
     STEMS,
     WIDTH,
     assert_scores_rightly,
     coco_results,
+    corners,
+    fractions,
     refusal,
     write,
     xywh,
@@ -118,3 +121,55 @@ def test_hugging_faces_layout_scores_as_in_coco(tmp_path, list_type):
     for shard, rows in enumerate((table[:2], table[2:])):
         parquet.write_table(rows, tmp_path / f"validation-0000{shard}-of-00002.parquet")
     assert_scores_rightly(tmp_path)
+
+
+def with_columns(names, spell):
+    rows = [[f"{stem}.png", CLASSES[label], *spell(box)] for stem, label, box in OBJECTS]
+    rows.append(["empty.png", None, *[None] * len(names.split())])
+    return pandas.DataFrame(rows, columns=["image", "label", *names.split()])
+
+
+@pytest.mark.parametrize(
+    ("names", "spell"),
+    [
+        ("bbox_x bbox_y bbox_width bbox_height width height", lambda b: [*xywh(b), WIDTH, HEIGHT]),
+        ("bbox_x bbox_y bbox_width bbox_height w h", lambda b: [*xywh(b), WIDTH, HEIGHT]),
+        ("x1 y1 x2 y2 x3 y3 x4 y4", corners),
+        ("x1 y1 x2 y2 x3 y3 xmin ymin xmax ymax", lambda box: [1, 2, 3, 4, 5, 6, *box]),
+    ],
+)
+def test_the_box_is_found_among_like_columns(names, spell):
+    assert_scores_rightly(with_columns(names, spell))
+
+
+def test_predicted_outlines_stand_for_their_bounds(tmp_path):
+    rows = [[stem, CLASSES[label], score, *corners(box)] for stem, label, box, score in FOUND]
+    names = ["image", "label", "score", *(f"{axis}{at}" for at in "1234" for axis in "xy")]
+    pandas.DataFrame(rows, columns=names).to_csv(tmp_path / "a.csv", sep=";", index=False)
+    assert_scores_rightly(predictions=tmp_path / "a.csv")
+
+
+def test_a_boxs_own_size_is_not_taken_for_the_images():
+    table = with_columns("xmin ymin xmax ymax width height", lambda box: [*box, *xywh(box)[2:]])
+    assert not codes(assert_scores_rightly(table))
+    assert not (cl.load_ground_truth(table).images.sizes > 0).any()
+
+
+def test_boxes_that_could_be_read_two_ways_are_refused():
+    assert "only upright" in refusal(with_columns("cx cy w h angle", lambda box: [*box, 1]))
+    table = with_columns("x y w h width height", lambda box: [*fractions(box), WIDTH, HEIGHT])
+    table.loc[len(OBJECTS), ["width", "height"]] = WIDTH, HEIGHT
+    assert "centre" in refusal(table)
+    assert_scores_rightly(table, gt_box_format="cxcywh")
+
+
+def test_a_data_frame_may_have_a_row_for_each_image():
+    def objects(stem):
+        own = [(xywh(box), CLASSES[label]) for at, label, box in OBJECTS if at == stem]
+        return {"bbox": [box for box, _ in own], "category": [name for _, name in own]}
+
+    rows = [{"image": {"path": f"{stem}.png"}, "objects": objects(stem)} for stem in STEMS]
+    table = pyarrow.Table.from_pylist(rows)
+    for frame in (table.to_pandas(), polars.from_arrow(table)):
+        assert_scores_rightly(frame)
+    assert_scores_rightly(pandas.DataFrame(ROWS).assign(objects=4))

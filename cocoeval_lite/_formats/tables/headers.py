@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from itertools import count, takewhile
 from typing import NamedTuple
 
-from cocoeval_lite._base.errors import InputError, some
+from cocoeval_lite._base.errors import InputError, quote, some
 from cocoeval_lite._formats.registry import SWAPPED, Request
 from cocoeval_lite._geometry import GEOMETRIES
 
@@ -28,6 +29,7 @@ ANCHORS = {
 }
 SIZES = ("w h", "width height")
 IMAGE_SIZES = ("imagewidth imageheight", "imgwidth imgheight", "imgw imgh", "width height")
+ANGLES = ("angle", "theta")
 OPEN_IMAGES = {"imageid", "labelname", "xmin", "xmax", "ymin", "ymax"}
 
 
@@ -36,11 +38,12 @@ class Header(NamedTuple):
 
     labels: dict[str, int]
     score: int | None
-    box: list[int]  # Four columns, or one that holds lists.
+    box: list[int]  # Four columns, those of an outline's points, or one that holds lists.
     box_format: str
     copies: list[tuple[list[int], str]]  # Further columns that could be the box, and their format.
     is_open_images: bool
     has_groups: bool
+    is_vague: bool  # A plain x and y, which in fractions are as often the centre as the corner.
     # Only for ground truth: the image's width and height, and all further columns by name.
     size: list[int]
     others: dict[str, int]
@@ -48,7 +51,7 @@ class Header(NamedTuple):
     @property
     def numeric(self) -> list[int]:
         scores = [] if self.score is None else [self.score]
-        return [*scores, *(at for box in self.boxes if len(box) == 4 for at in box), *self.size]
+        return [*scores, *(at for box in self.boxes if len(box) > 1 for at in box), *self.size]
 
     @property
     def boxes(self) -> list[list[int]]:
@@ -67,6 +70,10 @@ def simplified(name: object) -> str:
 def known_names(names: Sequence[str]) -> int:
     known = {word for words in (*SYNONYMS.values(), *CORNERS) for word in words.split()}
     return len({simplified(name) for name in names} & {*known, *BOX_COLUMNS})
+
+
+def has_box_columns(names: Sequence[object]) -> bool:
+    return bool(_box_columns(list(map(simplified, names))))
 
 
 def read_header(source: str, names: Sequence[object], request: Request) -> Header:
@@ -100,10 +107,16 @@ def read_header(source: str, names: Sequence[object], request: Request) -> Heade
             f"{source} has {'several sets of' if boxes else 'no'} columns for the box. {found} "
             "Give it one of x,y,w,h or xmin,ymin,xmax,ymax or cx,cy,w,h or bbox."
         )
+    angle = next((name for name, key in zip(names, keys, strict=True) if key in ANGLES), None)
+    if angle and boxes[0][1] == "cxcywh":
+        raise InputError(
+            f"{source} has the column {quote(angle)} beside a centre and a size, but only upright "
+            "boxes are read from tables. Give turned boxes as COCO JSON, or remove that column."
+        )
     score = roles.pop("score", None)
-    header = Header(
-        roles, score, *boxes[0], boxes[1:], {*keys} >= OPEN_IMAGES, "isgroupof" in keys, [], {}
-    )
+    is_vague = len(boxes) == 1 and keys[boxes[0][0][0]] == "x"
+    traits = {*keys} >= OPEN_IMAGES, "isgroupof" in keys, is_vague
+    header = Header(roles, score, *boxes[0], boxes[1:], *traits, [], {})
     if not request.is_truth:
         return header
     used = set(header.used)
@@ -125,17 +138,23 @@ def _check_is_scored_here(source: str, request: Request) -> None:
 
 def _box_columns(keys: Sequence[str]) -> list[tuple[list[int], str]]:
     """Each set of columns that could be the box, with its format."""
-    place = {re.sub(r"^b?box(?=[^e])", "", key): at for at, key in enumerate(keys)}
+    # Beside bbox_width, a plain width or w is the image's.
+    own = {re.sub(r"^b?box", "", key): at for at, key in enumerate(keys) if re.match("b?box", key)}
+    place = {key: at for at, key in enumerate(keys)} | own
 
     def present(choices: Sequence[str]) -> list[list[int]]:
         groups = [choice.split() for choice in choices]
         return [[place[key] for key in group] for group in groups if set(group) <= place.keys()]
 
-    boxes = [(columns, "xyxy") for columns in present(CORNERS)]
-    corners = {at for columns, _ in boxes for at in columns}
+    points = takewhile(bool, (present([f"x{number} y{number}"]) for number in count(1)))
+    outline = [at for (point,) in points for at in point]
+    outline = outline if len(outline) > 4 else []
+    boxes = [(columns, "xyxy") for columns in present(CORNERS) if columns[-1] not in outline]
+    corners = {*outline, *(at for columns, _ in boxes for at in columns)}
     # Beside a pair of corners, or beside w and h, the width and the height are the image's.
-    for size in present(SIZES)[:1]:
+    for size in sorted(present(SIZES), key=lambda pair: pair[0] not in own.values())[:1]:
         for box_format, anchors in ANCHORS.items():
             starts = [start for start in present(anchors) if corners.isdisjoint(start)]
             boxes += [(start + size, box_format) for start in starts]
-    return boxes + [([at], "xywh") for at, key in enumerate(keys) if key in BOX_COLUMNS]
+    boxes += [([at], "xywh") for at, key in enumerate(keys) if key in BOX_COLUMNS]
+    return boxes or ([(outline, "xyxy")] if outline else [])  # Beside a box, they may be landmarks.

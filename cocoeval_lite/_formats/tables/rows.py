@@ -85,6 +85,11 @@ def read_blocks(
         unreadable=unreadable,
     )
     if request.is_truth:
+        if header.is_vague and records.normalized and not request.options.gt_box_format:
+            raise InputError(
+                f"{source} has x and y in fractions, which may be a box's centre, as in YOLO, or "
+                "its top left corner. Add --gt-box-format cxcywh or --gt-box-format xywh."
+            )
         return truth.as_truth(records, np.concatenate(sizes) if sizes else None, others)
     if header.has_groups and count and np.isin(records.numbers["score"], (0, 1)).all():
         raise InputError(
@@ -187,8 +192,12 @@ def _numbers(block: Block, at: int, noun: str) -> Floats:
 
 
 def _boxes(block: Block, columns: Sequence[int]) -> Floats2D:
-    if len(columns) == 4:
-        return np.column_stack([_numbers(block, at, "coordinate") for at in columns])
+    if len(columns) > 1:
+        table = np.column_stack([_numbers(block, at, "coordinate") for at in columns])
+        if len(columns) == 4:
+            return table
+        points = table.reshape(-1, len(columns) // 2, 2)
+        return np.hstack([points.min(axis=1), points.max(axis=1)])
     cells = block.column(columns[0])
     boxes = np.zeros((len(cells), 4))
     for row, cell in enumerate(cells):

@@ -60,11 +60,21 @@ def as_truth(rows: Records, sizes: Floats2D | None, others: Mapping[str, Sequenc
     if rows.normalized:  # It would be a fraction too.
         numbers.pop("area", None)
     rows = replace(rows, numbers=numbers, attributes=Attributes(partial(_columns, others)))
+    sizes = None if sizes is None or _are_the_boxes(rows, sizes) else sizes
     rows = replace(_with_images(rows, sizes), lacks_empty_images=True)
     assert rows.boxes is not None
     is_object = np.asarray(~np.isnan(rows.boxes).all(axis=1))
     is_object[[fault.row for fault in rows.unreadable]] = True
     return _with_classes(rows.take_in_place(np.flatnonzero(is_object)))
+
+
+def _are_the_boxes(rows: Records, sizes: Floats2D) -> bool:
+    """Whether the width and height beside two corners are the box's own, and not the image's."""
+    assert rows.boxes is not None
+    if rows.box_format != "xyxy":
+        return False
+    starts, ends = rows.boxes[:, :2], rows.boxes[:, 2:]
+    return bool((ends > sizes).any() and not (np.abs(ends - starts - sizes) > 1.5).any())
 
 
 def _numbers(source: str, name: str, parts: Sequence[Any]) -> Floats:

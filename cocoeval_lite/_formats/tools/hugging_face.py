@@ -22,6 +22,7 @@ from cocoeval_lite._formats.drawn import Shape
 from cocoeval_lite._formats.folders import read_split
 from cocoeval_lite._formats.registry import Request, Source
 from cocoeval_lite._formats.tables.frames import check_size, parquet_file
+from cocoeval_lite._formats.tables.headers import has_box_columns
 
 CLASS_KEYS = ("category", "categories", "category_id", "label", "labels", "class_id", "classes")
 BOX_KEYS = ("bbox", "bboxes", "boxes")
@@ -38,7 +39,8 @@ def claims(source: Source, request: Request) -> bool:
     if source.files or source.folder:
         return begins_with(source, "{", "file_name", "objects")
     libraries = {base.__module__.partition(".")[0] for base in type(source.value).__mro__}
-    return "datasets" in libraries or "objects" in getattr(source.value, "column_names", ())
+    columns = getattr(source.value, "column_names", getattr(source.value, "columns", ()))
+    return "datasets" in libraries or ("objects" in columns and not has_box_columns(columns))
 
 
 def read(source: Source, request: Request) -> Records:
@@ -71,6 +73,9 @@ def _batches(path: Path, source: Source) -> Iterator[tuple[Any, list[dict[str, A
         yield None, rows if isinstance(rows, list) else [rows]
     elif hasattr(table := source.value, "to_batches"):
         yield from ((table.schema, batch.to_pylist()) for batch in table.to_batches(BATCH_ROWS))
+    elif hasattr(table, "columns"):  # pandas or polars.
+        rows = table.to_dicts() if hasattr(table, "to_dicts") else _plain(table.to_dict("records"))
+        yield None, rows
     else:  # In this form no image is decoded, and no transform applied.
         schema = table.features and table.features.arrow_schema
         yield from (
@@ -121,3 +126,13 @@ def _item(entry: dict[str, Any]) -> Item:
     )
     shape = Shape(box, lambda: entry.get("segmentation") or None)
     return Item(label, shape, members(entry, TAKEN), {"area": entry.get("area")})
+
+
+def _plain(value: Any) -> Any:
+    """pandas holds lists as arrays, and what is missing as NaN."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, dict):
+        return {key: _plain(member) for key, member in value.items()}
+    if isinstance(value, list):
+        return list(map(_plain, value))
+    return None if isinstance(value, float) and value != value else value
