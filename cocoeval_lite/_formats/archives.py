@@ -49,7 +49,7 @@ def _read(
         while len(folder.folder_names) == 1 and not folder.file_names:
             folder = Folder.at(folder.path / folder.folder_names[0])
         try:
-            records = _on_one_image_set(path, folder, request, read_folder)
+            records = _on_one_image_set(path, folder, request._replace(within=root), read_folder)
             return replace(
                 records,
                 source=str(path),

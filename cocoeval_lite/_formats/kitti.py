@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
+import os
+import re
 from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +15,10 @@ from cocoeval_lite._base.errors import InputError
 from cocoeval_lite._data.attributes import Attributes
 from cocoeval_lite._data.ids import IdColumn
 from cocoeval_lite._data.records import ImageList, Records
-from cocoeval_lite._files.folders import distinct_stems
-from cocoeval_lite._files.opening import first_lines
+from cocoeval_lite._files.folders import Folder, distinct_stems, is_data_file
+from cocoeval_lite._files.image_sets import splits_among
+from cocoeval_lite._files.opening import FILES_PEEKED, first_lines
+from cocoeval_lite._formats.folders import read_split
 from cocoeval_lite._formats.regions import with_ignored_regions
 from cocoeval_lite._formats.registry import SWAPPED, Request, Source
 from cocoeval_lite._formats.text.layouts import mostly
@@ -21,22 +27,49 @@ from cocoeval_lite._formats.text.lines import read_lines, split_line
 WIDTH = 14  # The numbers after the class, without a score.
 ATTRIBUTES = ("truncation", "occlusion", "alpha")
 LAYOUT = "class truncation occlusion alpha x1 y1 x2 y2 h w l x y z rotation"
+LABELS = ("label_2", "labels")
+OF_TRACKING = re.compile(r"\d+ -?\d+ \D")  # A frame and a track come before the class.
 
 
 def claims(source: Source, request: Request) -> bool:
     if not (source.folder or source.is_text):
         return False
-    paths = _files(source, request)
-    lines = source.lines if paths is source.files else first_lines(paths)
-    return mostly(np.array([is_kitti_line(line) for line in lines], bool))
+    if source.is_text:
+        return _separators(source.lines) is not None
+    starts = (first_lines(_a_few(folder)) for folder in _splits(source, request).values())
+    return any(_separators(lines) is not None for lines in starts)
 
 
-def _files(source: Source, request: Request) -> Sequence[Path]:
-    if source.is_text or not source.folder:
-        return source.files
-    folder = source.folder.child("training") or source.folder
-    below = folder.child("label_2", "labels") if request.is_truth else folder.child("data")
-    return below.data_files() if below else []
+def _splits(source: Source, request: Request) -> dict[str, Path]:
+    """The folder of each: label_2 or labels, with the split's name above or below it."""
+    if not (root := source.folder):
+        return {}
+    if not request.is_truth:
+        results = (root.child("training") or root).child("data")
+        return {"": results.path} if results else {}
+    if labels := root.child(*LABELS):
+        named = splits_among(labels.folder_names)
+        return {name: labels.path / name for name in named} or {"": labels.path}
+    places = (
+        (name, root.path / name / kind) for kind in LABELS[::-1] for name in root.folder_names
+    )
+    return {name: place for name, place in places if place.is_dir()}
+
+
+def _a_few(folder: Path) -> list[Path]:
+    """A YOLO data set is offered too, whose training split is too large to list for nothing."""
+    with contextlib.suppress(OSError), os.scandir(folder) as entries:
+        texts = (Path(entry) for entry in entries if entry.is_file())
+        return list(islice(filter(is_data_file, texts), 16 * FILES_PEEKED))
+    return []
+
+
+def _separators(lines: Sequence[str]) -> bytes | None:
+    """What parts the fields besides spaces. None if these lines are not KITTI's."""
+    for separator in (" ", ","):
+        if mostly(np.array([is_kitti_line(line.replace(separator, " ")) for line in lines], bool)):
+            return separator.strip().encode()
+    return None
 
 
 def is_kitti_line(line: str) -> bool:
@@ -50,9 +83,26 @@ def is_kitti_line(line: str) -> bool:
 
 
 def read(source: Source, request: Request) -> Records:
-    paths = _files(source, request)
+    if source.is_text or not (splits := _splits(source, request)):
+        return _read(source.path, source.files, request)
+
+    def read_one(name: str, rest: Request) -> Records:
+        return _read(source.path, Folder.at(splits[name]).data_files(), rest)
+
+    if len(splits) == 1:
+        return read_one(*splits, request)
+    return read_split(source.path, list(splits), request, read_one)
+
+
+def _read(source: Path, paths: Sequence[Path], request: Request) -> Records:
     stems = list(distinct_stems(paths))
-    lines = read_lines(paths, request.threads)
+    lines = read_lines(paths, request.threads, _separators(first_lines(paths)) or b"")
+    is_tracked = np.array([bool(OF_TRACKING.match(str(head))) for head in lines.heads.values], bool)
+    if mostly(tracked := is_tracked[lines.heads.codes]):
+        raise InputError(
+            f"{lines.first(tracked)} begins with a frame and a track, as in KITTI's tracking "
+            "files, which are not read. Write a file for each frame, without those two numbers."
+        )
     lengths = lines.numbers.lengths
     table, scores = lines.columns(WIDTH), lines.columns(WIDTH + 1)[:, WIDTH].copy()
     # Some labelling tools end each line with a placeholder for the score.
@@ -69,7 +119,7 @@ def read(source: Source, request: Request) -> Records:
     sound = (lengths == WIDTH + 1) | ((lengths == WIDTH) & request.is_truth)
     label = _in_one_spelling(lines.heads, request.class_names)
     records = Records(
-        str(source.path),
+        str(source),
         "kitti",
         lines.places,
         IdColumn(lines.places.files(), list(stems)),

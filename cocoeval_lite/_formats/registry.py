@@ -72,6 +72,7 @@ class Request(NamedTuple):
     truth_images: ImageList | None = None
     truth_classes: ClassList | None = None
     keypoint_values: int = 0  # As in the ground truth's `Records`.
+    within: Path | None = None  # An unpacked archive, which paths in its files must not leave.
 
     @property
     def side(self) -> str:
@@ -144,7 +145,7 @@ FORMATS = [
     Format("crowdhuman", "CrowdHuman .odgt", _BOTH, (FILE,), (".odgt", *_JSON), *_module("odgt")),
     Format("cvat", "CVAT XML", _GT, (FILES,), (".xml",), *_module("tools.cvat"), ("image_set",)),
     Format("voc", "VOC XML", _GT, (FILES,), (".xml",), *_module("voc.dataset"), ("image_set",)),
-    Format("kitti", "KITTI", _BOTH, (FILES,), _TXT, *_module("kitti"), (TRUTH,)),
+    Format("kitti", "KITTI", _BOTH, (FILES,), _TXT, *_module("kitti"), (TRUTH, "image_set")),
     Format("visdrone", "VisDrone", _BOTH, (FILES,), _TXT, *_module("visdrone")),
     Format("voc", "VOC results", _PRED, (FILES,), _TXT, *_module("text.per_class"), _OF_RESULTS),
     Format("dota", "DOTA text", _BOTH, (FILES,), _TXT, *_module("dota"), _OF_RESULTS),

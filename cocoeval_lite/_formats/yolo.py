@@ -13,6 +13,7 @@ from typing import Any
 
 from cocoeval_lite._base.errors import InputError, quote
 from cocoeval_lite._data.option_kinds import SIGMAS
+from cocoeval_lite._data.options import TRUTH
 from cocoeval_lite._data.records import ImageList, Records
 from cocoeval_lite._files.class_lists import (
     YAML_SUFFIXES,
@@ -25,9 +26,9 @@ from cocoeval_lite._files.class_lists import (
 from cocoeval_lite._files.folders import Folder
 from cocoeval_lite._files.image_sets import SPLITS, listed_stems, splits_among
 from cocoeval_lite._files.images import measure_images
-from cocoeval_lite._files.paths import image_stem, stem_of
+from cocoeval_lite._files.paths import DECODED_SUFFIXES, image_stem, stem_of
 from cocoeval_lite._formats.folders import noting_skipped, read_split, texts_below
-from cocoeval_lite._formats.registry import SWAPPED, Request, Source
+from cocoeval_lite._formats.registry import FILE, SWAPPED, Request, Source, suffixes_of
 from cocoeval_lite._formats.text import per_class, per_image
 from cocoeval_lite._formats.yolo_splits import (
     Entry,
@@ -37,6 +38,7 @@ from cocoeval_lite._formats.yolo_splits import (
     split_of_description,
     split_of_files,
     split_of_labels,
+    twin_of,
 )
 from cocoeval_lite._geometry import GEOMETRIES
 
@@ -44,7 +46,8 @@ from cocoeval_lite._geometry import GEOMETRIES
 def claims(source: Source, request: Request) -> bool:
     if source.is_text or (root := source.folder) is None:
         return source.is_text or (len(source.files) == 1 and source.suffix in YAML_SUFFIXES)
-    return bool(_unsplit_labels(root) or _label_folders(root) or _description(root))
+    layouts = _unsplit_labels, _label_folders, _description, _labels_beside
+    return any(layout(root) for layout in layouts)
 
 
 def read(source: Source, request: Request) -> Records:
@@ -78,6 +81,15 @@ def _unsplit_labels(root: Folder) -> Folder | None:
     return labels if is_unsplit else None
 
 
+def _labels_beside(images: Folder) -> Path | None:
+    """Ultralytics names a split by its images, so people do too."""
+    labels = twin_of(images.path.absolute(), "images", "labels")
+    # A folder of images may have labels of its own, as Roboflow's COCO exports do.
+    only_images = images.has(*DECODED_SUFFIXES) and not images.has(*suffixes_of(TRUTH, FILE))
+    is_split = labels != images.path.absolute() and only_images
+    return labels if is_split and labels.is_dir() and Folder.at(labels).has_data_files() else None
+
+
 def _label_folders(root: Folder) -> dict[str, Path]:
     """That of each split: <split>/labels, obj_<split>_data or labels/<split>."""
     splits = {name: root.path / name / "labels" for name in root.folder_names}
@@ -97,6 +109,8 @@ def _read_root(root: Folder, request: Request) -> Records:
         records = _read_labels(Source(root.path, labels.data_files(), root), request)
         return noting_skipped(records, texts_below(labels.path))
     splits, labels = _label_folders(root), root.child("labels")
+    if not splits and (beside := _labels_beside(root)):
+        return _read(root.path, split_of_labels(beside), request)
 
     def read(name: str, rest: Request) -> Records:
         return _read(root.path, split_of_labels(splits[name]), rest)
@@ -130,7 +144,7 @@ def _read_description(path: Path, request: Request) -> Records:
 
 def _read_described(path: Path, settings: dict[str, Any], name: str, request: Request) -> Records:
     entries = settings[name] if isinstance(settings[name], list) else [settings[name]]
-    split = split_of_description(path, settings.get("path", ""), entries)
+    split = split_of_description(path, settings.get("path", ""), entries, request.within)
     if not split.labels:
         raise InputError(
             f"{path}: there are no label files for {name}: {quote(settings[name])}. YOLO keeps "

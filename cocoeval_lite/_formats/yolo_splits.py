@@ -89,13 +89,15 @@ def split_of_labels(labels: Path) -> Split:
     return Split(files, _images(Folder.at(_image_folder(labels)).walk()))
 
 
-def split_of_description(description: Path, root: object, entries: Sequence[object]) -> Split:
-    """As in training, the images make the split, if they are at hand."""
+def split_of_description(
+    description: Path, root: object, entries: Sequence[object], within: Path | None
+) -> Split:
+    """As in training, the images make the split, if they are at hand. None is outside `within`."""
     labels: list[Path] = []
     images: list[Path] = []
     orphans: list[Path] = []
     warnings: list[InputWarning] = []
-    for part in (_split_of_entry(description, root, entry) for entry in entries):
+    for part in (_split_of_entry(description, root, entry, within) for entry in entries):
         labelled = [entry for entry in entries_of(part).values() if entry.label]
         imaged = {entry.label for entry in labelled if entry.image}
         labels += [label for label in part.labels if label in imaged or not imaged]
@@ -112,7 +114,7 @@ def split_of_description(description: Path, root: object, entries: Sequence[obje
     return Split(labels, images, warnings)
 
 
-def _split_of_entry(description: Path, root: object, entry: object) -> Split:
+def _split_of_entry(description: Path, root: object, entry: object, within: Path | None) -> Split:
     """An entry names a folder of images, or a list of them. The images need not be there."""
     if isinstance(root, str) and isinstance(entry, str):
         whole = Path(_posix(root) / _posix(entry))
@@ -120,9 +122,10 @@ def _split_of_entry(description: Path, root: object, entry: object) -> Split:
         # Ultralytics takes a relative `path:` from the working directory.
         first = [whole] if root and not whole.is_absolute() else []
         places = [*first, *beside, whole, *(Path(top, whole) for top in DOWNLOADS)]
-        if found := list(filter(_holds_a_split, places)):
+        if found := list(filter(_holds_a_split, _inside(places, within))):
             other = next((place for place in beside if place in found), found[0])
-            return _split_at(found[0])._replace(warnings=_two_places(description, found[0], other))
+            doubts = _two_places(description, found[0], other)
+            return _split_at(found[0], within)._replace(warnings=doubts)
     raise InputError(
         f"{description}: cannot find {quote(entry)}. Fix `path:` and that entry, "
         "or give the folder of labels itself."
@@ -141,24 +144,24 @@ def _two_places(description: Path, taken: Path, other: Path) -> list[InputWarnin
 
 
 def _holds_a_split(place: Path) -> bool:
-    return _exists(place) or _exists(_twin(place.absolute(), "images", "labels"))
+    return _exists(place) or _exists(twin_of(place.absolute(), "images", "labels"))
 
 
-def _split_at(place: Path) -> Split:
+def _split_at(place: Path, within: Path | None) -> Split:
     if _exists(place) and place.is_file():
-        return _split_of_list(place)
-    labels = _twin(place.absolute(), "images", "labels")
+        return _split_of_list(place, within)
+    labels = twin_of(place.absolute(), "images", "labels")
     images = _images(Folder.at(place).walk()) if _exists(place) else []
     return Split(_label_files(labels if _exists(labels) else place), images)
 
 
-def _split_of_list(listing: Path) -> Split:
+def _split_of_list(listing: Path, within: Path | None) -> Split:
     split = Split([], [])
     for line in read_image_set(listing):
-        places = [*_places(listing.parent, "", line), Path(_posix(line))]
-        image = places[0]
+        places = _inside([*_places(listing.parent, "", line), Path(_posix(line))], within)
+        image = places[0] if places else listing.parent / last_part(line)
         for place in places:
-            folders = _twin(place.parent.absolute(), "images", "labels"), place.parent
+            folders = twin_of(place.parent.absolute(), "images", "labels"), place.parent
             labels = [folder / f"{image_stem(line)}.txt" for folder in folders]
             if (label := next(filter(_exists, labels), None)) or _exists(place):
                 split.labels.extend([label] if label else [])
@@ -166,6 +169,10 @@ def _split_of_list(listing: Path) -> Split:
                 break
         split.images.append(image)
     return split
+
+
+def _inside(places: list[Path], folder: Path | None) -> list[Path]:
+    return [at for at in places if _absolute(at).is_relative_to(folder)] if folder else places
 
 
 def _posix(path: str) -> PurePosixPath:
@@ -188,7 +195,7 @@ def _exists(path: Path) -> bool:
     return os.path.exists(path)  # noqa: PTH110
 
 
-def _twin(path: Path, old: str, new: str) -> Path:
+def twin_of(path: Path, old: str, new: str) -> Path:
     """The path with its last folder named `old` renamed."""
     parts = list(path.parts)
     if old in parts:
@@ -197,7 +204,7 @@ def _twin(path: Path, old: str, new: str) -> Path:
 
 
 def _image_folder(labels: Path) -> Path:
-    twin = _twin(labels.absolute(), "labels", "images")
+    twin = twin_of(labels.absolute(), "labels", "images")
     return twin if twin.is_dir() else labels
 
 

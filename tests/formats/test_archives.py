@@ -134,3 +134,16 @@ def test_a_damaged_archive_is_refused_or_scores_rightly(tmp_path, kind):
         except cl.InputError:
             refused += 1
     assert refused
+
+
+@pytest.mark.parametrize("entry", ["images/val", "val.txt"])
+def test_its_own_labels_are_read_wherever_its_yaml_points(tmp_path, entry):
+    live = tmp_path / "live"
+    write_yolo_labels(live / "labels/val")
+    listing = write(live / "val.txt", f"{live}/images/val/b.png")
+    members = {
+        "data.yaml": f"path: {live}\nval: {entry}\nnames: {CLASSES}\n",
+        "val.txt": listing.read_text(),
+        "labels/val/b.txt": "0 0.5 0.5 0.1 0.1",
+    }
+    assert len(cl.load_ground_truth(zipped(tmp_path / "old.zip", members))) == 1

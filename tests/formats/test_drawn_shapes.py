@@ -12,7 +12,7 @@ from PIL import Image
 import cocoeval_lite as cl
 
 from support import codes
-from support.files import refusal, voc_object, write
+from support.files import read_truth, refusal, voc_object, write
 
 # A box of 50 by 25, turned clockwise by the angle of a 3-4-5 triangle.
 ANGLE = math.atan2(3, 4)
@@ -250,3 +250,10 @@ def test_ultralytics_outlines_are_read(tmp_path):
         )
         result = cl.evaluate(truth, found, iou_type=iou_type)
         assert (result.metrics["AP"], codes(result)) == (pytest.approx(1), [])
+
+
+@pytest.mark.parametrize(("end", "boxes"), [(12, [[10, 10, 60, 40]]), (30, [])])
+def test_a_line_of_vias_that_closes_is_an_outline(tmp_path, end, boxes):
+    points = {"all_points_x": [10, 60, 60, 10, 11], "all_points_y": [10, 10, 40, 40, end]}
+    records = read_truth(via(tmp_path, {"name": "polyline", **points}, {"type": "cat"}))
+    assert records.boxes.tolist() == boxes

@@ -363,3 +363,32 @@ def test_damaged_files_are_read_or_refused(tmp_path, writer, scored):
         except cl.InputError:
             refused += 1
     assert refused
+
+
+@pytest.mark.parametrize("layout", ["{}/labels", "labels/{}", "{}/label_2"])
+def test_kittis_lines_are_known_in_splits(tmp_path, layout):
+    for split, rows in (("train", OBJECTS[:3]), ("val", OBJECTS)):
+        files = {name.rpartition("/")[2]: text for name, text in kitti(rows).items()}
+        saved(tmp_path / layout.format(split), files)
+    assert_scores_rightly(tmp_path)
+    assert len(cl.load_ground_truth(tmp_path, image_set="train")) == 3
+    assert len(cl.load_ground_truth(tmp_path, image_set=write(tmp_path / "set.lst", "b"))) == 4
+
+
+def test_kitti_may_have_commas(tmp_path):
+    def respell(text):
+        return re.sub(r" (?=[-\d])", ",", text).encode()
+
+    truth = saved(tmp_path / "gt", kitti(OBJECTS), respell)
+    assert_scores_rightly(truth, saved(tmp_path / "found", kitti(FOUND), respell))
+
+
+def test_kittis_tracks_are_not_taken_for_classes(tmp_path):
+    path = write(tmp_path / "0000.txt", line(0, 3, "Car", 0, 0, -1.5, 10, 10, 50, 50, *[1] * 7))
+    assert "tracking" in refusal(path)
+
+
+def test_via_1_may_hold_its_images(tmp_path):
+    images = json.loads(via(OBJECTS)["via.json"])["_via_img_metadata"]
+    images = {key: {"base64_img_data": "A" * 5000} | image for key, image in images.items()}
+    assert_scores_rightly(write(tmp_path / "via.json", dumped(images)))

@@ -275,3 +275,8 @@ LAUGHS = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" fo
 def test_bad_lists_of_names(tmp_path, content, cause):
     with pytest.raises(InputError, match=cause):
         read_names(write(tmp_path / "data.yaml", content))
+
+
+def test_a_split_may_be_named_by_its_images(tmp_path):
+    write_yolo_labels(tmp_path / "labels/val")
+    assert_scores_rightly(write_images(tmp_path / "images/val"), names=CLASSES)

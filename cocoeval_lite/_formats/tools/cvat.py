@@ -39,7 +39,7 @@ def claims(source: Source, request: Request) -> bool:
 def _files(source: Source) -> list[Path]:
     """VOC's files are one for each image, so it takes a look at only a few to tell."""
     paths = source.folder.files(".xml", ".xml.gz") if source.folder else source.files
-    mark = re.compile(r"<annotations>\s*<(version|meta|image|track)\b")
+    mark = re.compile(r"<annotations>\s*(<!--[^>]*>\s*)*<(version|meta|image|track)\b")
     return [path for path in paths[:16] if path.is_file() and mark.search(first_text(path))]
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
@@ -24,10 +25,11 @@ from cocoeval_lite._formats.registry import Request, Source
 
 # VIA has no notion of a class, so it is the attribute with the first of these names.
 CLASS_KEYS = ("class", "class_name", "label", "category", "type", "object", "name", "names")
+MAX_GAP = 0.1  # Between the ends of a line that stands for an outline, as a share of its extent.
 
 
 def claims(source: Source, request: Request) -> bool:
-    keys = "_via_settings|_via_img_metadata|file_attributes|shape_attributes"
+    keys = "_via_settings|_via_img_metadata|base64_img_data|file_attributes|shape_attributes"
     return begins_with(source, "{", keys)
 
 
@@ -89,8 +91,17 @@ def _shape(shape: dict[str, Any]) -> Shape | None:
     if kind == "ellipse":
         cx, cy, rx, ry = numbers("cx", "cy", "rx", "ry")
         return drawn.ellipse(cx, cy, rx, ry, float(shape.get("theta", 0)))
-    if kind == "polygon":
-        return drawn.polygon(zip(shape["all_points_x"], shape["all_points_y"], strict=True))
-    if kind in ("point", "polyline"):
+    if kind in ("polygon", "polyline"):
+        points = list(zip(shape["all_points_x"], shape["all_points_y"], strict=True))
+        return drawn.polygon(points) if kind == "polygon" or _closes(points) else None
+    if kind == "point":
         return None
     raise Malformed(f"a {quote(kind)} is not read", "Draw it as a rectangle or a polygon")
+
+
+def _closes(points: Sequence[Sequence[float]]) -> bool:
+    """People outline objects with lines too, since Mask R-CNN's loaders take them for polygons."""
+    if len(points) < 4:
+        return False
+    extent = max(math.dist(points[0], point) for point in points)
+    return math.dist(points[0], points[-1]) <= MAX_GAP * extent
