@@ -62,7 +62,7 @@ class Cluster:
             if isinstance(result, Score):
                 result = result.reworded(whole, str(path))
             else:
-                result = Failure(result.cause.replace(whole, str(path)))
+                result = Failure(result.cause.replace(whole, str(path)), result.options)
         return result
 
     def close(self) -> None:

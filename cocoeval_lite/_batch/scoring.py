@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -13,9 +13,9 @@ import numpy as np
 from cocoeval_lite._analysis.groups import groups_by, image_groups
 from cocoeval_lite._analysis.named_metrics import metric_named
 from cocoeval_lite._analysis.statistics import Allowance, check_draws, rarity_of
-from cocoeval_lite._api import protocol_of, score
+from cocoeval_lite._api import protocol_of, quiet_evaluate, score
 from cocoeval_lite._base.arrays import Floats, Ints
-from cocoeval_lite._base.errors import InputError, InputWarning
+from cocoeval_lite._base.errors import InputError, InputWarning, NeedsOptions
 from cocoeval_lite._data.columns import GroundTruth
 from cocoeval_lite._data.options import Options
 from cocoeval_lite._engine.metrics import Metric
@@ -71,6 +71,7 @@ class Score:
 @dataclass(frozen=True)
 class Failure:
     cause: str
+    options: Mapping[str, Any] = field(default_factory=dict)  # With these added, it was scored.
 
 
 def make_job(
@@ -95,9 +96,13 @@ def make_job(
 
 def score_checkpoint(job: Job, source: Any, threads: int) -> Score | Failure:
     try:
-        return _score(job, source, threads)
+        try:
+            return _score(job, source, threads)
+        except NeedsOptions:
+            quiet_evaluate(job.truth, source, threads, job.options)  # It finds which ones.
+            raise
     except InputError as error:
-        return Failure(str(error))
+        return Failure(str(error), error._options)
     except Exception as error:  # Whatever befalls one checkpoint, the others go on.
         return Failure(f"{type(error).__name__}: {error}")
 

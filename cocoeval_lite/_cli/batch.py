@@ -23,7 +23,14 @@ from cocoeval_lite._batch.scoring import Failure, make_job
 from cocoeval_lite._batch.sources import files_of, find_checkpoints, named_checkpoints, side_files
 from cocoeval_lite._batch.watching import Watcher
 from cocoeval_lite._cli import CHECK_FAILED, DONE
-from cocoeval_lite._cli.console import note, progress, show, show_json, show_warnings
+from cocoeval_lite._cli.console import (
+    note,
+    progress,
+    show,
+    show_json,
+    show_warnings,
+    suggest_command,
+)
 from cocoeval_lite._cli.guard import OutputFile, OutputFolder
 from cocoeval_lite._cli.options import library_options, scoring_options
 from cocoeval_lite._data.options import Options
@@ -102,9 +109,18 @@ def command(
         else:
             show(str(board))
         show_warnings(board.warnings)
+        suggest_command(click.get_current_context().obj, _options_for_all(attempts))
     finally:
         _write(board, files)
     return CHECK_FAILED if any(row["error"] for row in board.checkpoints) else DONE
+
+
+def _options_for_all(attempts: Mapping[str, Attempt]) -> Mapping[str, Any]:
+    """Those that every checkpoint failed for want of. One command cannot serve some alone."""
+    needs = [
+        at.result.options if isinstance(at.result, Failure) else {} for at in attempts.values()
+    ]
+    return needs[0] if needs and needs.count(needs[0]) == len(needs) else {}
 
 
 class _Tally(Listener):

@@ -64,8 +64,9 @@ def command(
             splits.append(Split(Path(gt), protocol, given.replace(image_set=other_gt), threads))
         elif other_gt is not None:
             splits.append(Split(Path(other_gt), protocol, given, threads))
-        ignored = ",".join(ignore).split(",")
-        findings = [found for found in findings_in(splits) if found.code not in ignored]
+        every = findings_in(splits)
+    ignored = set(",".join(ignore).replace(",", " ").split())
+    findings = [found for found in every if found.code not in ignored]
     counts = [
         counts_of(split, protocol.area_ranges[1:] or (SMALL, MEDIUM, LARGE)) for split in splits
     ]
@@ -85,6 +86,9 @@ def command(
         paragraphs += [_finding(found, top) for found in findings]
         paragraphs.append(f"{counted(len(findings), 'finding') if findings else 'No findings'}.")
         show("\n\n".join(paragraphs))
+    if findings and (idle := sorted(ignored - {found.code for found in every})):
+        left = ", ".join(dict.fromkeys(found.code for found in findings))
+        note(f"hint: --ignore {some(idle)} left nothing out. The codes found are: {left}.")
     if others and other_gt is None:
         names = " or ".join(others)
         note(printable(f"hint: One split was read. To check it against another, add {names}."))

@@ -113,7 +113,8 @@ def _sized(
     if name is None:
         truth_options = truth.origin.options if truth.origin else Options()
         sized = replace(truth.unsized, images=images)
-        return build_truth(sized, truth.iou_type, truth_options, threads)
+        built = build_truth(sized, truth.iou_type, truth_options, threads)
+        return replace(built, origin=truth.origin)
     # An overlap of areas is the same in any units, as long as both sides use them.
     in_fractions = (normalized and options.input_size is None) or not records
     if not in_fractions or GEOMETRIES[truth.iou_type].needs_pixels:

@@ -139,3 +139,12 @@ def test_a_second_split_goes_by_its_name(check, run_cli, tmp_path):
     assert "add train" in run_cli("check", data).err
     both = f"{data} (val), image b and {data} (train), image b"
     assert check(data, "train") == {"images-in-both": [both]}
+
+
+def test_a_misspelt_code_is_pointed_out(run_cli, tmp_path):
+    truth = sound()
+    truth["annotations"].append(truth["annotations"][0] | {"id": 91})
+    (path := tmp_path / "gt.json").write_text(json.dumps(truth))
+    said = run_cli("check", path, "--ignore", "object-repeated").err
+    assert "'object-repeated' left nothing out" in said and "objects-repeated" in said
+    assert not run_cli("check", path, "--ignore", "objects-repeated,rare-classes").err

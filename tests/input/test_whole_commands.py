@@ -5,12 +5,16 @@ import shlex
 
 import pytest
 
+import cocoeval_lite as cl
+
 from support.files import (
     CLASSES,
     FOUND,
     HEIGHT,
     OBJECTS,
     WIDTH,
+    coco_results,
+    coco_truth,
     corners,
     reference_ap,
     refusal,
@@ -78,3 +82,21 @@ def test_no_command_is_given_if_no_split_has_the_images(root, run_cli):
     run = run_cli("eval", "set", write("predictions.json", json.dumps(rows)))
     assert run.code == 2 and "try:" not in run.err
     assert "--image-set test or --image-set train" in run.err
+
+
+def test_batch_gives_the_command_that_its_checkpoints_need(root, run_cli):
+    for name in "ab":
+        write(f"runs/{name}.json", json.dumps(as_ultralytics_writes()))
+    command = run_cli("batch", "set", "runs", "--json").err.partition("try: ")[2].strip()
+    assert command == "cocoeval-lite batch set runs --json --image-set test --class-shift -1"
+    best = run_cli(*shlex.split(command)[1:]).json["checkpoints"][0]
+    assert best["metrics"]["AP"] == pytest.approx(reference_ap(), abs=1e-12)
+
+
+def test_labels_that_take_their_sizes_from_the_predictions_keep_their_source(root):
+    dataset = coco_truth() | {"annotations": coco_results()}
+    (root / "labels/val/val_1.txt").rename(root / "labels/val/b.txt")
+    assert 'Add image_set="test"' in refusal(root, dataset)
+    result = cl.evaluate(root, dataset, drop_invalid=True)
+    with pytest.raises(cl.InputError, match="one of the inputs"):
+        result.thresholds().save(root / "labels/val/b.txt")
