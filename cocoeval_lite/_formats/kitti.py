@@ -90,7 +90,7 @@ def read(source: Source, request: Request) -> Records:
         return _read(source.path, Folder.at(splits[name]).data_files(), rest)
 
     if len(splits) == 1:
-        return read_one(*splits, request)
+        return read_one(next(iter(splits)), request)
     return read_split(source.path, list(splits), request, read_one)
 
 

@@ -392,3 +392,8 @@ def test_via_1_may_hold_its_images(tmp_path):
     images = json.loads(via(OBJECTS)["via.json"])["_via_img_metadata"]
     images = {key: {"base64_img_data": "A" * 5000} | image for key, image in images.items()}
     assert_scores_rightly(write(tmp_path / "via.json", dumped(images)))
+
+
+def test_a_via_project_may_begin_with_any_of_its_members(tmp_path):
+    project = {"_via_image_id_list": ["a.png99"] * 999} | json.loads(via(OBJECTS)["via.json"])
+    assert_scores_rightly(write(tmp_path / "via.json", dumped(project)))

@@ -29,7 +29,7 @@ MAX_GAP = 0.1  # Between the ends of a line that stands for an outline, as a sha
 
 
 def claims(source: Source, request: Request) -> bool:
-    keys = "_via_settings|_via_img_metadata|base64_img_data|file_attributes|shape_attributes"
+    keys = r"_via_\w+|base64_img_data|file_attributes|shape_attributes"
     return begins_with(source, "{", keys)
 
 
