@@ -14,7 +14,7 @@ from support.protocols import OF_PEOPLE
 
 @pytest.fixture(scope="module", params=OF_PEOPLE)
 def case(request):
-    truth, rows = scene(request.param, 1, {"wholebody": 6, "kitti": 60}.get(request.param, 30))
+    truth, rows = scene(request.param, 1, {"wholebody": 6, "kitti": 120}.get(request.param, 30))
     return truth, rows, {"protocol": request.param, "lrp": True}
 
 
