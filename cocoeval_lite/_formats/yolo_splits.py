@@ -47,6 +47,8 @@ def entries_of(split: Split) -> dict[str, Entry]:
         raise InputError(f"{twin} has the same stem as another label file. Remove one of them.")
     by_stem = all(len({*map(last_part, keys)}) == len(keys) for keys in (labels, images))
     for key in () if by_stem else sorted({*labels, *images}):
+        if key not in labels and not images[key].name.lower().endswith(DECODED_SUFFIXES):
+            continue  # A camera's raw file, kept beside the image that was made from it.
         # Predictions that have only the stem would all be taken for the upper image's.
         if "/" in key and (upper := images.get(last_part(key)) or labels.get(last_part(key))):
             raise InputError(
