@@ -112,6 +112,8 @@ def uncovered_images(predictions: Predictions) -> Flags:
     uncovered[truth.image] = True
     labelled = np.count_nonzero(uncovered)
     uncovered &= ~mentioned
+    if predictions.records is not None and predictions.records.names_every_image:
+        return uncovered
     fills_images = len(predictions) >= FULL_IMAGE * np.count_nonzero(mentioned)
     least = max((FEW_UNCOVERED if fills_images else MANY_UNCOVERED) * labelled, 2)
     return uncovered & (np.count_nonzero(uncovered) >= least or _stops_early(uncovered, mentioned))

@@ -118,6 +118,7 @@ class Records:
     label_key: Literal["id", "name", "position"] = "id"
     images: ImageList | None = None
     lacks_empty_images: bool = False  # As a table does, where only rows name the images.
+    names_every_image: bool = False  # Whether one with no predictions has a line or a file too.
     classes: ClassList | None = None
     federation: Federation | None = None
     image_sets: dict[str, Path] = field(default_factory=dict)  # Those that a VOC folder offers.

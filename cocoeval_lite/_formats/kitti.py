@@ -130,6 +130,7 @@ def _read(source: Path, paths: Sequence[Path], request: Request) -> Records:
         image_key="name",
         label_key="name",
         images=ImageList.named(stems) if request.is_truth else None,
+        names_every_image=True,
         unreadable=lines.unreadable(~sound, LAYOUT if request.is_truth else f"{LAYOUT} score"),
         attributes=Attributes(dict(zip(ATTRIBUTES, table[:, :3].T.copy(), strict=True))),
     )

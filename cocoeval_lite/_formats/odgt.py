@@ -66,6 +66,7 @@ def read(source: Source, request: Request) -> Records:
         image_key="name",
         label_key="name",
         images=ImageList.named(found.names)._replace(sizes=sizes),
+        names_every_image=True,
         classes=ClassList([1], [PERSON]) if is_truth else None,
         unreadable=list(found.unreadable),
         attributes=Attributes(partial(_members, path, text) if is_truth else {}),

@@ -7,8 +7,8 @@ import pytest
 
 import cocoeval_lite as cl
 
-from support import save
-from support.people import save_kitti, scene
+from support import codes, save
+from support.people import save_kitti, save_odgt, scene
 from support.protocols import OF_PEOPLE
 
 
@@ -83,3 +83,17 @@ def test_citypersons_names_its_images_by_im_name(tmp_path):
     named = [row | {"image_id": f"ulm_{100 - row['image_id']}_leftImg8bit"} for row in rows]
     result = cl.evaluate(*save(tmp_path, truth, named), protocol="citypersons")
     np.testing.assert_equal(result.metrics, due.metrics)
+
+
+@pytest.mark.parametrize("protocol", ["crowdhuman", "kitti"])
+def test_an_image_left_out_of_the_results_gets_a_warning(protocol, tmp_path):
+    truth, rows = scene(protocol, images=30)
+    write = save_kitti if protocol == "kitti" else save_odgt
+    labels, found = write(tmp_path, truth, [row for row in rows if row["image_id"] != 9])
+    assert "few-images-covered" not in codes(cl.evaluate(labels, found, protocol=protocol))
+    if protocol == "kitti":
+        (found / "000008.txt").unlink()
+    else:
+        lines = found.read_text().splitlines()
+        found.write_text("\n".join(line for line in lines if '"dtboxes": []' not in line))
+    assert "few-images-covered" in codes(cl.evaluate(labels, found, protocol=protocol))
