@@ -22,7 +22,13 @@ from cocoeval_lite._base.threads import run_all, shares
 from cocoeval_lite._geometry.outlines import COMPRESSED, RUNS, Outlines
 from cocoeval_lite._geometry.raster import FillPlan
 from cocoeval_lite._geometry.rings import Rings, is_raster
-from cocoeval_lite._geometry.rle import MAX_CHARACTERS, MAX_PIXELS, compress_runs, measure_masks
+from cocoeval_lite._geometry.rle import (
+    MAX_CHARACTERS,
+    MAX_PIXELS,
+    compress_runs,
+    measure_masks,
+    room_to_decode,
+)
 from cocoeval_lite._geometry.shapes import RawShapes
 
 # A few numbers can describe a vast polygon, so the columns and crossings to fill are limited:
@@ -30,6 +36,7 @@ from cocoeval_lite._geometry.shapes import RawShapes
 MAX_WORK = 2**22
 MAX_WORK_IN_ALL = 2**26
 WORK_PER_COORDINATE = 2**11
+CHARACTERS_PER_ROW = 32  # Measuring so many is about the work that `shares` takes a row for.
 _EXACT_INSTEAD = "Use --iou-type polygon, which needs no pixels"
 
 
@@ -75,9 +82,11 @@ def encode(outlines: Outlines, raw: RawShapes, rings: Rings | None = None) -> En
     pixels, corners = np.empty(len(spans)), np.empty((len(spans), 4))
 
     def measure(share: slice) -> None:
-        measure_masks(rle, spans[share], sizes[share], pixels[share], corners[share])
+        counts = room_to_decode(spans[share])
+        measure_masks(rle, spans[share], sizes[share], counts, pixels[share], corners[share])
 
-    run_all(measure, shares(offsets_of(spans[:, 1] - spans[:, 0]), raw.threads), raw.threads)
+    work = offsets_of(spans[:, 1] - spans[:, 0]) // CHARACTERS_PER_ROW
+    run_all(measure, shares(work, raw.threads), raw.threads)
     empty = pixels < 0
     _report_corrupt(outlines, np.flatnonzero(empty & sized), faults)
     spans[empty] = pixels[empty] = corners[empty] = 0

@@ -22,6 +22,7 @@ PAST_MIDDLE = 3  # The middle of column k lies just before fine x = FINE * k + P
 PART_SHIFT = 32  # A crossing is its part, shifted, and its y.
 Y_BITS = 2**PART_SHIFT - 1
 FIRST_COLUMN, COLUMNS, CROSSINGS = range(3)
+WORK_PER_ROW = 4  # About what `shares` takes a row for.
 
 
 class FillPlan(NamedTuple):
@@ -64,7 +65,8 @@ class FillPlan(NamedTuple):
             )
             return Ragged(rle[: offsets[-1]].copy(), offsets)
 
-        return Ragged.concatenate(run_all(fill_share, shares(offsets_of(work), threads), threads))
+        pieces = shares(offsets_of(work) // WORK_PER_ROW, threads)
+        return Ragged.concatenate(run_all(fill_share, pieces, threads))
 
 
 @inline

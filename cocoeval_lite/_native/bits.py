@@ -55,6 +55,11 @@ def digits_before(text: Bytes, end: int, count: int, decimals: int) -> int:
 
 
 @inline
+def copy_vector(source: Bytes, at: int, target: Bytes, to: int) -> None:
+    target[to : to + VECTOR_BYTES] = source[at : at + VECTOR_BYTES]
+
+
+@inline
 def seldom() -> None:
     """Tell the compiler that this path is seldom taken, so that it favours the others."""
 
@@ -72,6 +77,11 @@ def trailing_zeros(word: int) -> int:
 @inline
 def leading_zeros(word: int) -> int:
     return 64 - (word % _WORD).bit_length()
+
+
+@inline
+def count_ones(word: int) -> int:
+    return (word % _WORD).bit_count()
 
 
 @inline

@@ -31,8 +31,8 @@ def _binary(result: Any, emit: Callable[[Any, Any, Any], Any]) -> Any:
     return intrinsic(typed)
 
 
-def _load(context: Any, builder: Any, signature: Any, values: Any, kind: Any, size: int) -> Any:
-    """An unaligned load, which takes part in numba's bounds checking."""
+def _address(context: Any, builder: Any, signature: Any, values: Any, kind: Any, size: int) -> Any:
+    """An unaligned place in a text, which takes part in numba's bounds checking."""
     text, at = context.make_array(signature.args[0])(context, builder, values[0]), values[1]
     if context.enable_boundscheck:
         outside = builder.or_(
@@ -40,8 +40,12 @@ def _load(context: Any, builder: Any, signature: Any, values: Any, kind: Any, si
             builder.icmp_signed(">", builder.add(at, WORD(size)), text.nitems),
         )
         with cgutils.if_unlikely(builder, outside):
-            context.call_conv.return_user_exc(builder, IndexError, ("load out of bounds",))
-    return builder.load(builder.bitcast(builder.gep(text.data, [at]), kind.as_pointer()), align=1)
+            context.call_conv.return_user_exc(builder, IndexError, ("out of bounds",))
+    return builder.bitcast(builder.gep(text.data, [at]), kind.as_pointer())
+
+
+def _load(context: Any, builder: Any, signature: Any, values: Any, kind: Any, size: int) -> Any:
+    return builder.load(_address(context, builder, signature, values, kind, size), align=1)
 
 
 def _spread(builder: Any, word: Any) -> Any:
@@ -125,6 +129,16 @@ def _by_eights(builder: Any, digits: Any) -> list[Any]:
     return [builder.extract_element(digits, WORD(lane)) for lane in range(lanes.count)]
 
 
+def _copy_vector(_: Any, source: Any, at: Any, target: Any, to: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        vector = _load(context, builder, signature, values, VECTOR, VECTOR_BYTES)
+        place = _address(context, builder, signature, values[2:], VECTOR, VECTOR_BYTES)
+        builder.store(vector, place, align=1)
+        return context.get_dummy_value()
+
+    return numba.none(source, INT, target, INT), emit
+
+
 def _seldom(_: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         kind = ir.FunctionType(ir.VoidType(), [])
@@ -159,10 +173,12 @@ word_at = intrinsic(_word_at)
 bytes_between = intrinsic(_bytes_between)
 bytes_alike = intrinsic(_bytes_alike)
 digits_before = intrinsic(_digits_before)
+copy_vector = intrinsic(_copy_vector)
 seldom = intrinsic(_seldom)
 prefetch = intrinsic(_prefetch)
 trailing_zeros = _unary(INT, INT, lambda builder, word: builder.cttz(word, cgutils.false_bit))
 leading_zeros = _unary(INT, INT, lambda builder, word: builder.ctlz(word, cgutils.false_bit))
+count_ones = _unary(INT, INT, lambda builder, word: builder.ctpop(word))
 shift_right = _binary(INT, lambda builder, word, places: builder.lshr(word, places))
 multiply_high = _binary(INT, _multiply_high)
 unsigned_below = _binary(numba.boolean, lambda builder, a, b: builder.icmp_unsigned("<", a, b))

@@ -85,6 +85,7 @@ class _Room(NamedTuple):
     cells: Ints2D
     boxes: Ints2D
     forms: Ints
+    spare: dict[int, Any]
 
 
 class Chunk(NamedTuple):
@@ -99,6 +100,7 @@ class Chunk(NamedTuple):
     forms: Ints
     all_forms: int
     any_form: int
+    spare: dict[int, Any]  # By field, where `read_extra` may keep its arrays for a later chunk.
     extras: Sequence[Array] = ()
 
 
@@ -160,7 +162,8 @@ class ChunkScanner:
         length = min(length, self.window.size)
         rows = length // BYTES_PER_ROW + 1
         cells, boxes = np.empty((len(self._keys), rows), np.int64), np.empty((rows, 4), np.int64)
-        return _Room(np.empty(length + PADDING, np.uint8), cells, boxes, np.empty(rows, np.int64))
+        text = np.empty(length + PADDING, np.uint8)
+        return _Room(text, cells, boxes, np.empty(rows, np.int64), {})
 
     def _guess(self, offset: int, is_record: bool, room: _Room) -> Chunk | None:
         lead = 0 if is_record else min(offset, LEAD_BYTES)
@@ -186,7 +189,7 @@ class ChunkScanner:
 
     def _scan(self, text: Bytes, origin: int, start: int, stop: int, room: _Room) -> Chunk | None:
         """Scan `text`, which is the file from `origin` on. None if no record could be read."""
-        _, cells, boxes, forms = room
+        _, cells, boxes, forms, spare = room
         outcome = np.empty(6, np.int64)
         end_of_lines = self.window.size - origin if self._lines else -1
         records.scan_records(
@@ -212,6 +215,6 @@ class ChunkScanner:
                 raise Declined from None
         columns = cells[:, :rows], boxes[:rows], forms[:rows]
         chunk = Chunk(
-            origin + start, origin + end, finished > 0, text, *columns, all_forms, any_form
+            origin + start, origin + end, finished > 0, text, *columns, all_forms, any_form, spare
         )
         return chunk._replace(extras=self._read_extra(chunk)) if self._read_extra else chunk

@@ -69,7 +69,7 @@ class Columns:
         for field, (name, kind) in enumerate(self._fields.items()):
             if kind == records.LABEL:
                 self._add_labels(name, field, chunk)
-            elif kind != records.SPAN and (chunk.any_form >> field & 1 or name in self._arrays):
+            elif kind < records.SPAN and (chunk.any_form >> field & 1 or name in self._arrays):
                 values = (chunk.boxes if kind == records.BOX else chunk.cells[field]).view(float)
                 if name not in self._arrays:
                     self._extend(name, np.full((self._rows, *values.shape[1:]), np.nan))

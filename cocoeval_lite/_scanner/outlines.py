@@ -7,15 +7,23 @@ import numpy as np
 from cocoeval_lite._base.arrays import Bytes, Ints, Ints2D, Ragged
 from cocoeval_lite._geometry.outlines import ABSENT, COMPRESSED, FLAT, NESTED, RUNS, Outlines
 from cocoeval_lite._native import inline, kernel
-from cocoeval_lite._native.bits import VECTOR_BYTES, byte_at, word_at
+from cocoeval_lite._native.bits import VECTOR_BYTES, bits_of_float, byte_at, copy_vector, word_at
 from cocoeval_lite._scanner import DECLINED
 from cocoeval_lite._scanner.chunks import Chunk, Declined
-from cocoeval_lite._scanner.numbers import MINUS, NINE, ZERO, power_table, read_integer, read_number
+from cocoeval_lite._scanner.numbers import (
+    ZERO,
+    digit_run,
+    eight_digits,
+    power_table,
+    read_integer,
+    read_number,
+)
 from cocoeval_lite._scanner.records import SPAN_END, SPAN_SHIFT
 from cocoeval_lite._scanner.syntax import (
     BACKSLASH,
     CLOSE_LIST,
     CLOSE_OBJECT,
+    COLON,
     COMMA,
     FOUR_BYTES,
     NULL,
@@ -24,6 +32,7 @@ from cocoeval_lite._scanner.syntax import (
     QUOTE,
     plain_run,
     skip_space,
+    skip_unchecked,
 )
 
 SIZE_KEY, COUNTS_KEY = (int.from_bytes(key, "little") for key in (b'"size"', b'"counts"'))
@@ -31,32 +40,32 @@ SIX_BYTES = 2**48 - 1
 
 
 def scan_outlines(chunk: Chunk, field: int) -> Outlines:
-    """The values of one SPAN field, or raise Declined."""
-    count = len(chunk.forms)
+    """The values of a SPAN or OUTLINE field, which last as the chunk does, or raise Declined."""
+    count, length = len(chunk.forms), len(chunk.text)
     if not chunk.any_form >> field & 1:
         return Outlines.absent(count)
     spans = chunk.cells[field] * (chunk.forms >> field & 1)
-    length = int(((spans & SPAN_END) - (spans >> SPAN_SHIFT)).sum())
-    # A number or a part takes two bytes at least. Pages that stay unwritten cost nothing.
-    numbers, part_offsets = np.empty(length // 2, np.int64), np.empty(length // 2 + 1, np.int64)
-    rle = np.empty(length + VECTOR_BYTES, np.uint8)
+    if field not in chunk.spare or len(chunk.spare[field][0]) < length:
+        # A number or a part takes two bytes at least. Pages that stay unwritten cost nothing.
+        chunk.spare[field] = np.empty(length, np.uint8), *np.empty((2, length // 2), np.int64)
+    rle, numbers, part_offsets = chunk.spare[field]
     first_part, rle_offsets = np.zeros(count + 1, np.int64), np.zeros(count + 1, np.int64)
     kinds, sizes = np.empty(count, np.uint8), np.zeros((count, 2), np.int64)
     columns = kinds, numbers, part_offsets, first_part, rle, rle_offsets, sizes
     if read_outlines(chunk.text, spans, power_table(), *columns) == DECLINED:
         raise Declined
-    part_offsets = part_offsets[: first_part[-1] + 1].copy()
-    numbers.resize(part_offsets[-1], refcheck=False)
-    rle.resize(rle_offsets[-1], refcheck=False)
-    parts = Ragged(numbers.view(np.float64), part_offsets)
-    return Outlines(kinds, parts, first_part, Ragged(rle, rle_offsets), sizes)
+    part_offsets = part_offsets[: first_part[-1] + 1]
+    parts = Ragged(numbers[: part_offsets[-1]].view(np.float64), part_offsets)
+    return Outlines(kinds, parts, first_part, Ragged(rle[: rle_offsets[-1]], rle_offsets), sizes)
 
 
 @inline
-def next_item(text: Bytes, at: int) -> int:
-    """From the end of a value, go to the next one or to the closing bracket."""
+def next_item(text: Bytes, at: int, closer: int) -> tuple[int, bool]:
+    """From a value's end, go to the next or past the closing bracket, and say if it closed."""
     at = skip_space(text, at)
-    return skip_space(text, at + 1) if byte_at(text, at) == COMMA else at
+    if byte_at(text, at) == COMMA:
+        return skip_space(text, at + 1), False
+    return at + 1 if byte_at(text, at) == closer else DECLINED, True
 
 
 @inline
@@ -64,60 +73,64 @@ def copy_string(text: Bytes, at: int, rle: Bytes, used: int) -> tuple[int, int]:
     """`at` is the opening quote. Run lengths need no escape but that of the backslash."""
     at += 1
     while True:
-        source, target = text[at : at + VECTOR_BYTES], rle[used : used + VECTOR_BYTES]
-        for step in range(VECTOR_BYTES):
-            target[step] = source[step]
+        copy_vector(text, at, rle, used)
         run = plain_run(text, at)
         at += run
         used += run
         if run < VECTOR_BYTES:
             if byte_at(text, at) == QUOTE:
                 return at + 1, used
-            if byte_at(text, at + 1) != BACKSLASH:
+            if (byte_at(text, at) != BACKSLASH) | (byte_at(text, at + 1) != BACKSLASH):
                 return DECLINED, used
             at += 2
             used += 1
 
 
 @inline
+def read_size(text: Bytes, at: int, powers: Ints, size: Ints) -> int:
+    if byte_at(text, at) != OPEN_LIST:
+        return DECLINED
+    for side in range(2):
+        at, size[side] = read_integer(text, skip_space(text, at + 1), powers)
+        if at < 0:
+            return DECLINED
+        at = skip_space(text, at)
+        if byte_at(text, at) != (CLOSE_LIST if side else COMMA):
+            return DECLINED
+    return at + 1
+
+
+@inline
 def read_mask(
     text: Bytes, at: int, powers: Ints, size: Ints, rle: Bytes, used: int
-) -> tuple[int, int]:
-    """Read an object of size and counts. Return where its counts start, and the new `used`."""
-    counts, sized = DECLINED, False
+) -> tuple[int, int, int]:
+    """Read an object of size and counts. Return its end, where its counts start, and `used`.
+
+    Counts in a list are left for the caller to read and check.
+    """
+    counts, sized, closed = DECLINED, False, False
     at = skip_space(text, at + 1)
-    while byte_at(text, at) != CLOSE_OBJECT:
+    while not closed:
         key = word_at(text, at)
         is_size = key & SIX_BYTES == SIZE_KEY
         if not is_size and (key != COUNTS_KEY or counts != DECLINED):
-            return DECLINED, used
-        at = skip_space(text, skip_space(text, at + (6 if is_size else 8)) + 1)
-        if not is_size:
+            return DECLINED, counts, used
+        colon = skip_space(text, at + (6 if is_size else 8))
+        if byte_at(text, colon) != COLON:
+            return DECLINED, counts, used
+        at = skip_space(text, colon + 1)
+        if is_size:
+            at, sized = read_size(text, at, powers, size), True
+        elif byte_at(text, at) == QUOTE:
             counts = at
-        if not is_size and byte_at(text, at) == QUOTE:
             at, used = copy_string(text, at, rle, used)
-        elif byte_at(text, at) != OPEN_LIST:
-            return DECLINED, used
-        elif is_size:
-            for side in range(2):
-                at, size[side] = read_integer(text, skip_space(text, at + 1), powers)
-                if at < 0:
-                    return DECLINED, used
-                at = skip_space(text, at)
-                if byte_at(text, at) != (CLOSE_LIST if side else COMMA):
-                    return DECLINED, used
-            at, sized = at + 1, True
         else:
-            at += 1
-            while byte_at(text, at) != CLOSE_LIST:
-                if (byte_at(text, at) == QUOTE) | (byte_at(text, at) == OPEN_LIST):
-                    return DECLINED, used
-                at += 1
-            at += 1
+            counts = at
+            at = skip_unchecked(text, at) if byte_at(text, at) == OPEN_LIST else DECLINED
         if at < 0:
-            return DECLINED, used
-        at = next_item(text, at)
-    return counts if sized else DECLINED, used
+            return DECLINED, counts, used
+        at, closed = next_item(text, at, CLOSE_OBJECT)
+    return at if sized and counts != DECLINED else DECLINED, counts, used
 
 
 @inline
@@ -126,15 +139,23 @@ def read_numbers(text: Bytes, at: int, powers: Ints, numbers: Ints, used: int) -
     if byte_at(text, at) != OPEN_LIST:
         return DECLINED, used
     at = skip_space(text, at + 1)
-    while byte_at(text, at) != CLOSE_LIST:
-        if not (ZERO <= byte_at(text, at) <= NINE or byte_at(text, at) == MINUS):
-            return DECLINED, used
-        at, numbers[used] = read_number(text, at, powers)
-        if at < 0:
-            return DECLINED, used
+    if byte_at(text, at) == CLOSE_LIST:
+        return at + 1, used
+    while True:
+        digits = digit_run(text, at)
+        if byte_at(text, at + digits) == COMMA and 0 < digits <= 8:
+            if (digits > 1) & (byte_at(text, at) == ZERO):
+                return DECLINED, used
+            at, value = at + digits, bits_of_float(float(eight_digits(text, at, digits)))
+        else:
+            at, value = read_number(text, at, powers)
+            if at < 0:
+                return DECLINED, used
+        numbers[used] = value
         used += 1
-        at = next_item(text, at)
-    return at + 1, used
+        at, closed = next_item(text, at, CLOSE_LIST)
+        if closed:
+            return at, used
 
 
 @kernel
@@ -152,17 +173,17 @@ def read_outlines(
 ) -> int:
     """Fill the columns of `Outlines` from each record's span. Return 0, or DECLINED.
 
-    Each span is valid JSON, or 0 where the record has none. A list of numbers becomes one part,
-    as the bits of floats, and a string of run lengths is copied to `rle`.
+    A span is 0 where the record has none. Its grammar is checked here. A list of numbers becomes
+    one part, as the bits of floats, and a string of run lengths is copied to `rle`.
     """
     parts = used = rle_used = part_offsets[0] = 0
     for row in range(len(spans)):
-        at = spans[row] >> SPAN_SHIFT
+        at, end = spans[row] >> SPAN_SHIFT, spans[row] & SPAN_END
         if spans[row] == 0 or word_at(text, at) & FOUR_BYTES == NULL:
             kind = ABSENT
         elif byte_at(text, at) == OPEN_OBJECT:
-            at, rle_used = read_mask(text, at, powers, sizes[row], rle, rle_used)
-            if at < 0:
+            mask_end, at, rle_used = read_mask(text, at, powers, sizes[row], rle, rle_used)
+            if mask_end != end:
                 return DECLINED
             kind = COMPRESSED if byte_at(text, at) == QUOTE else RUNS
         elif byte_at(text, at) == OPEN_LIST:
@@ -173,14 +194,16 @@ def read_outlines(
         else:
             return DECLINED
 
-        more = (kind != ABSENT) & (kind != COMPRESSED)
-        while more:
+        # A sound list of numbers holds no strings, so it ends where its brackets said.
+        closed = (kind == ABSENT) | (kind == COMPRESSED)
+        while not closed:
             at, used = read_numbers(text, at, powers, numbers, used)
+            closed = True
+            if kind == NESTED and at >= 0:
+                at, closed = next_item(text, at, CLOSE_LIST)
             if at < 0:
                 return DECLINED
             parts += 1
             part_offsets[parts] = used
-            at = next_item(text, at)
-            more = kind == NESTED and byte_at(text, at) != CLOSE_LIST
         kinds[row], first_part[row + 1], rle_offsets[row + 1] = kind, parts, rle_used
     return 0

@@ -37,6 +37,7 @@ from cocoeval_lite._scanner.syntax import (
     TRUE,
     plain_run,
     skip_space,
+    skip_unchecked,
     skip_value,
 )
 
@@ -46,6 +47,7 @@ NUMBER = 1  # The bits of a float. Null counts as absent.
 FLAG = 2  # The same, with true as 1 and false as 0.
 BOX = 3  # Nothing: four numbers go to the boxes, and [] counts as absent.
 SPAN = 4  # Any value, as a span for another kernel to read.
+OUTLINE = 5  # The same, but left unchecked, so every chunk's must go through `scan_outlines`.
 
 SPAN_SHIFT = 32  # A span is its start, shifted, and its end.
 SPAN_END = 2**SPAN_SHIFT - 1
@@ -165,7 +167,10 @@ def read_record(
                 at, bit = at + 2, 0
             else:
                 at = read_box(text, at + 1, powers, boxes, row)
-        elif kind == SPAN or (kind == LABEL and first == QUOTE):
+        elif kind == OUTLINE and (first == OPEN_LIST) | (first == OPEN_OBJECT):
+            at = skip_unchecked(text, at)
+            cell = (start << SPAN_SHIFT) | at
+        elif kind >= SPAN or (kind == LABEL and first == QUOTE):
             at = skip_value(text, at)
             cell = (start << SPAN_SHIFT) | at
             if kind == LABEL:

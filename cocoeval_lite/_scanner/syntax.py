@@ -114,6 +114,24 @@ def skip_plain_numbers(text: Bytes, at: int) -> int:
 
 
 @inline
+def skip_unchecked(text: Bytes, at: int) -> int:
+    """Where a list or an object ends, if no string in it holds a bracket of its kind."""
+    opener, depth = byte_at(text, at), 0
+    while True:
+        marks = word_between(text, at, opener + 2, opener + 2)
+        marks |= word_between(text, at, opener, opener) | word_between(text, at, 0, 0)
+        while marks:
+            place = at + trailing_zeros(marks)
+            if byte_at(text, place) == 0:
+                return DECLINED
+            depth += 1 if byte_at(text, place) == opener else -1
+            if depth == 0:
+                return place + 1
+            marks &= marks - 1
+        at += 2 * VECTOR_BYTES
+
+
+@inline
 def skip_scalar(text: Bytes, at: int) -> int:
     word = word_at(text, at)
     first = word & 0xFF

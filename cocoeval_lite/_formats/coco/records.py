@@ -33,7 +33,7 @@ from cocoeval_lite._geometry import GEOMETRIES
 from cocoeval_lite._geometry.outlines import ABSENT, Outlines
 from cocoeval_lite._scanner.chunks import Chunk, Declined, Window
 from cocoeval_lite._scanner.documents import scan_document
-from cocoeval_lite._scanner.records import BOX, FLAG, LABEL, NUMBER, SPAN
+from cocoeval_lite._scanner.records import BOX, FLAG, LABEL, NUMBER, OUTLINE, SPAN
 
 _COMMON = {"image_id": LABEL, "category_id": LABEL, "bbox": BOX, "score": NUMBER}
 _RESULT = {**_COMMON, "file_name": LABEL, "category_name": LABEL}
@@ -147,6 +147,8 @@ def _sized_by_keypoints(columns: Columns, request: Request) -> bool:
 def _scanned(file: IO[bytes], source: str, request: Request, task: str, lines: bool) -> Records:
     def scan(fields: Mapping[str, int]) -> tuple[Columns, Mapping[str, Any] | None]:
         spans = {name: field for field, name in enumerate(fields) if fields[name] == SPAN}
+        if len(spans) == 1:  # Of several, only the first that is present may be read.
+            fields = {**fields, **dict.fromkeys(spans, OUTLINE)}
         found = scan_document(
             file,
             fields,

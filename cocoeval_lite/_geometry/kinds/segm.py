@@ -14,7 +14,7 @@ from cocoeval_lite._geometry import encoding
 from cocoeval_lite._geometry.boxes import Boxes, overlap_ratio, prefilter
 from cocoeval_lite._geometry.outlines import gather_texts
 from cocoeval_lite._geometry.rings import Rings, checked_rings, result_areas, with_rectangles
-from cocoeval_lite._geometry.rle import intersect_masks
+from cocoeval_lite._geometry.rle import intersect_masks, room_to_decode
 from cocoeval_lite._geometry.shapes import BuiltShapes, Pairs, RawShapes
 
 if TYPE_CHECKING:
@@ -77,8 +77,6 @@ class Masks:
         chosen = chosen[alike[chosen]]
         chosen = chosen[np.argsort(object_rows[chosen])]
 
-        longest = int(np.diff(objects.spans[object_rows[chosen]]).max(initial=0))
-        starts, ends = np.empty((2, longest + 1), np.int64)
         counts, shared = np.empty(len(chosen)), np.zeros(len(rows))
         intersect_masks(
             rle=self.rle,
@@ -87,8 +85,8 @@ class Masks:
             other_rle=objects.rle,
             other_spans=objects.spans,
             other_rows=object_rows[chosen],
-            starts=starts,
-            ends=ends,
+            counts=room_to_decode(self.spans.take(rows[chosen], 0)),
+            flips=room_to_decode(objects.spans.take(object_rows[chosen], 0)),
             shared=counts,
         )
         shared[chosen] = counts
