@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cocoeval_lite._base.arrays import (
+    Array,
     Bytes,
     Flags,
     Floats,
@@ -14,6 +15,7 @@ from cocoeval_lite._base.arrays import (
     Ints,
     Ints2D,
     Ragged,
+    blocks_of,
     offsets_of,
 )
 from cocoeval_lite._base.errors import InputError, InputWarning, counted
@@ -53,16 +55,16 @@ class Encoded(NamedTuple):
 def encode(outlines: Outlines, raw: RawShapes, rings: Rings | None = None) -> Encoded:
     """The run lengths among the outlines, and any rings filled at the size of their image."""
     faults = raw.faults
-    sizes = np.ones_like(outlines.sizes)
-    sized = is_raster(outlines) & _possible(outlines.sizes.astype(np.float64))
+    sized = is_raster(outlines) & _possible(outlines.sizes)
     faults.add(
         is_raster(outlines) & ~sized,
         lambda row: f"the mask's size is {outlines.sizes[row].tolist()}",
         f"Give its height and width, which may come to {MAX_PIXELS:,} pixels",
     )
-    np.copyto(sizes, outlines.sizes, where=sized[:, None])
     rle, offsets = outlines.texts
-    spans = np.column_stack([offsets[:-1], offsets[1:]]) * sized[:, None]
+    sizes, spans = outlines.sizes.copy(), np.column_stack([offsets[:-1], offsets[1:]])
+    unsized = np.flatnonzero(~sized)
+    sizes[unsized], spans[unsized] = 1, 0
 
     made = []
     if len(rows := np.flatnonzero(sized & (outlines.kinds == RUNS))):
@@ -87,34 +89,40 @@ def encode(outlines: Outlines, raw: RawShapes, rings: Rings | None = None) -> En
 
     work = offsets_of(spans[:, 1] - spans[:, 0]) // CHARACTERS_PER_ROW
     run_all(measure, shares(work, raw.threads), raw.threads)
-    empty = pixels < 0
-    _report_corrupt(outlines, np.flatnonzero(empty & sized), faults)
+    empty = np.flatnonzero(pixels < 0)
+    _report_corrupt(outlines, empty[sized[empty]], faults)
     spans[empty] = pixels[empty] = corners[empty] = 0
     return Encoded(rle, spans, sizes, pixels, corners)
 
 
 def wrong_sizes(outlines: Outlines, raw: RawShapes) -> tuple[Flags, list[InputWarning]]:
     """Which run lengths have another size than their image."""
-    expected = raw.image_sizes[:, ::-1][raw.image]
-    apart = np.abs(outlines.sizes - expected) >= 1
-    wrong_size: Flags = is_raster(outlines) & (apart[:, 0] | apart[:, 1])
+    wrong_size = np.zeros(len(raw.image), bool)
+    for block in blocks_of(len(wrong_size)):
+        for side in range(2):
+            expected = raw.image_sizes[:, 1 - side].take(raw.image[block])
+            wrong_size[block] |= np.abs(outlines.sizes[block, side] - expected) >= 1
+    wrong_size &= is_raster(outlines)
     if raw.faults.dropped is not None:
         wrong_size &= ~raw.faults.dropped
     if not wrong_size.any():
         return wrong_size, []
     row, count = int(wrong_size.argmax()), int(wrong_size.sum())
+    width, height = raw.image_sizes[raw.image[row]]
     message = (
         f"The image is of another size than the mask in {counted(count, 'record')}. In "
         f"{raw.faults.locate(row)}, the mask's height and width are "
-        f"{outlines.sizes[row].tolist()} and the image's [{expected[row, 0]:.0f}, "
-        f"{expected[row, 1]:.0f}]. Masks of unlike sizes never match: resize them to the image."
+        f"{outlines.sizes[row].tolist()} and the image's [{height:.0f}, "
+        f"{width:.0f}]. Masks of unlike sizes never match: resize them to the image."
     )
     return wrong_size, [InputWarning("mask-size-mismatch", message, count)]
 
 
-def _possible(sizes: Floats2D) -> Flags:
-    height, width = np.clip(sizes, 0, MAX_PIXELS + 1).T
-    possible: Flags = (height >= 1) & (width >= 1) & (height * width <= MAX_PIXELS)
+def _possible(sizes: Array) -> Flags:
+    height, width = sizes.T
+    with np.errstate(over="ignore", invalid="ignore"):
+        small = np.multiply(height, width, dtype=np.float64) <= MAX_PIXELS
+    possible: Flags = (height >= 1) & (width >= 1) & small
     return possible
 
 
@@ -131,10 +139,10 @@ def _compressed(runs: Ragged) -> Ragged:
 def _checked_plan(rings: Rings, raw: RawShapes) -> FillPlan:
     """The records that cannot be filled are reported, and lose their rings."""
     faults, drawn = raw.faults, np.diff(rings.first_part) > 0
-    claimed = np.floor(raw.image_sizes[:, ::-1][raw.image])
+    claimed = np.floor(raw.image_sizes[:, ::-1]).take(raw.image, 0)
     sized = _possible(claimed)
     faults.add(
-        drawn & np.isnan(claimed).any(axis=1),
+        drawn & np.isnan(claimed[:, 0] + claimed[:, 1]),
         "its polygon cannot become a mask, because the size of the image is unknown",
         "Give each image a width and a height, name their folder with --images, or use "
         "--iou-type polygon, which needs no sizes",

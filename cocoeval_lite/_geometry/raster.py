@@ -22,6 +22,7 @@ PAST_MIDDLE = 3  # The middle of column k lies just before fine x = FINE * k + P
 PART_SHIFT = 32  # A crossing is its part, shifted, and its y.
 Y_BITS = 2**PART_SHIFT - 1
 FIRST_COLUMN, COLUMNS, CROSSINGS = range(3)
+FEW_CROSSINGS = 12
 WORK_PER_ROW = 4  # About what `shares` takes a row for.
 
 
@@ -77,7 +78,7 @@ def on_fine_grid(value: float) -> int:
 @inline
 def column_from(x: int, width: int) -> int:
     """The first column whose middle lies to the right of a fine x."""
-    return min(max((x + FINE - PAST_MIDDLE) // FINE, 0), width)
+    return min(max(x + FINE - PAST_MIDDLE, 0) // FINE, width)
 
 
 @kernel
@@ -126,19 +127,28 @@ def place_crossings(
         if (down if steep else across) < 0:
             x, y, across, down = next_x, next_y, -across, -down
         slope = across / down if steep else down / max(across, 1)
-        for column in range(first, stop):
-            boundary = FINE * column + PAST_MIDDLE
+        places = cursors[first - low : stop - low]
+        for column in range(len(places)):
+            boundary = FINE * (first + column) + PAST_MIDDLE
             if steep:
                 fine_y = y + steep_crossing(x, slope, down, boundary)
             else:  # The higher of the two steps on either side.
                 fine_y = int(y + slope * (boundary - x - (down >= 0)) + 0.5)
-            crossings[cursors[column - low]] = part << PART_SHIFT | column_from(fine_y, height)
-            cursors[column - low] += 1
+            place = places[column]
+            places[column] = place + 1
+            crossings[place] = part << PART_SHIFT | column_from(fine_y, height)
 
 
 @inline
 def shell_sort(values: Ints) -> None:
-    """For the few crossings of a usual column this is an insertion sort."""
+    """The few crossings of a usual column are sorted with no branch on their values."""
+    if len(values) <= FEW_CROSSINGS:
+        for at in range(1, len(values)):
+            value = values[at]
+            for place in range(at):
+                values[place], value = min(values[place], value), max(values[place], value)
+            values[at] = value
+        return
     gap = 1
     while gap < len(values) // 9:
         gap = 3 * gap + 1
@@ -168,6 +178,10 @@ def flip_column(crossings: Ints, top: int, flips: Ints, count: int) -> int:
         one, other = crossings[0] & Y_BITS, crossings[1] & Y_BITS
         return add_flip(flips, add_flip(flips, count, top + min(one, other)), top + max(one, other))
     shell_sort(crossings)
+    if len(crossings) and crossings[0] >> PART_SHIFT == crossings[len(crossings) - 1] >> PART_SHIFT:
+        for at in range(len(crossings)):
+            count = add_flip(flips, count, top + (crossings[at] & Y_BITS))
+        return count
     for at in range(len(crossings)):
         crossings[at] = 2 * (crossings[at] & Y_BITS) + (at & 1)
     shell_sort(crossings)

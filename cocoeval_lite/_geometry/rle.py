@@ -23,7 +23,8 @@ from cocoeval_lite._native.bits import (
 )
 
 FIRST_CHARACTER, MORE, SIGN, DIGIT, DIGIT_BITS = 48, 32, 16, 31, 5
-MAX_PIXELS = 2**32 - 1  # The format counts in 32 bits.
+PIXEL_BITS = 32  # What the format counts in.
+MAX_PIXELS = 2**PIXEL_BITS - 1
 MAX_CHARACTERS = 7  # To a number.
 CORRUPT = 2**40  # More than any run, and than any difference between two.
 EACH_CHARACTER = 0x01010101010101  # Times a value, it gives that in each byte of a number.
@@ -147,6 +148,17 @@ def list_changes(rle: Bytes, at: int, stop: int, counts: Ints) -> int:
     return listed
 
 
+@inline
+def first_pixel(counts: Ints) -> int:
+    """Where the foreground starts, from the changes of a sound mask that has some."""
+    pair, gap, position = 0, counts[0], counts[0]
+    while counts[2 * pair + 1] == 0:
+        pair += 1
+        gap += counts[2 * pair]
+        position += gap
+    return int(position)
+
+
 @kernel
 def measure_masks(
     rle: Bytes, spans: Ints2D, sizes: Ints2D, counts: Ints, areas: Floats, corners: Floats2D
@@ -155,32 +167,31 @@ def measure_masks(
     for row in range(len(spans)):
         listed = list_changes(rle, spans[row, 0], spans[row, 1], counts)
         height, pixels = sizes[row, 0], sizes[row, 0] * sizes[row, 1]
-        gap = run = area = y = first = last = bottom = 0
-        left, top = pixels, height
+        gap = run = gaps = area = y = bottom = 0
+        top, gaps_to_last = height, 0
         for pair in range(listed >> 1):
             gap += counts[2 * pair]
             run += counts[2 * pair + 1]
-            left -= gap + run
-            if (gap | run | left) < 0:
-                left = -1
-                break
+            gaps += gap
             y += gap
             y -= height if y >= height else 0
-            if y >= height:  # This spares most runs a division.
+            if (gap | (run - 1)) >> PIXEL_BITS or y >= height:  # As for the first run of most.
                 seldom()
+                if (gap | run) >> PIXEL_BITS:
+                    gaps = CORRUPT
+                    break
                 y %= height
-            if run:
-                if area == 0:
-                    seldom()
-                    first = pixels - left - run
-                last = left
-                area += run
-                top = min(top, y)
-                y += run
-                bottom = max(bottom, y)
-        last = pixels - last - 1 if area else 0
+                if run == 0:
+                    continue
+            top = min(top, y)
+            y += run
+            bottom = max(bottom, y)
+            area += run
+            gaps_to_last = gaps
         last_gap = gap + counts[listed - 1] if listed & 1 else 0
-        areas[row] = area if left == last_gap >= 0 else -1
+        sound = last_gap >= 0 and gaps + area + last_gap == pixels
+        areas[row] = area if sound else -1
+        first, last = (first_pixel(counts), gaps_to_last + area - 1) if sound and area else (0, 0)
         corners[row, 0], corners[row, 2] = first // height, last // height + (area > 0)
         # A run that goes on into the next column touches both the bottom and the top.
         corners[row, 1] = top if 0 < bottom <= height else 0
