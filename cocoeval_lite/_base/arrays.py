@@ -13,6 +13,7 @@ Flags: TypeAlias = "np.ndarray[Any, np.dtype[np.bool_]]"
 Floats: TypeAlias = "np.ndarray[Any, np.dtype[np.float64]]"
 Indexes: TypeAlias = "np.ndarray[Any, np.dtype[np.int32]]"
 Ints: TypeAlias = "np.ndarray[Any, np.dtype[np.int64]]"
+Quads: TypeAlias = "np.ndarray[Any, np.dtype[np.uint32]]"
 Floats2D: TypeAlias = Floats
 Floats3D: TypeAlias = Floats
 Floats4D: TypeAlias = Floats
@@ -30,6 +31,7 @@ LAYOUTS = {
     "Indexes2D": ("int32", 2),
     "Ints": ("int64", 1),
     "Ints2D": ("int64", 2),
+    "Quads": ("uint32", 1),
 }
 BLOCK_ROWS = 2**15
 

@@ -21,16 +21,11 @@ from cocoeval_lite._base.arrays import (
 from cocoeval_lite._base.errors import InputError, InputWarning, counted
 from cocoeval_lite._base.faults import Faults
 from cocoeval_lite._base.threads import run_all, shares
+from cocoeval_lite._geometry.flips import measure_masks, room_for_flips
 from cocoeval_lite._geometry.outlines import COMPRESSED, RUNS, Outlines
 from cocoeval_lite._geometry.raster import FillPlan
 from cocoeval_lite._geometry.rings import Rings, is_raster
-from cocoeval_lite._geometry.rle import (
-    MAX_CHARACTERS,
-    MAX_PIXELS,
-    compress_runs,
-    measure_masks,
-    room_to_decode,
-)
+from cocoeval_lite._geometry.rle import MAX_CHARACTERS, MAX_PIXELS, compress_runs
 from cocoeval_lite._geometry.shapes import RawShapes
 
 # A few numbers can describe a vast polygon, so the columns and crossings to fill are limited:
@@ -84,8 +79,8 @@ def encode(outlines: Outlines, raw: RawShapes, rings: Rings | None = None) -> En
     pixels, corners = np.empty(len(spans)), np.empty((len(spans), 4))
 
     def measure(share: slice) -> None:
-        counts = room_to_decode(spans[share])
-        measure_masks(rle, spans[share], sizes[share], counts, pixels[share], corners[share])
+        flips = room_for_flips(spans[share])
+        measure_masks(rle, spans[share], sizes[share], flips, pixels[share], corners[share])
 
     work = offsets_of(spans[:, 1] - spans[:, 0]) // CHARACTERS_PER_ROW
     run_all(measure, shares(work, raw.threads), raw.threads)

@@ -7,11 +7,13 @@ from __future__ import annotations
 
 import struct
 
-from cocoeval_lite._base.arrays import Array, Bytes
+from cocoeval_lite._base.arrays import Array, Bytes, Quads
 from cocoeval_lite._native.marks import inline
 
 VECTOR_BYTES = 32
 VECTOR_DIGITS = 24
+VECTOR_QUADS = 8  # A quad is four bytes.
+QUAD_BITS = 2**32 - 1
 _WORD = 2**64
 
 
@@ -29,6 +31,11 @@ def byte_at(text: Bytes, at: int) -> int:
 def word_at(text: Bytes, at: int) -> int:
     """Eight bytes from any position, the first one lowest."""
     return int(struct.unpack_from("<q", text.data, at)[0])
+
+
+@inline
+def quad_at(quads: Quads, at: int) -> int:
+    return int(quads[at])
 
 
 @inline
@@ -57,6 +64,30 @@ def digits_before(text: Bytes, end: int, count: int, decimals: int) -> int:
 @inline
 def copy_vector(source: Bytes, at: int, target: Bytes, to: int) -> None:
     target[to : to + VECTOR_BYTES] = source[at : at + VECTOR_BYTES]
+
+
+@inline
+def list_quads(text: Bytes, at: int, chosen: int, quads: Quads, to: int) -> None:
+    """List the quads that start at those of the next eight bytes whose bit is set in `chosen`.
+
+    It fills a whole vector, with the quad at `at` for the rest, and loads 16 bytes.
+    """
+    steps = [step for step in range(VECTOR_QUADS) if chosen >> step & 1] + [0] * VECTOR_QUADS
+    for lane in range(VECTOR_QUADS):
+        quads[to + lane] = word_at(text, at + steps[lane]) & QUAD_BITS
+
+
+@inline
+def running_sums(quads: Quads, count: int, stride: int) -> int:
+    """Add to each quad the sum 1 or 2 places before it, modulo 2**32. Give the bits that any has.
+
+    It goes on past `count` to the end of a vector.
+    """
+    seen = 0
+    for at in range(count + -count % VECTOR_QUADS):
+        quads[at] = (int(quads[at]) + (int(quads[at - stride]) if at >= stride else 0)) & QUAD_BITS
+        seen |= int(quads[at])
+    return seen
 
 
 @inline

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -10,10 +11,12 @@ from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from cocoeval_lite._native.bits import VECTOR_BYTES
+from cocoeval_lite._native.bits import VECTOR_BYTES, VECTOR_QUADS
 
 BYTE, WORD, DOUBLE_WORD = ir.IntType(8), ir.IntType(64), ir.IntType(128)
 VECTOR = ir.VectorType(BYTE, VECTOR_BYTES)
+QUAD = ir.IntType(32)
+QUADS = ir.VectorType(QUAD, VECTOR_QUADS)
 INT = numba.int64
 
 
@@ -66,6 +69,13 @@ def _word_at(_: Any, text: Any, at: Any) -> Any:
         return _load(context, builder, signature, values, WORD, 8)
 
     return INT(text, INT), emit
+
+
+def _quad_at(_: Any, quads: Any, at: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.zext(_load(context, builder, signature, values, QUAD, 1), WORD)
+
+    return INT(quads, INT), emit
 
 
 def _bytes_between(_: Any, text: Any, at: Any, low: Any, high: Any) -> Any:
@@ -139,6 +149,64 @@ def _copy_vector(_: Any, source: Any, at: Any, target: Any, to: Any) -> Any:
     return numba.none(source, INT, target, INT), emit
 
 
+def _quads_at(context: Any, builder: Any, kind: Any, quads: Any, at: Any) -> Any:
+    return _address(context, builder, numba.none(kind), (quads, at), QUADS, VECTOR_QUADS)
+
+
+def _steps_of_bits(builder: Any, byte: Any) -> Any:
+    """A vector of the places of a byte's set bits, and then zeros."""
+    rows = (bytes(step for step in range(8) if bits >> step & 1) for bits in range(256))
+    content = bytearray().join(row.ljust(8, b"\0") for row in rows)
+    name = builder.module.get_unique_name("steps_of_bits")
+    table = cgutils.global_constant(builder, name, cgutils.make_bytearray(content))
+    row = builder.gep(builder.bitcast(table, WORD.as_pointer()), [byte])
+    steps = builder.bitcast(builder.load(row, align=1), ir.VectorType(BYTE, VECTOR_QUADS))
+    return builder.zext(steps, QUADS)
+
+
+def _list_quads(_: Any, text: Any, at: Any, chosen: Any, quads: Any, to: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        near = _load(context, builder, signature, values, ir.VectorType(BYTE, 16), 16)
+        order = [lane + place for lane in range(VECTOR_QUADS) for place in range(4)]
+        every = builder.shuffle_vector(near, near, ir.VectorType(QUAD, VECTOR_BYTES)(order))
+        every, steps = builder.bitcast(every, QUADS), _steps_of_bits(builder, values[2])
+        listed = QUADS(None)
+        for lane in map(QUAD, range(VECTOR_QUADS)):  # LLVM makes one permutation of this.
+            quad = builder.extract_element(every, builder.extract_element(steps, lane))
+            listed = builder.insert_element(listed, quad, lane)
+        builder.store(listed, _quads_at(context, builder, quads, *values[3:]), align=4)
+        return context.get_dummy_value()
+
+    return numba.none(text, INT, INT, quads, INT), emit
+
+
+def _running_sums(_: Any, quads: Any, count: Any, stride: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        def lanes(vector: Any, order: list[int]) -> Any:
+            """Lane 8 is zero."""
+            return builder.shuffle_vector(vector, QUADS(None), QUADS(order))
+
+        single = builder.icmp_signed("==", values[2], WORD(1))
+        carry, seen = (cgutils.alloca_once_value(builder, QUADS(None)) for _ in range(2))
+        with cgutils.for_range_slice(builder, WORD(0), values[1], WORD(VECTOR_QUADS)) as (at, _):
+            place = _quads_at(context, builder, quads, values[0], at)
+            sums = builder.load(place, align=4)
+            neighbours = lanes(sums, [8, 0, 1, 2, 8, 4, 5, 6])
+            sums = builder.select(single, builder.add(sums, neighbours), sums)
+            sums = builder.add(sums, lanes(sums, [8, 8, 0, 1, 8, 8, 4, 5]))
+            lower = lanes(sums, [8, 8, 8, 8, 3, 3, 3, 3]), lanes(sums, [8, 8, 8, 8, 2, 3, 2, 3])
+            sums = builder.add(sums, builder.select(single, *lower))
+            total = builder.select(single, lanes(sums, [7] * 8), lanes(sums, [6, 7] * 4))
+            sums = builder.add(sums, builder.load(carry))
+            builder.store(sums, place, align=4)
+            builder.store(builder.add(builder.load(carry), total), carry)
+            builder.store(builder.or_(builder.load(seen), sums), seen)
+        each = (builder.extract_element(builder.load(seen), QUAD(n)) for n in range(VECTOR_QUADS))
+        return builder.zext(functools.reduce(builder.or_, each), WORD)
+
+    return INT(quads, INT, INT), emit
+
+
 def _seldom(_: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         kind = ir.FunctionType(ir.VoidType(), [])
@@ -170,10 +238,13 @@ def _multiply_high(builder: Any, left: Any, right: Any) -> Any:
 
 byte_at = intrinsic(_byte_at)
 word_at = intrinsic(_word_at)
+quad_at = intrinsic(_quad_at)
 bytes_between = intrinsic(_bytes_between)
 bytes_alike = intrinsic(_bytes_alike)
 digits_before = intrinsic(_digits_before)
 copy_vector = intrinsic(_copy_vector)
+list_quads = intrinsic(_list_quads)
+running_sums = intrinsic(_running_sums)
 seldom = intrinsic(_seldom)
 prefetch = intrinsic(_prefetch)
 trailing_zeros = _unary(INT, INT, lambda builder, word: builder.cttz(word, cgutils.false_bit))

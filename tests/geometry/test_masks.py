@@ -99,6 +99,38 @@ def test_fuzzed_counts_are_refused_or_read_as_the_reference_reads_them():
     assert outcomes == {False, True}
 
 
+def random_runs(rng, pixels):
+    """Few or many runs of every order of size, some empty, that fill a mask."""
+    start = rng.integers(pixels)
+    steps = rng.integers(0, 2 ** rng.integers(1, rng.integers(2, 33), rng.choice([1, 4, 90])))
+    flips = start + np.cumsum(steps)
+    return np.diff([0, *flips[flips < pixels], pixels]).tolist()
+
+
+@pytest.mark.fuzz
+def test_fuzzed_runs_of_any_length_measure_and_overlap_as_their_intervals():
+    sizes = [(480, 640), (4000, 6000), (65535, 65537), (1, 2**32 - 1), (2**32 - 1, 1)]
+    for rng in fuzz_rounds(40):
+        height, width = size = sizes[rng.integers(len(sizes))]
+        runs = [random_runs(rng, height * width) for _ in range(8)]
+        shapes = build("segm", [{"size": size, "counts": row} for row in runs], size).shapes
+        spans = [np.cumsum(row)[: len(row) & ~1].reshape(-1, 2) for row in runs]
+        spans = [row[row[:, 0] < row[:, 1]] for row in spans]
+        areas = np.array([sum(row[1::2]) for row in runs])
+        assert shapes.areas().tolist() == areas.tolist()
+        for row in np.flatnonzero(areas):
+            x, y = np.divmod(spans[row] - [0, 1], height)
+            top, bottom = (0, height) if np.diff(x).any() else (y.min(), y.max() + 1)
+            assert shapes.bounds.values[row].tolist() == [x.min(), top, x.max() + 1, bottom]
+        shared = np.zeros((8, 8))
+        for one, other in np.ndindex(8, 8):
+            ends = np.minimum.outer(spans[one][:, 1], spans[other][:, 1])
+            starts = np.maximum.outer(spans[one][:, 0], spans[other][:, 0])
+            shared[one, other] = (ends - starts).clip(0).sum()
+        expected = shared / np.maximum(areas[:, None] + areas - shared, 1)
+        assert all_overlaps(shapes, shapes).tolist() == expected.tolist()
+
+
 def test_every_spelling_gives_one_mask():
     bitmap = np.zeros((40, 50), bool)
     bitmap[10:20, 10:20] = True

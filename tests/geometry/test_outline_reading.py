@@ -17,7 +17,7 @@ from cocoeval_lite._scanner.outlines import scan_outlines
 from support import fuzz_rounds
 from support.shapes import encoded, random_bitmap, raw_shapes
 
-FIELDS = {"image_id": records.LABEL, "segmentation": records.SPAN}
+FIELDS = {"image_id": records.LABEL, "segmentation": records.OUTLINE}
 SCRAPS = [
     *'[]{},:"\\ -.e0159x',
     "null",
@@ -97,8 +97,13 @@ def test_fuzzed_outlines_are_declined_or_read_as_json_reads_them():
         value = dumped(rng, random_value(rng))
         for _ in range(rng.integers(1, 3)):
             at = rng.integers(len(value) + 1)
-            value = value[:at] + rng.choice(SCRAPS) + value[at + rng.choice([0, 1, 3]) :]
-        text = f'[{{"image_id": 1, "segmentation": {value}}}]'
+            value = (
+                value[:at]
+                + rng.choice([*SCRAPS, "", "", "\t\\", "\0"])
+                + value[at + rng.choice([0, 1, 3]) :]
+            )
+        after = rng.choice(["", ', {"image_id": 2, "segmentation": [[1]], "note": "}]"}'])
+        text = f'[{{"image_id": 1, "segmentation": {value}}}{after}]'
         try:
             outlines = scanned(text)
         except Declined:
@@ -133,6 +138,26 @@ def test_what_is_no_shape_is_declined_and_then_named(value):
     outlines, unreadable = outlines_of([[1, 2], value, [[3], [4]]])
     assert [fault.row for fault in unreadable] == [1]
     assert contents(outlines) == contents(outlines_of([[1, 2], None, [[3], [4]]])[0])
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        *["[1 2]", "[1, 2,]", "[,]", "[01, 2]", "[1., 2]", "[[1] [2]]", "[[1],]", "[[1]}", "[1"],
+        '{"size" [1, 1], "counts": "1"}',
+        '{"size": [1, 1] "counts": "1"}',
+        '{"size": [1, 1], "counts": "1",}',
+        '{"size": [1, 1], "counts": [1,]}',
+        '{"size": [1, 1], "counts": "\t\\1"}',
+        '{"size": [1, 1], "counts": "1}',
+    ],
+)
+def test_what_is_no_json_is_declined(value):
+    text = f'[{{"image_id": 1, "segmentation": {value}}}]'
+    with pytest.raises(json.JSONDecodeError):
+        json.loads(text)
+    with pytest.raises(Declined):
+        scanned(text)
 
 
 def test_bitmaps_encode_as_in_the_reference():

@@ -12,9 +12,9 @@ from cocoeval_lite._base.arrays import Array, Bytes, Flags, Floats, Floats2D, In
 from cocoeval_lite._base.errors import InputError, InputWarning
 from cocoeval_lite._geometry import encoding
 from cocoeval_lite._geometry.boxes import Boxes, overlap_ratio, prefilter
+from cocoeval_lite._geometry.flips import intersect_masks, room_for_flips
 from cocoeval_lite._geometry.outlines import gather_texts
 from cocoeval_lite._geometry.rings import Rings, checked_rings, result_areas, with_rectangles
-from cocoeval_lite._geometry.rle import intersect_masks, room_to_decode
 from cocoeval_lite._geometry.shapes import BuiltShapes, Pairs, RawShapes
 
 if TYPE_CHECKING:
@@ -85,8 +85,8 @@ class Masks:
             other_rle=objects.rle,
             other_spans=objects.spans,
             other_rows=object_rows[chosen],
-            counts=room_to_decode(self.spans.take(rows[chosen], 0)),
-            flips=room_to_decode(objects.spans.take(object_rows[chosen], 0)),
+            flips=room_for_flips(self.spans.take(rows[chosen], 0)),
+            other_flips=room_for_flips(objects.spans.take(object_rows[chosen], 0)),
             shared=counts,
         )
         shared[chosen] = counts
