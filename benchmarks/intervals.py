@@ -22,13 +22,19 @@ POPULATION_IMAGES, POPULATIONS = 50_000, 8
 
 
 class Scene:
-    """Images differ in how crowded and how hard they are, and classes in how common."""
+    """Images differ in how crowded and how hard they are, and classes in how common.
 
-    def __init__(self, rng, images, classes):
+    `objects` says how many each class has, on average. Then stray predictions are shared out alike,
+    so that every class has the same true AP.
+    """
+
+    def __init__(self, rng, images, classes, objects=None):
         self.rng, self.images, self.classes = rng, images, classes
-        self.image = np.repeat(np.arange(images), rng.negative_binomial(2, 2 / 6, images))
+        self.stray_share = None if objects is None else objects / objects.sum()
+        mean = 4 if objects is None else objects.sum() / images
+        self.image = np.repeat(np.arange(images), rng.negative_binomial(2, 2 / (2 + mean), images))
         count = len(self.image)
-        share = 1 / np.arange(1, classes + 1)
+        share = 1 / np.arange(1, classes + 1) if objects is None else objects
         themes = rng.choice(classes, (images, 3), p=share / share.sum())
         self.label = themes[self.image, rng.integers(0, 3, count)]
         self.box = self.boxes(count)
@@ -60,7 +66,8 @@ class Scene:
         box[:, 2:] = np.maximum(box[:, 2:], 1)
         near = np.column_stack([self.image, box, rng.normal(skill - hardness, 0.5), self.label])
         strays = np.repeat(np.arange(self.images), rng.poisson(3, self.images))
-        score, label = rng.normal(-0.5, 0.7, len(strays)), rng.choice(self.classes, len(strays))
+        score = rng.normal(-0.5, 0.7, len(strays))
+        label = rng.choice(self.classes, len(strays), p=self.stray_share)
         rows = np.vstack([near, np.column_stack([strays, self.boxes(len(strays)), score, label])])
         rows[:, 5] = 1 / (1 + np.exp(-rows[:, 5]))
         return rows

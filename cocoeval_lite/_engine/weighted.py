@@ -9,13 +9,15 @@ from __future__ import annotations
 
 import numpy as np
 
-from cocoeval_lite._base.arrays import Bytes, Flags, Floats, Floats2D, Floats3D, Indexes, Ints
+from cocoeval_lite._base.arrays import Bytes, Flags, Floats, Floats2D, Indexes, Indexes2D, Ints
+from cocoeval_lite._engine.greedy import WORD_LANES
 from cocoeval_lite._native import inline, kernel
 from cocoeval_lite._native.bits import trailing_zeros
 
 DRAWS = 128
-# A lane's weight of true positives, its weight of ignored predictions, and its best precision.
-FOUND, IGNORED, BEST, STATE_ROWS = range(4)
+# The rows of counts: the weight of all predictions so far, and then of each lane's true positives
+# and of each lane's ignored predictions.
+SEEN, FOUND, IGNORED, COUNT_ROWS = 0, 1, 1 + WORD_LANES, 1 + 2 * WORD_LANES
 
 
 @kernel
@@ -30,22 +32,25 @@ def add_weights(image: Indexes, offsets: Ints, weights: Bytes, totals: Floats2D)
 
 
 @inline
-def tally_lanes(lanes: int, row: int, weight: Bytes, sign: float, state: Floats3D) -> None:
-    """Add a weight to one row of the state of some lanes."""
-    while lanes:
-        total = state[trailing_zeros(lanes), row]
+def tally_row(weight: Bytes, sign: int, total: Indexes) -> None:
+    if sign > 0:
         for draw in range(DRAWS):
-            total[draw] += sign * weight[draw]
-        lanes &= lanes - 1
+            total[draw] += weight[draw]
+    else:
+        for draw in range(DRAWS):
+            total[draw] -= weight[draw]
 
 
 @inline
-def tally(hit: int, ignored: int, weight: Bytes, sign: int, seen: Indexes, state: Floats3D) -> None:
+def tally(hit: int, ignored: int, weight: Bytes, sign: int, counts: Indexes2D) -> None:
     """Count one prediction, or with a sign of -1 take it back."""
-    for draw in range(DRAWS):
-        seen[draw] += sign * weight[draw]
-    tally_lanes(hit, FOUND, weight, sign, state)
-    tally_lanes(ignored, IGNORED, weight, sign, state)
+    tally_row(weight, sign, counts[SEEN])
+    while hit:
+        tally_row(weight, sign, counts[FOUND + trailing_zeros(hit)])
+        hit &= hit - 1
+    while ignored:
+        tally_row(weight, sign, counts[IGNORED + trailing_zeros(ignored)])
+        ignored &= ignored - 1
 
 
 @inline
@@ -65,8 +70,8 @@ def share_reached(recall: float, levels: int, trapezoids: bool) -> float:
 @inline
 def note_peaks(
     lanes: int,
-    seen: Indexes,
-    state: Floats3D,
+    counts: Indexes2D,
+    peaks: Floats2D,
     positives: Floats,
     levels: int,
     trapezoids: bool,
@@ -74,10 +79,12 @@ def note_peaks(
 ) -> None:
     """Where precision is now the best so far, add the rise for the recall that is reached."""
     while lanes:
-        lane = state[trailing_zeros(lanes)]
-        found, ignored, best = lane[FOUND], lane[IGNORED], lane[BEST]
+        lane = trailing_zeros(lanes)
+        seen, found, ignored = counts[SEEN], counts[FOUND + lane], counts[IGNORED + lane]
+        best = peaks[lane]
         for draw in range(DRAWS):
-            precision = max(found[draw] / max(seen[draw] - ignored[draw], 1.0), best[draw])
+            kept = float(np.int32(seen[draw] - ignored[draw]))  # 64 bits would not vectorise.
+            precision = max(found[draw] / max(kept, 1.0), best[draw])
             recall = found[draw] / max(positives[draw], 1.0)
             sums[draw] += (precision - best[draw]) * share_reached(recall, levels, trapezoids)
             best[draw] = precision
@@ -95,20 +102,20 @@ def mark_copy(weight: Bytes, copy: int, ones: Bytes) -> bool:
 
 
 @inline
-def clear_state(lanes: int, seen: Indexes, state: Floats3D) -> None:
+def clear_state(lanes: int, counts: Indexes2D, peaks: Floats2D) -> None:
     for draw in range(DRAWS):
-        seen[draw] = 0
+        counts[SEEN, draw] = 0
     while lanes:
-        lane = state[trailing_zeros(lanes)]
+        lane = trailing_zeros(lanes)
         for draw in range(DRAWS):
-            lane[FOUND, draw] = lane[IGNORED, draw] = lane[BEST, draw] = 0
+            counts[FOUND + lane, draw] = counts[IGNORED + lane, draw] = peaks[lane, draw] = 0
         lanes &= lanes - 1
 
 
 @inline
-def add_recalls(lanes: int, state: Floats3D, positives: Floats, sums: Floats) -> None:
+def add_recalls(lanes: int, counts: Indexes2D, positives: Floats, sums: Floats) -> None:
     while lanes:
-        found = state[trailing_zeros(lanes), FOUND]
+        found = counts[FOUND + trailing_zeros(lanes)]
         for draw in range(DRAWS):
             sums[draw] += found[draw] / max(positives[draw], 1.0)
         lanes &= lanes - 1
@@ -127,9 +134,9 @@ def trace_draws(
     of_recall: bool,
     levels: int,
     trapezoids: bool,
-    seen: Indexes,
+    counts: Indexes2D,
+    peaks: Floats2D,
     ones: Bytes,
-    state: Floats3D,
     totals: Floats2D,
 ) -> None:
     """Add the AP, or the recall, of each of `classes` in each lane to `totals`.
@@ -138,8 +145,8 @@ def trace_draws(
     `offsets` to `tied` are the columns of `resampling._Table`, and `positives` is [class, draw].
     AP is over so many even recall `levels`, or with none, the area under the curve.
 
-    The rest is scratch space, by draw: `seen` is the weight of the predictions counted so far,
-    `state` is [lane, FOUND or IGNORED or BEST, draw], and `ones` marks one copy of an image.
+    The rest is scratch space, by draw: `counts` has COUNT_ROWS, `peaks` has each lane's best
+    precision, and `ones` marks one copy of an image.
     """
     for label in classes:
         objects, sums = positives[label], totals[min(label, len(totals) - 1)]
@@ -149,12 +156,12 @@ def trace_draws(
             used |= hit[at] | ignored[at]
             if hit[at] or (at == stop and tied[at]):
                 stop = at + 1
-        clear_state(used, seen, state)
+        clear_state(used, counts, peaks)
         for at in range(first, stop):
             weight = weights[image[at] * DRAWS : (image[at] + 1) * DRAWS]
-            tally(hit[at], ignored[at], weight, 1, seen, state)
+            tally(hit[at], ignored[at], weight, 1, counts)
         if of_recall:
-            add_recalls(used, state, objects, sums)
+            add_recalls(used, counts, objects, sums)
             continue
 
         next_hit = 0  # Precision cannot peak just before another true positive.
@@ -164,17 +171,17 @@ def trace_draws(
                 start -= 1
             weight = weights[image[start] * DRAWS : (image[start] + 1) * DRAWS]
             if start == stop - 1:
-                note_peaks(hit[start] & ~next_hit, seen, state, objects, levels, trapezoids, sums)
-                tally(hit[start], ignored[start], weight, -1, seen, state)
+                note_peaks(hit[start] & ~next_hit, counts, peaks, objects, levels, trapezoids, sums)
+                tally(hit[start], ignored[start], weight, -1, counts)
                 next_hit = hit[start]
             else:  # Copies of an image tie as a, b, a, b and not a, a, b, b: take one at a time.
                 copy = 0
                 while mark_copy(weight, copy, ones):
                     for at in range(stop - 1, start - 1, -1):
                         note_peaks(
-                            hit[at] & ~next_hit, seen, state, objects, levels, trapezoids, sums
+                            hit[at] & ~next_hit, counts, peaks, objects, levels, trapezoids, sums
                         )
-                        tally(hit[at], ignored[at], ones, -1, seen, state)
+                        tally(hit[at], ignored[at], ones, -1, counts)
                         next_hit = hit[at]
                     copy += 1
             stop = start

@@ -11,7 +11,7 @@ from cocoeval_lite._data.columns import UNKNOWN
 from cocoeval_lite._engine.greedy import WORD_LANES
 from cocoeval_lite._engine.matching import Matches
 from cocoeval_lite._engine.ranking import group_rows
-from cocoeval_lite._engine.weighted import DRAWS, STATE_ROWS, add_weights, trace_draws
+from cocoeval_lite._engine.weighted import COUNT_ROWS, DRAWS, add_weights, trace_draws
 from cocoeval_lite._native.bits import signed
 
 if TYPE_CHECKING:
@@ -100,9 +100,9 @@ class WeightedMetric:
                 of_recall=self._of_recall,
                 levels=self._levels,
                 trapezoids=self._trapezoids,
-                seen=np.empty(DRAWS, np.int32),
+                counts=np.empty((COUNT_ROWS, DRAWS), np.int32),
+                peaks=np.empty((WORD_LANES, DRAWS)),
                 ones=np.empty(DRAWS, np.uint8),
-                state=np.empty((WORD_LANES, STATE_ROWS, DRAWS)),
                 totals=sums,
             )
         return sums
