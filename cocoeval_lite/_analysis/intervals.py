@@ -118,12 +118,12 @@ class _Draws:
 
     def _repeating(self, weights: Bytes) -> Iterator[Floats]:
         """Those with no kernel share one table of repeated images for each draw."""
-        values = []
-        for copies in weights.T:
-            matches = repeated(self._matches, copies.astype(np.int64))
+        values = np.full((len(self._slow), weights.shape[1]), np.nan)
+        for draw in np.flatnonzero(weights.any(axis=0)):
+            matches = repeated(self._matches, weights[:, draw].astype(np.int64))
             evaluation = Evaluation(matches.predictions, matches.protocol, 1, matches)
-            values.append([metric.measure.value(evaluation, metric) for metric in self._slow])
-        yield from np.transpose(values)
+            values[:, draw] = [metric.measure.value(evaluation, metric) for metric in self._slow]
+        yield from values
 
 
 def _quick(matches: Matches, metric: Metric) -> Callable[[Bytes], Floats] | None:

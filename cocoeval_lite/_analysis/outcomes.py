@@ -34,7 +34,13 @@ class Outcomes:
         self.protocol = evaluation.protocol.at(iou)
         self.predictions = evaluation.matches.predictions
         self.truth = self.predictions.truth
-        self.matches = match(self.predictions, self.protocol, self.threads, with_partners=True)
+        self.matches = match(
+            self.predictions,
+            self.protocol,
+            self.threads,
+            with_partners=True,
+            like=evaluation.matches,
+        )
         assert self.matches.partners is not None
         true, false = self.matches.outcomes(0)
 

@@ -13,6 +13,7 @@ from cocoeval_lite._base.errors import InputError, quote
 from cocoeval_lite._data.binning import Value
 from cocoeval_lite._data.columns import UNKNOWN, GroundTruth, Predictions
 from cocoeval_lite._data.fields import IMAGE, field_named, telling_fields
+from cocoeval_lite._engine.matching import match
 from cocoeval_lite._engine.summary import Evaluation
 
 MAX_VALUES = 1000
@@ -73,7 +74,8 @@ def evaluated(whole: Evaluation, part: Slice) -> Evaluation:
         predictions = replace(predictions, truth=truth)
         if protocol.subsets == protocol.area_ranges:  # The slice takes the place of the sizes.
             protocol = replace(protocol, subsets=protocol.subsets[:1])
-    return Evaluation(predictions, protocol, whole.threads)
+    matches = match(predictions, protocol, whole.threads, like=whole.matches)
+    return Evaluation(predictions, protocol, whole.threads, matches)
 
 
 def groups_within(groups: Indexes | None, part: Slice) -> Indexes | None:

@@ -65,10 +65,17 @@ class Matches:
 
 
 def match(
-    predictions: Predictions, protocol: Protocol, threads: int, *, with_partners: bool = False
+    predictions: Predictions,
+    protocol: Protocol,
+    threads: int,
+    *,
+    with_partners: bool = False,
+    like: Matches | None = None,
 ) -> Matches:
+    """An earlier table that ranks the same predictions `like` this one spares sorting them."""
     selection = protocol.select(predictions, protocol)
-    table = _Table(selection, protocol, threads, with_partners)
+    ranked = like if like and _ranks_alike(like, selection, protocol) else None
+    table = _Table(selection, protocol, threads, with_partners, ranked)
     for done in in_order(table.match_classes, shares(table.offsets, threads), threads):
         progress.listener.working("Matching", done, len(table.order))
     for word in range(len(table.words)):
@@ -94,6 +101,14 @@ def match(
     )
 
 
+def _ranks_alike(earlier: Matches, selection: Selection, protocol: Protocol) -> bool:
+    return (
+        earlier.predictions.score is selection.predictions.score
+        and earlier.protocol.matcher.tie_order == protocol.matcher.tie_order
+        and np.array_equal(earlier.selection.label, selection.label)
+    )
+
+
 class _Table:
     """The columns of `Matches` while threads fill them in, each for classes of its own.
 
@@ -101,7 +116,12 @@ class _Table:
     """
 
     def __init__(
-        self, selection: Selection, protocol: Protocol, threads: int, with_partners: bool
+        self,
+        selection: Selection,
+        protocol: Protocol,
+        threads: int,
+        with_partners: bool,
+        ranked: Matches | None,
     ) -> None:
         self.selection, self.protocol, self.threads = selection, protocol, threads
         truth, tie_order = selection.predictions.truth, protocol.matcher.tie_order
@@ -120,8 +140,12 @@ class _Table:
                 selection.object_label[self.objects]
             ]
 
-        rows = tie_order(selection.predictions) if tie_order else None
-        self.order, self.offsets = group_rows(selection.label, classes, rows)
+        self.is_sorted = ranked is not None
+        if ranked:
+            self.order, self.offsets = ranked.order, ranked.offsets
+        else:
+            rows = tie_order(selection.predictions) if tie_order else None
+            self.order, self.offsets = group_rows(selection.label, classes, rows)
         positions, words = len(self.order), -(-protocol.lanes // WORD_LANES)
         self.rank = np.empty(positions, np.int32)
         self.hit, self.ignored = np.zeros((2, words, positions), np.int64)
@@ -133,7 +157,8 @@ class _Table:
         """Rank and match some classes, and give the position at which they end."""
         predictions, ends = self.selection.predictions, slice(classes.start, classes.stop + 1)
         offsets = self.offsets[ends]
-        sort_by_score(self.order, offsets, predictions.score)
+        if not self.is_sorted:
+            sort_by_score(self.order, offsets, predictions.score)
         queries = rank_classes(
             predictions,
             order=self.order,

@@ -52,7 +52,9 @@ def on_draws(
     """Any function of the weights, on one or more draws, which are its values' last axis."""
 
     def of_block(block: int) -> Floats:
-        return weighted(draw_weights(images, seed, block, groups))
+        weights = draw_weights(images, seed, block, groups)
+        weights[:, count - block * DRAWS :] = 0  # A metric with no kernel passes over empty draws.
+        return weighted(weights)
 
     values = run_all(of_block, range(-(-count // DRAWS)), threads)
     return np.concatenate(values, axis=-1)[..., :count]

@@ -70,7 +70,13 @@ def panoptic_maps(folder):
 
 def analyses(folder):
     result = cl.evaluate(*scene(), threads=1)
-    result.errors(), result.confusion(), result.scores
+    result.errors(), result.scores
+    truth, predictions = scene()
+    ids = [category["id"] for category in truth["categories"]]
+    mistaken = [
+        row | {"category_id": ids[ids.index(row["category_id"]) - 1]} for row in predictions
+    ]
+    assert cl.evaluate(truth, mistaken, threads=1).confusion(confidence=0).most_confused()
     matches = result._evaluation.matches
     weighted_metric(matches, matches.protocol.metrics["AP50"])(draw_weights(IMAGES, 0, 0))
     for name in ("F1", "recall@0.5"):
