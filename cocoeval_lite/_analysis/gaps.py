@@ -15,7 +15,7 @@ from cocoeval_lite._analysis.slicing import Slice, evaluated, groups_within
 from cocoeval_lite._analysis.spread import Spread
 from cocoeval_lite._analysis.statistics import NORMAL_QUANTILE, ROUNDING
 from cocoeval_lite._base import progress
-from cocoeval_lite._base.arrays import Bytes, Flags, Floats, Indexes
+from cocoeval_lite._base.arrays import Bytes, Floats, Indexes
 from cocoeval_lite._engine.metrics import Metric
 from cocoeval_lite._engine.resampling import on_draws, weighted_metric
 from cocoeval_lite._engine.summary import Evaluation
@@ -35,12 +35,8 @@ class Gap(NamedTuple):
     def row(self, z: float = NORMAL_QUANTILE, least_units: int = 0) -> Row:
         """The verdict is by so many standard errors."""
         delta, verdict = self.b - self.a, None
-        low, high = self.spread.around(delta, z)
-        if not math.isnan(low) and self.spread.units >= least_units:
-            is_clear = low > ROUNDING or high < -ROUNDING
-            verdict = (
-                (WORSE if (delta > 0) == self.lower_is_better else BETTER) if is_clear else TIED
-            )
+        if self.spread.units >= least_units:
+            verdict = _verdict(*self.spread.around(-delta if self.lower_is_better else delta, z))
         interval = np.clip(self.spread.around(delta), -1, 1).tolist()
         values = {"metric": self.metric, "a": self.a, "b": self.b, "delta": delta}
         return values | {"delta_interval": interval, "verdict": verdict}
@@ -87,16 +83,20 @@ class Pair(NamedTuple):
             progress.listener.working("Slicing", len(rows), len(parts))
             inside = part.objects(truth)[countable]
             row = part.described(truth, countable) | changes.among(part.objects(truth))
+            own = gain.part(inside)
+            # A shift of threshold moves every recall, and the slices that moved more are the news.
+            beyond_rest = gain._replace(values=-np.sign(own.mean) * gain.values).shortfall(inside)
+            row["stands_out"] = beyond_rest > z
             if is_full:
                 rows.append(row | self._on_images(part).row(z, MIN_JUDGED))
                 continue
-            own = gain.part(inside)
             recalls = [
                 float(found[inside].mean()) if inside.any() else math.nan for found in (a, b)
             ]
             row |= {"metric": "recall", "a": recalls[0], "b": recalls[1], "delta": own.mean}
             row["delta_interval"] = np.clip(own.interval(), -1, 1).tolist()
-            rows.append(row | {"verdict": _recall_verdict(gain, inside, z)})
+            verdict = _verdict(*own.interval(z)) if own.units >= MIN_JUDGED else None
+            rows.append(row | {"verdict": verdict})
         return rows
 
     def _on_images(self, part: Slice) -> Gap:
@@ -118,11 +118,8 @@ class Pair(NamedTuple):
         return on_draws(lambda weights: b(weights) - a(weights), images, *settings)
 
 
-def _recall_verdict(gain: Clustered, inside: Flags, z: float) -> str | None:
-    """A shift of threshold moves every recall, so a slice must move more than the rest, too."""
-    own = gain.part(inside)
-    beyond_rest = gain._replace(values=-np.sign(own.mean) * gain.values).shortfall(inside)
-    if math.isnan(beyond_rest):
+def _verdict(low: float, high: float) -> str | None:
+    """From the interval of B's gain."""
+    if math.isnan(low):
         return None
-    low, high = own.interval(z)
-    return TIED if beyond_rest <= z or low <= 0 <= high else BETTER if low > 0 else WORSE
+    return BETTER if low > ROUNDING else WORSE if high < -ROUNDING else TIED

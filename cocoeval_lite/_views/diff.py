@@ -19,8 +19,8 @@ from cocoeval_lite._views.summary import truth_heading
 Row = Mapping[str, Any]
 SHOWN = 8  # Rows of each table. The JSON and the page have all.
 FOOTNOTE = (
-    "Verdicts on classes and slices allow for their number, and intervals do not. A slice's recall "
-    "is better or worse only if it moved more than the rest."
+    "Verdicts on classes and slices allow for their number, and intervals do not. A slice marked * "
+    "stands out: its recall moved more than the rest's."
 )
 VERDICTS = {
     "better": "B is better",
@@ -108,15 +108,16 @@ class DiffText(NamedTuple):
             + [fraction(side[key]) for key in ("precision", "recall", "f")]
             for name, side, confidence in zip("AB", sides, self.confidences, strict=True)
         ]
-        return ["Model", metric, "Confidence", "Precision", "Recall", "F1"], rows
+        name = "Best F1" if metric == "F1" else metric
+        return ["Model", name, "Confidence", "Precision", "Recall", "F1"], rows
 
     def sections(self, public: bool = False) -> list[Section]:
         diff, sections = self.diff, []
         short = without_roots([row["name"] for row in diff["images"]]) if public else {}
-        for noun, title, rows in (
-            ("Class", "Classes", diff["per_class"]),
-            ("Slice", "Slices", diff["slices"]),
-        ):
+        tables = [("Class", "Classes", diff["per_class"])]
+        for metric in dict.fromkeys(row["metric"] for row in diff["slices"]):
+            tables.append(("Slice", "Slices", [r for r in diff["slices"] if r["metric"] == metric]))
+        for noun, title, rows in tables:
             if moved := self.moved(rows)[:SHOWN]:
                 metrics = {row["metric"] for row in moved}
                 with_metric = len(metrics) > 1
@@ -135,18 +136,25 @@ class DiffText(NamedTuple):
         return sections
 
     def moved(self, rows: Sequence[Row]) -> list[Row]:
-        """The worse, the better and then the rest. Rare ones move far by chance, so come last."""
+        """Outstanding slices, the worse, the better and the rest. Rare ones move far by chance."""
         place = {"worse": 0, "better": 1, "tied": 2, None: 3}
         moved = [row for row in rows if abs(row["delta"]) > 0]
-        return sorted(moved, key=lambda row: (place[row["verdict"]], -abs(row["delta"])))
+        return sorted(
+            moved,
+            key=lambda row: (not row.get("stands_out"), place[row["verdict"]], -abs(row["delta"])),
+        )
 
 
 def signed(value: float) -> str:
     return "-" if math.isnan(value) else f"{value:+.3f}"
 
 
+def slice_name(row: Row) -> str:
+    return "* " * row["stands_out"] + slice_text(row)
+
+
 def _cells(row: Row, with_metric: bool) -> list[str]:
-    name = slice_text(row) if "field" in row else row["name"]
+    name = slice_name(row) if "field" in row else row["name"]
     numbers = fraction(row["a"]), fraction(row["b"]), signed(row["delta"])
     interval = interval_text(row["delta_interval"], "+.3f")
     if with_metric:  # That of a KITTI class is named after it.

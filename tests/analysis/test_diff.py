@@ -111,16 +111,20 @@ def test_the_slices_that_broke_are_named():
     }
     assert verdicts["weather", "fog"] == ("AP", "worse")
     assert verdicts["weather", "sun"] == ("AP", "tied")
-    assert verdicts["place", 0] == ("recall", "tied")
+    assert (verdicts["place", 0], verdicts["place", 4]) == (("recall", "tied"), ("recall", "worse"))
+    standing_out = [row["value"] for row in diff.slices if row["stands_out"]]
+    assert "fog" in standing_out and "sun" not in standing_out
     assert diff.verdict == "worse" and diff.objects["only_a"] == 60
 
 
-def test_a_recall_that_falls_everywhere_names_no_slice():
+def test_a_recall_that_falls_everywhere_is_worse_and_stands_out_nowhere():
     truth, a = grid(100, lambda *_: True)
     diff = cl.diff(truth, a, grid(100, lambda image, place: (image + place) % 2)[1])
-    assert {(row["delta"], row["verdict"]) for row in diff.slices} == {(-0.5, "tied")}
+    assert {(row["delta"], row["verdict"]) for row in diff.slices} == {(-0.5, "worse")}
+    assert not any(row["stands_out"] for row in diff.slices)
     diff = cl.diff(truth, a, grid(100, lambda image, place: place or image % 2)[1])
-    assert [row["value"] for row in diff.slices if row["verdict"] == "worse"] == [0]
+    assert [row["value"] for row in diff.slices if row["stands_out"]] == [0]
+    assert "* place = 0" in str(diff)
 
 
 def test_lower_is_better():

@@ -9,9 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from cocoeval_lite._analysis.changes import Changes
-from cocoeval_lite._analysis.slice_words import slice_text
 from cocoeval_lite._base.errors import InputWarning
-from cocoeval_lite._views.diff import DiffText, Row, signed
+from cocoeval_lite._views.diff import DiffText, Row, signed, slice_name
 from cocoeval_lite._views.pages.gallery import Example, Pictures
 from cocoeval_lite._views.pages.page import render
 from cocoeval_lite._views.paths import without_roots
@@ -53,7 +52,7 @@ def diff_page(
         ]
         warnings = [*warnings, *pictures.warnings()]
     image_names = without_roots(a.image_names)
-    slices = [{**row, "name": slice_text(row)} for row in diff["slices"]]
+    slices = [{**row, "name": slice_name(row)} for row in diff["slices"]]
     return render(
         "diff.html",
         text=text,
