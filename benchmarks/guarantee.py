@@ -19,9 +19,9 @@ TARGETS = {"min_precision": 0.9, "min_recall": 0.8, "max_fp_per_image": 0.2}
 FIGURES = ("precision", "recall", "f", "fp_per_image")
 
 
-def evaluation(rng, images, classes=CLASSES, frames=1, blind=False, iou=0.5):
+def evaluation(rng, images, classes=CLASSES, frames=1, blind=False, iou=0.5, objects=None):
     """Each image may stand for several frames. A blind detector's scores are random."""
-    scene = Scene(rng, images, classes)
+    scene = Scene(rng, images, classes, objects)
     rows = scene.predictions(GOOD)
     if blind:
         rows[:, 5] = rng.random(len(rows))
@@ -81,7 +81,7 @@ def trials(population, results, targets, **options):
             f"{missed[1][0]:.1%}",
             f"{missed[1][1:].max():.1%}",
             f"{given[:, 0].mean():.0%}, {given[:, 1:].mean():.0%}",
-            f"{np.mean(kept) / best:.0%}" if kept and best > 0.01 else "-",
+            f"{np.mean(kept) / best:.0%}" if len(kept) > len(sure) / 10 else "-",
         ]
 
 
@@ -126,7 +126,9 @@ def main():
         "300 images": trials(usual, sets(300), TARGETS),
         "60 images": trials(usual, sets(60), TARGETS),
         "100 videos of 10 frames": trials(usual, sets(100, frames=10), precision),
-        "The same, grouped": trials(usual, sets(100, frames=10), precision, group_by="video"),
+        "The same, with `--group-by`": trials(
+            usual, sets(100, frames=10), precision, group_by="video"
+        ),
         "300 images, random scores": trials(blind, sets(300, blind=True), just_above),
     }
     print("| Set | Target | Missed, plain | Missed, pooled | Missed, worst class | Given | Kept |")

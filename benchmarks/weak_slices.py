@@ -2,7 +2,7 @@
 
 A simulated detector finds each object by chance, whatever its fields. Images differ in how hard
 they are, and have fields that mean nothing, some with rare values. A fault is then planted in the
-images of one value. Each set goes through `Result.slices` as a user's would.
+images of one value. Each set goes through the search of `Result.slices`, without the slices' AP.
 """
 
 import argparse
@@ -15,6 +15,9 @@ from typing import NamedTuple
 import numpy as np
 
 import cocoeval_lite as cl
+from cocoeval_lite._analysis.groups import image_groups
+from cocoeval_lite._analysis.slicing import slices_of
+from cocoeval_lite._analysis.weakness import survey
 
 SIDE, CLASSES = 600, 5
 
@@ -104,13 +107,17 @@ def weak_in(setting, seed, number):
     warnings.simplefilter("ignore", cl.InputWarning)
     truth, predictions, table = simulated(np.random.default_rng([seed, number]), setting)
     group_by = "video" if setting.grouped else None
-    result = cl.evaluate(truth, predictions, metadata=table, group_by=group_by, iou=0.5, threads=1)
-    return [(row["field"], row["value"]) for row in result.slices(resamples=0).weak]
+    rules = {"iou": 0.5, "max_dets": 100, "area_ranges": {}, "group_by": group_by}
+    result = cl.evaluate(truth, predictions, metadata=table, threads=1, **rules)
+    outcomes, confidence = result._operating_point(None, None)
+    parts = slices_of(outcomes.truth, outcomes.countable, None)
+    _, weak = survey(outcomes, confidence, parts, image_groups(outcomes.matches))
+    return [(row["field"], row["value"]) for row in weak]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sets", type=int, default=1000, help="for each row")
+    parser.add_argument("--sets", type=int, default=400, help="for each row, or half if large")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--processes", type=int)
     given = parser.parse_args()
@@ -120,10 +127,11 @@ def main():
     ):
         print(f"\n| {title} | Standard error |\n| :-- | --: | --: |")
         for name, setting in settings.items():
+            sets = given.sets if setting.images * setting.frames < 1000 else given.sets // 2
             with ProcessPoolExecutor(given.processes) as pool:
                 work = partial(weak_in, setting, given.seed)
-                share = np.mean(list(map(counts, pool.map(work, range(given.sets), chunksize=10))))
-            error = math.sqrt(share * (1 - share) / given.sets)
+                share = np.mean(list(map(counts, pool.map(work, range(sets), chunksize=10))))
+            error = math.sqrt(share * (1 - share) / sets)
             print(f"| {name} | {share:.1%} | {error:.1%} |", flush=True)
 
 
