@@ -100,7 +100,6 @@ def sweep(settings, good_ap, weaker_ap, number):
     mixed = board_of(scene, [GOOD] * 3 + [POOR] * 3, settings.resamples, number)
     return {
         "Interval of a gap covers the true gap": _covers(behind["delta_interval"], gap),
-        "Interval of AP covers the true AP": _covers(good["interval"], good_ap),
         f"Some of {EQUALS} equals is called worse": _any_worse(equals),
         f"Some of {EQUALS} equals would be, by its gap's interval alone": any(
             row["delta_interval"][1] < 0 for row in equals

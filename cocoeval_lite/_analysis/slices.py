@@ -23,7 +23,7 @@ from cocoeval_lite._analysis.slice_words import (
 )
 from cocoeval_lite._analysis.slicing import Slice, evaluated, groups_within, slices_of
 from cocoeval_lite._analysis.spread import Spread
-from cocoeval_lite._analysis.statistics import check_draws
+from cocoeval_lite._analysis.statistics import check_draws, judge
 from cocoeval_lite._analysis.weakness import Row, survey
 from cocoeval_lite._base import progress
 from cocoeval_lite._base.arrays import Indexes
@@ -172,5 +172,8 @@ def _interval(
         return NO_INTERVAL
     values = resample(matches, metric, *draws, own.threads, groups)
     spread = Spread.of(values, matches.truth, metric.counted_objects(matches), groups)
-    low, high = np.clip(spread.around(value), 0, 1).tolist()
+    judged = judge(np.array([value]), values[None], spread.allowance)
+    if judged is None or math.isnan(spread.error):
+        return NO_INTERVAL
+    low, high = judged.interval[0].tolist()
     return low, high

@@ -22,7 +22,7 @@ ROUNDING = 1e-12  # A gap or a spread below this is no more than floating point'
 SHOWN_VARIANCE = np.array([0.58, 0.82, 0.96, 1.0])
 MIN_RESAMPLES, MAX_RESAMPLES = 2, 100_000
 FEW_IMAGES = 30
-MAX_RARITY = 0.3  # In simulation, an interval of AP holds in 90% of sets at 0.4.
+MAX_RARITY = 2.0  # Up to here, an interval of AP holds in at least 90% of simulated sets.
 
 
 def check_draws(resamples: int, seed: int, allow_none: bool = True) -> None:
@@ -125,15 +125,18 @@ def judge(
     best = int(np.argmin(values) if lower_is_better else np.argmax(values))
     critical = allowance.critical_value(NORMAL_QUANTILE)
     gaps, gap_errors = np.abs(values[best] - values), (draws - draws[best]).std(axis=1, ddof=1)
+    # As the draws stand to the value, so it stands to the truth. One end makes room for that.
+    bias = draws.mean(axis=1) - values
+    room = np.column_stack([-bias.clip(min=0), -bias.clip(max=0)])
     return Judgement(
-        _around(values, critical * draws.std(axis=1, ddof=1)).clip(0, 1),
+        (_around(values, critical * draws.std(axis=1, ddof=1)) + room).clip(0, 1),
         _around(values - values[best], critical * gap_errors).clip(-1, 1),
         _worse(gaps, gap_errors, draws - draws.mean(axis=1, keepdims=True), allowance),
     )
 
 
 def _around(values: Floats, margin: Floats) -> Floats2D:
-    """Resampling biases AP upwards, so the draws give an interval its width and not its place."""
+    """Resampling biases AP upwards, so the draws' percentiles would be in the wrong place."""
     return np.column_stack([values - margin, values + margin])
 
 

@@ -9,6 +9,7 @@ import pytest
 import cocoeval_lite as cl
 from cocoeval_lite._analysis.intervals import _Draws
 from cocoeval_lite._analysis.named_metrics import metric_named
+from cocoeval_lite._analysis.statistics import rare_classes, rarity
 from cocoeval_lite._batch.scoring import make_job
 from cocoeval_lite._engine.resampling import draw_weights, weighted_metric
 from cocoeval_lite._engine.summary import class_metrics
@@ -106,6 +107,12 @@ def test_other_groups_are_another_stored_result(tmp_path):
         intervals.append(board.checkpoints[0]["interval"])
     assert intervals[0] != intervals[1]
     assert "groups says little" in board.warnings[-1].message
+
+
+def test_class_counts_like_cocos_draw_no_warning():
+    """With these, simulated intervals hold the true AP in over 90% of sets."""
+    objects = np.r_[10_000, np.geomspace(60, 1000, 77), 10, 10]
+    assert not list(rare_classes({"AP": rarity(objects)}))
 
 
 @pytest.mark.parametrize(("classes", "is_rare"), [(2, False), (40, True)])

@@ -35,11 +35,10 @@ def test_equals_are_called_worse_in_about_one_sweep_of_twenty():
     assert 0.025 < alarms / 600 < 0.075
 
 
-def test_intervals_keep_their_place_when_the_draws_are_biased():
-    draws = 0.6 + np.random.default_rng(0).normal(0, 0.01, (1, 20_000))
-    assert judge(np.array([0.5]), draws, Allowance()).interval[0] == pytest.approx(
-        [0.4804, 0.5196], abs=5e-4
-    )
+@pytest.mark.parametrize(("middle", "due"), [(0.6, [0.3804, 0.5196]), (0.4, [0.4804, 0.6196])])
+def test_an_interval_holds_the_value_and_makes_room_for_its_bias(middle, due):
+    draws = middle + np.random.default_rng(0).normal(0, 0.01, (1, 20_000))
+    assert judge(np.array([0.5]), draws, Allowance()).interval[0] == pytest.approx(due, abs=5e-4)
 
 
 @pytest.mark.parametrize("images", [1, 2, 3])
