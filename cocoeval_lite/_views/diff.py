@@ -150,7 +150,7 @@ def signed(value: float) -> str:
 
 
 def slice_name(row: Row) -> str:
-    return "* " * row["stands_out"] + slice_text(row)
+    return ("* " if row["stands_out"] else "") + slice_text(row)
 
 
 def _cells(row: Row, with_metric: bool) -> list[str]:
