@@ -235,14 +235,17 @@ class Result:
         confidence: float | None = None,
         iou: float | None = None,
         marks: str | os.PathLike[str] | None = None,
+        follow_links: bool = False,
         host: str = "127.0.0.1",
         port: int = 0,
     ) -> Browser:
         """Serve a page that shows every error on its image, beside those of an `other` result.
 
-        It returns at once, and a notebook shows the page. `images` is their folder, and the JSON
-        file `marks` keeps marks for the next time. If Python runs on a server, give `port=8765`
-        and run `ssh -N -L 8765:127.0.0.1:8765 USER@SERVER` on your own machine.
+        It returns at once, and a notebook shows the page. `images` is their folder, and with
+        `follow_links` links there may lead out of it. The JSON file `marks` keeps marks for the
+        next time. If Python runs on a server, give `port=8765` and run
+        `ssh -N -L 8765:127.0.0.1:8765 USER@SERVER` on your own machine. A page that this process
+        has on that port already is closed.
         """
         from cocoeval_lite._browser.server import Browser, check_installed
         from cocoeval_lite._browser.session import Session
@@ -253,7 +256,7 @@ class Result:
         outcomes = self._outcomes(iou)
         models = [outcomes, *([other._outcomes(outcomes.iou)] if other else [])]
         with Wording(images, marks):
-            session = Session(models, self.warnings, confidence, images, marks)
+            session = Session(models, self.warnings, confidence, images, marks, follow_links)
             browser = Browser(session, host, port)
         for warning in session.own_warnings:
             warn(warning, stacklevel=2)

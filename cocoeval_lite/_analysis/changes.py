@@ -12,6 +12,7 @@ from cocoeval_lite._data.columns import GroundTruth, Predictions
 from cocoeval_lite._geometry.boxes import Boxes
 from cocoeval_lite._geometry.neighbours import NeighbourSearch
 from cocoeval_lite._geometry.shapes import OverlapRule
+from cocoeval_lite._native import kernel
 
 SAME_PLACE = 0.5  # The IoU of their bounds at which two false positives are the same mistake.
 PADDING = np.array([-1, -1, 1, 1]) * 1e-6  # So that a box with no area overlaps itself.
@@ -100,28 +101,45 @@ class Changes:
 
 def paired_false_positives(a: Model, b: Model) -> tuple[Indexes, Indexes]:
     """Pair those of an image and class one to one, the closest first. Give places in `false`."""
+    return one_to_one(*meeting_false_positives(a, b))
+
+
+def meeting_false_positives(a: Model, b: Model) -> tuple[Indexes, Indexes]:
+    """Every pair that may be the same mistake, the closest first. Give places in `false`."""
     images = len(a.outcomes.image_names)
-    keys, boxes = [], []
+    keys, orders, boxes = [], [], []
     for model in (a, b):
         predictions, rows = model.outcomes.predictions, model.false
-        keys.append(predictions.label[rows].astype(np.int64) * images + predictions.image[rows])
+        key = predictions.label[rows].astype(np.int64) * images + predictions.image[rows]
+        orders.append(np.argsort(key, kind="stable").astype(np.int32))
+        keys.append(key[orders[-1]])
         boxes.append(Boxes(predictions.shapes.bounds.take(rows).xyxy() + PADDING, corners=True))
-    order = np.argsort(keys[0], kind="stable").astype(np.int32)
-    ends = [np.searchsorted(keys[0][order], keys[1], side) for side in ("left", "right")]
-    search = NeighbourSearch(boxes[0], order, np.zeros(len(order), bool), OverlapRule())
-    every, groups = np.arange(len(b.false), dtype=np.int32), np.column_stack(ends).astype(np.int32)
-    blocks = list(search.find(boxes[1], every, groups, SAME_PLACE))
+    ends = [np.searchsorted(keys[0], keys[1], side) for side in ("left", "right")]
+    search = NeighbourSearch(boxes[0], orders[0], np.zeros(len(a.false), bool), OverlapRule())
+    groups = np.column_stack(ends).astype(np.int32)
+    blocks = list(search.find(boxes[1], orders[1], groups, SAME_PLACE))
     if not blocks:
-        return every[:0], every[:0]
+        return orders[0][:0], orders[1][:0]
     of_b, of_a, overlaps = map(np.concatenate, zip(*blocks, strict=True))
-    kept = (np.bincount(of_a)[of_a] == 1) & (np.bincount(of_b)[of_b] == 1)
-    contested = np.flatnonzero(~kept)
-    contested = contested[np.argsort(-overlaps[contested], kind="stable")]
-    taken_a, taken_b = set[int](), set[int]()
-    columns = contested, of_a[contested], of_b[contested]
-    for pair, one, other in zip(*(column.tolist() for column in columns), strict=True):
-        if one not in taken_a and other not in taken_b:
-            kept[pair] = True
-            taken_a.add(one)
-            taken_b.add(other)
-    return order[of_a[kept]], of_b[kept]
+    ranked = np.arange(len(overlaps))
+    contested = (np.bincount(of_a)[of_a] > 1) | (np.bincount(of_b)[of_b] > 1)
+    rivals = ranked[contested]  # The order of the others decides nothing.
+    ranked[contested] = rivals[np.lexsort((of_a[rivals], of_b[rivals], -overlaps[rivals]))]
+    return orders[0][of_a[ranked]], orders[1][of_b[ranked]]
+
+
+def one_to_one(of_a: Indexes, of_b: Indexes) -> tuple[Indexes, Indexes]:
+    """Going through the pairs in order, keep each whose two sides are still free."""
+    kept = np.zeros(len(of_a), bool)
+    taken_a, taken_b = (np.zeros(side.max(initial=0) + 1, bool) for side in (of_a, of_b))
+    take_free_pairs(of_a, of_b, taken_a, taken_b, kept)
+    return of_a[kept], of_b[kept]
+
+
+@kernel
+def take_free_pairs(
+    of_a: Indexes, of_b: Indexes, taken_a: Flags, taken_b: Flags, kept: Flags
+) -> None:
+    for pair in range(len(kept)):
+        if not taken_a[of_a[pair]] and not taken_b[of_b[pair]]:
+            kept[pair] = taken_a[of_a[pair]] = taken_b[of_b[pair]] = True

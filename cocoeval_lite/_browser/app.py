@@ -72,6 +72,8 @@ def make_app(session: Session, token: str, is_our_host: Callable[[str], bool]) -
             session.marks.set(model, case, given)
         except OSError as error:
             return _text(f"Cannot write {error.filename}: {error.strerror}.", "text/plain", 500)
+        except InputError as error:
+            return _text(str(error), "text/plain", 409)
         return Response(status=204)
 
     @app.get(f"{root}<any(list, marks):name>.<any(csv, json):suffix>")

@@ -6,6 +6,7 @@ import contextlib
 import functools
 import io
 import math
+import os
 import threading
 from collections.abc import Sequence
 from pathlib import Path
@@ -37,11 +38,16 @@ class Window(NamedTuple):
 
 
 class Pictures:
-    def __init__(self, folder: Path | None, truth: GroundTruth, names: Sequence[str]) -> None:
+    def __init__(
+        self, folder: Path | None, truth: GroundTruth, names: Sequence[str], follow_links: bool
+    ) -> None:
         if folder and not folder.is_dir():
             raise InputError(f"{folder} is not a folder. Give the folder that holds the images.")
         self.folder, self._truth = folder, truth
         self.paths = find_images(folder.absolute(), names) if folder else [None] * len(names)
+        self.outside = _outside(folder, self.paths) if folder and not follow_links else set()
+        for image in self.outside:
+            self.paths[image] = None
         self._decoders = threading.Semaphore(DECODED_AT_ONCE)
         self._decoded = functools.lru_cache(DECODED_AT_ONCE)(upright)
 
@@ -73,6 +79,21 @@ class Pictures:
         except UNREADABLE:
             return None
         return encoded.getvalue()
+
+
+def _outside(folder: Path, paths: Sequence[Path | None]) -> set[int]:
+    """The images that a link leads to, out of the folder."""
+    root = folder.resolve()
+
+    @functools.cache
+    def is_inside(path: Path) -> bool:
+        return Path(os.path.realpath(path)).is_relative_to(root)
+
+    return {
+        image
+        for image, path in enumerate(paths)
+        if path and not is_inside(path if path.is_symlink() else path.parent)
+    }
 
 
 def _detail(path: Path, pixels: float) -> int | None:

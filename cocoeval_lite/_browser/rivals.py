@@ -6,7 +6,7 @@ import functools
 
 import numpy as np
 
-from cocoeval_lite._analysis.changes import Model, paired_false_positives
+from cocoeval_lite._analysis.changes import Model, meeting_false_positives, one_to_one
 from cocoeval_lite._analysis.table import FP, IGNORED, NONE
 from cocoeval_lite._base.arrays import Array, Indexes
 from cocoeval_lite._base.errors import InputError
@@ -35,6 +35,14 @@ class Rivalry:
                 "objects. Use one ground truth, and the same --image-set, for both."
             )
         self._models = a, b
+        # Which false positives meet is the same at any confidence, and slow to find.
+        every = [Model.at(cases.outcomes, -np.inf) for cases in self._models]
+        sides = zip(self._models, every, meeting_false_positives(*every), strict=True)
+        self._meeting = [
+            (cases.first_prediction + at.false[places]).astype(np.int32)
+            for cases, at, places in sides
+        ]
+        self._scores = a.score[self._meeting[0]], b.score[self._meeting[1]]
         self._twins = functools.lru_cache(2)(self._find_twins)
 
     def comparisons(self, model: int, confidences: Confidences) -> Array:
@@ -56,9 +64,8 @@ class Rivalry:
 
     def _find_twins(self, confidences: Confidences) -> list[Indexes]:
         """For each model's cases, the other's that `diff` takes for the same false positive."""
-        kept = list(map(Model.at, (cases.outcomes for cases in self._models), confidences))
-        sides = zip(self._models, kept, paired_false_positives(*kept), strict=True)
-        of_a, of_b = (cases.first_prediction + at.false[places] for cases, at, places in sides)
+        kept = (self._scores[0] >= confidences[0]) & (self._scores[1] >= confidences[1])
+        of_a, of_b = one_to_one(self._meeting[0][kept], self._meeting[1][kept])
         twins = [np.full(len(cases.outcome), NONE, np.int32) for cases in self._models]
         twins[0][of_a], twins[1][of_b] = of_b, of_a
         return twins

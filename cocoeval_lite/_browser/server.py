@@ -21,6 +21,7 @@ LOOPBACK = "127.0.0.1"
 MAX_PORT = 65535
 POLL_SECONDS = 0.1
 FRAME_HEIGHT = 760
+_serving: dict[int, Browser] = {}  # By port.
 
 
 def check_installed() -> None:
@@ -43,6 +44,9 @@ class Browser:
             def log(self, *_: object) -> None:
                 """A line for each request would flood a notebook, and hold the token."""
 
+        # A notebook's cell is run again, and often nothing holds the earlier page to close it.
+        if isinstance(port, int) and port in _serving:
+            _serving[port].close()
         token = secrets.token_urlsafe(18)
         with _listening(host, port) as listener:
             bound, self._port = listener.getsockname()[:2]
@@ -57,6 +61,7 @@ class Browser:
         serve = self._server.serve_forever
         self._thread = threading.Thread(target=serve, args=[POLL_SECONDS], daemon=True)
         self._thread.start()
+        _serving[self._port] = self
 
     def _is_our_host(self, header: str) -> bool:
         """Another site can point its own name at this machine. Any port will do, for tunnels."""
@@ -76,6 +81,8 @@ class Browser:
         """Stop serving."""
         self._server.shutdown()
         self._thread.join()
+        if _serving.get(self._port) is self:
+            del _serving[self._port]
 
     def __enter__(self) -> Browser:
         return self

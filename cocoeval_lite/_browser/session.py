@@ -40,6 +40,7 @@ class Session:
         confidence: float | None,
         images: str | os.PathLike[str] | None,
         marks: str | os.PathLike[str] | None,
+        follow_links: bool,
     ) -> None:
         self.truth, self.image_names = models[0].truth, models[0].image_names
         self.class_names = models[0].class_names
@@ -50,7 +51,7 @@ class Session:
         self.rivalry = Rivalry(*self.models) if len(self.models) == 2 else None
         images = images or (self.truth.origin.options.images if self.truth.origin else None)
         folder = None if images is None else Path(images)
-        self.pictures = Pictures(folder, self.truth, self.image_names)
+        self.pictures = Pictures(folder, self.truth, self.image_names, follow_links)
         self.fields = telling_fields(self.truth)
         self.slices = [
             {f"slice.{field.name}": _slices(field, cases) for field in self.fields}
@@ -61,15 +62,29 @@ class Session:
         self.warnings = [*warnings, *self.own_warnings]
 
     def _about_pictures(self) -> list[InputWarning]:
-        paths = zip(self.image_names, self.pictures.paths, strict=True)
-        absent = [name for name, path in paths if path is None]
-        if not absent or not self.pictures.folder:
+        pictures, names = self.pictures, self.image_names
+        if not pictures.folder:
             return []
-        message = (
-            f"The folder {self.pictures.folder.resolve().name} does not hold "
-            f"{counted(len(absent), 'image')}, whose shapes are drawn on a blank: {some(absent)}."
-        )
-        return [InputWarning("pictures-not-found", message, len(absent))]
+        absent = {at for at, path in enumerate(pictures.paths) if path is None} - pictures.outside
+        faults = {
+            "pictures-not-found": (absent, "does not hold", ""),
+            "pictures-outside": (
+                pictures.outside,
+                "has only links, which lead out of it, for",
+                " To show them, add --follow-links, or in Python follow_links=True.",
+            ),
+        }
+        return [
+            InputWarning(
+                code,
+                f"The folder {pictures.folder.resolve().name} {fault} "
+                f"{counted(len(images), 'image')}, whose shapes are drawn on a blank: "
+                f"{some([names[at] for at in sorted(images)])}.{remedy}",
+                len(images),
+            )
+            for code, (images, fault, remedy) in faults.items()
+            if images
+        ]
 
 
 def _slices(field: Field, cases: Cases) -> Facet:

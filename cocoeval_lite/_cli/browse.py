@@ -32,6 +32,11 @@ from cocoeval_lite._cli.options import scored, shared_options
     help="Keep marks in this JSON file, from one run to the next.",
 )
 @click.option(
+    "--follow-links",
+    is_flag=True,
+    help="Also show images that links in the folder of --images lead to, outside it.",
+)
+@click.option(
     "--port",
     type=click.IntRange(0, MAX_PORT),
     default=0,
@@ -52,6 +57,7 @@ def command(
     pred_b: str | None,
     at: float | None,
     marks: str | None,
+    follow_links: bool,
     port: int,
     host: str,
     no_open: bool,
@@ -77,7 +83,7 @@ def command(
     first.warnings = list({str(w): w for result in results for w in result.warnings}.values())
     with progress():
         models = [result._outcomes() for result in results]
-        session = Session(models, first.warnings, at, options["images"], marks)
+        session = Session(models, first.warnings, at, options["images"], marks, follow_links)
     first.warnings = session.warnings
     with Browser(session, host, port) as browser:
         show_warnings(session.warnings)
@@ -90,8 +96,8 @@ def command(
             click.launch(browser.url)
         with contextlib.suppress(KeyboardInterrupt):
             browser.wait()
-        if rescued := session.marks.rescue():
-            note(f"To go on with your marks, add --marks {shlex.quote(str(rescued))}")
+        if session.marks.is_temporary and len(session.marks):
+            note(f"To go on with your marks, add --marks {shlex.quote(str(session.marks.path))}")
 
 
 def _advise(browser: Browser, images: str | None) -> None:

@@ -1,6 +1,5 @@
 """What `browse` counts, lists, marks and downloads. No server is started."""
 
-import json
 from collections import Counter
 
 import pytest
@@ -8,7 +7,7 @@ import pytest
 import cocoeval_lite as cl
 
 from support.browsing import Client, count, number
-from support.scenes import documents, random_scene, scored
+from support.scenes import random_scene, scored
 
 HERE, THERE, ASIDE = [10, 10, 40, 40], [100, 100, 40, 40], [10, 100, 20, 20]
 SHIFTED = [30, 10, 40, 40]  # It meets HERE at an IoU of 1/3.
@@ -151,6 +150,20 @@ def test_two_models(result):
         Client(result, scored(OBJECTS[1:], better))
 
 
+def test_the_closest_false_positives_that_the_confidences_keep_are_paired():
+    def false(*shifts):
+        return scored(OBJECTS, [(0, CAT, [100 + x, 100, 40, 40], score) for x, score in shifts])
+
+    client = Client(false((0, 0.9), (6, 0.3), (20, 0.8)), false((5, 0.7), (-12, 0.2)))
+    for query, alone in {
+        "at=0&at_b=0": [120],
+        "at=0&at_b=0.5": [100, 120],
+        "at=0.5&at_b=0.5": [120],
+    }.items():
+        rows = client.rows(f"?found=false_alone&{query}")
+        assert [float(row["prediction_x"]) for row in rows] == alone
+
+
 def test_two_models_are_counted_as_diff_counts_them():
     truth, predictions = random_scene(3, crowds=0.1)
     a, b = predictions[::2] + predictions[1::6], predictions[::3]
@@ -181,14 +194,6 @@ def test_marks_are_found_again_after_the_files_change(result, tmp_path):
     assert marks(another) == {("4.png", "FN", "loose")}
     another.mark("?mark=loose&open=1", "")
     assert marks(Client(result, marks=path)) == {("5.png", "FP", "missing")}
-
-
-def test_a_file_that_holds_no_marks_is_left_alone(result, tmp_path):
-    path, text = tmp_path / "gt.json", json.dumps(documents(OBJECTS, [])[0])
-    path.write_text(text)
-    with pytest.raises(cl.InputError, match="not a file of marks"):
-        Client(result, marks=path)
-    assert path.read_text() == text
 
 
 def test_coco_json_has_the_list_and_may_have_the_other_labels(client):

@@ -5,6 +5,7 @@ import io
 import json
 import os
 import signal
+import socket
 import subprocess
 import sys
 from urllib.parse import urlsplit
@@ -42,9 +43,36 @@ def test_it_needs_the_token_and_its_own_name():
         for host in ("example.test", "127.0.0.1.example.test", "192.0.2.1", "["):
             assert ask(url, host=host) in (400, 403)
         assert url in browser._repr_html_()
-        with pytest.raises(cl.InputError, match="Cannot listen on port"):
-            scored([(0, 1, BOX)], []).browse(port=urlsplit(url).port)
     assert not browser._thread.is_alive()
+
+
+def test_a_cell_that_is_run_again_takes_over_its_port_but_no_other_programs():
+    result = scored([(0, 1, BOX)], [])
+    with result.browse() as first, result.browse(port=urlsplit(first.url).port) as second:
+        assert (ask(first.url), ask(second.url)) == (403, 200)
+    with socket.create_server(("127.0.0.1", 0)) as other:
+        port = other.getsockname()[1]
+        with pytest.raises(cl.InputError, match="Cannot listen on port"):
+            result.browse(port=port)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="makes symbolic links")
+def test_links_out_of_the_folder_are_followed_only_on_request(tmp_path):
+    folder, elsewhere, alias = tmp_path / "images", tmp_path / "elsewhere", tmp_path / "alias"
+    for path in (folder / "0.png", elsewhere / "3.png"):
+        path.parent.mkdir()
+        Image.new("RGB", (8, 8)).save(path)
+    (folder / "1.png").symlink_to("0.png")
+    (folder / "2.png").symlink_to(elsewhere / "3.png")
+    (folder / "more").symlink_to(elsewhere)
+    alias.symlink_to(folder)
+    result = scored([(image, 1, BOX) for image in range(4)], [])
+    for follow, due in ((False, [200, 200, 404, 404]), (True, [200] * 4)):
+        client = Client(result, images=alias, follow_links=follow)
+        assert [client.get(f"picture/{at}").status_code for at in range(4)] == due
+    with pytest.warns(cl.InputWarning, match="for 2 images.*follow_links=True"):
+        result.browse(images=folder).close()
+    result.browse(images=folder, follow_links=True).close()
 
 
 def test_pictures_come_only_from_the_folder(tmp_path):

@@ -77,6 +77,7 @@ def analyses(folder):
         row | {"category_id": ids[ids.index(row["category_id"]) - 1]} for row in predictions
     ]
     assert cl.evaluate(truth, mistaken, threads=1).confusion(confidence=0).most_confused()
+    cl.diff(*scene(), scene()[1][::2], at=0, resamples=10, threads=1).to_dict()
     matches = result._evaluation.matches
     weighted_metric(matches, matches.protocol.metrics["AP50"])(draw_weights(IMAGES, 0, 0))
     for name in ("F1", "recall@0.5"):

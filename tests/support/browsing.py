@@ -10,8 +10,9 @@ from cocoeval_lite._browser.session import Session
 
 
 class Client:
-    def __init__(self, *results, confidence=None, images=None, marks=None):
-        session = Session([result._outcomes() for result in results], [], confidence, images, marks)
+    def __init__(self, *results, confidence=None, images=None, marks=None, follow_links=False):
+        models = [result._outcomes() for result in results]
+        session = Session(models, [], confidence, images, marks, follow_links)
         self._client = make_app(session, "token", lambda _: True).test_client()
 
     def get(self, address):
