@@ -45,7 +45,7 @@ def parsed(path: Path, data: bytes, parser: etree.XMLParser) -> Element:
     doctype: Any = root.getroottree().docinfo.internalDTD
     if doctype is not None and (doctype.entities() or list(root.iter(etree.Entity))):
         raise InputError(ENTITIES.format(path))
-    if not data.isascii() and (word := _garbled_gbk(data)):
+    if not data.isascii() and (word := garbled_gbk(data)):
         raise InputError(
             f"{path} names no encoding, and seems to be GBK: {quote(word.encode().decode('gbk'))} "
             f"reads as {quote(word)} in UTF-8. Save the file as UTF-8, or name its encoding in "
@@ -54,7 +54,7 @@ def parsed(path: Path, data: bytes, parser: etree.XMLParser) -> Element:
     return root
 
 
-def _garbled_gbk(data: bytes) -> str | None:
+def garbled_gbk(data: bytes) -> str | None:
     """Some Chinese words in GBK happen to be valid UTF-8 too, as a jumble of alphabets."""
     if data.startswith(codecs.BOM_UTF8) or b"encoding" in data[:100]:
         return None
