@@ -34,6 +34,7 @@ LAYOUTS = {
     "Quads": ("uint32", 1),
 }
 BLOCK_ROWS = 2**15
+SPARE_ROOM = 1.25
 
 
 def offsets_of(lengths: Array | Sequence[int]) -> Ints:
@@ -61,6 +62,30 @@ def look_up(table: Array, codes: Indexes) -> Array:
     for block in blocks_of(len(codes)):
         values[block] = table.take(codes[block])
     return values
+
+
+class Growing:
+    """An array that takes rows at its end. Room that stays unwritten costs no memory."""
+
+    def __init__(self) -> None:
+        self._room: Array | None = None
+        self.values: Array = np.empty(0)
+
+    @staticmethod
+    def expected(done: int, total: int) -> float:
+        """The growth to allow for, once a part of the input is done."""
+        return 1 + SPARE_ROOM * (total - done) / max(done, 1)
+
+    def extend(self, rows: Array, growth: float) -> Array:
+        """Return the new rows. `growth` is how many times as long it may yet become."""
+        start, stop = len(self.values), len(self.values) + len(rows)
+        if self._room is None or stop > len(self._room):
+            self._room = np.empty((int(stop * growth), *rows.shape[1:]), rows.dtype)
+            if start:
+                self._room[:start] = self.values
+        self._room[start:stop] = rows
+        self.values = self._room[:stop]
+        return self.values[start:]
 
 
 def as_numpy(value: Any) -> Array:

@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from cocoeval_lite._base.arrays import Array, Indexes
+from cocoeval_lite._base.arrays import Array, Indexes, look_up
 
 Id: TypeAlias = int | str
 
@@ -32,6 +32,8 @@ class IdColumn(NamedTuple):
 
     @staticmethod
     def concatenate(parts: Sequence[IdColumn]) -> IdColumn:
+        if len(parts) == 1:
+            return parts[0].renamed(parts[0].values)
         merged = IdColumn.of(itertools.chain.from_iterable(part.values for part in parts))
         columns, first = [], 0
         for part in parts:
@@ -47,7 +49,9 @@ class IdColumn(NamedTuple):
 
     def renamed(self, values: Iterable[Id]) -> IdColumn:
         """The same column with each identifier replaced. Those that become equal are merged."""
-        return IdColumn.of(values).take(self.codes)
+        new = IdColumn.of(values)
+        is_merged = len(new.values) < len(new.codes)
+        return IdColumn(look_up(new.codes, self.codes) if is_merged else self.codes, new.values)
 
     def sharing(self, places: Indexes, by_row: Indexes) -> IdColumn:
         """The same column on `by_row`, which is places[codes], if that only numbers it anew."""

@@ -75,7 +75,7 @@ class Places:
     parts: Sequence[str | Path | Callable[[int], str]]  # Files, or whatever names a part's rows.
     noun: str = "record"
     offsets: Sequence[int] | Ints = (0,)  # The first row of each part.
-    numbers: Sequence[int] | Ints | None = None  # Where they are not 1, 2, 3, ... in each file.
+    numbers: Sequence[int] | Array | None = None  # Where they are not 1, 2, 3, ... in each file.
 
     def __call__(self, row: int) -> str:
         at = int(np.searchsorted(self.offsets, row, side="right")) - 1

@@ -22,7 +22,8 @@ from cocoeval_lite._formats.folders import read_split
 from cocoeval_lite._formats.regions import with_ignored_regions
 from cocoeval_lite._formats.registry import SWAPPED, Request, Source
 from cocoeval_lite._formats.text.layouts import mostly
-from cocoeval_lite._formats.text.lines import read_lines, split_line
+from cocoeval_lite._formats.text.lines import split_line
+from cocoeval_lite._formats.text.reading import read_lines
 
 WIDTH = 14  # The numbers after the class, without a score.
 ATTRIBUTES = ("truncation", "occlusion", "alpha")

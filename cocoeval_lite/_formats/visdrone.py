@@ -18,7 +18,8 @@ from cocoeval_lite._files.opening import first_lines
 from cocoeval_lite._formats.regions import with_ignored_regions
 from cocoeval_lite._formats.registry import SWAPPED, Request, Source
 from cocoeval_lite._formats.text.layouts import mostly
-from cocoeval_lite._formats.text.lines import number_of, read_lines
+from cocoeval_lite._formats.text.lines import number_of
+from cocoeval_lite._formats.text.reading import read_lines
 
 # These have the ids from 1.
 NAMES = "pedestrian people bicycle car van truck tricycle awning-tricycle bus motor"

@@ -37,7 +37,10 @@ class Boxes:
     @staticmethod
     def from_format(values: Floats2D, box_format: str) -> Boxes:
         if box_format == "cxcywh":
-            return Boxes(np.hstack([values[:, :2] - values[:, 2:] / 2, values[:, 2:]]))
+            boxes = Boxes(values.copy())
+            for axis in range(2):  # numpy is slow on rows of two.
+                boxes.values[:, axis] = values[:, axis] - values[:, axis + 2] / 2
+            return boxes
         if box_format == "yxyx":
             return Boxes(values[:, [1, 0, 3, 2]], corners=True)
         return Boxes(values, corners=box_format == "xyxy")

@@ -17,8 +17,9 @@ from cocoeval_lite._data.records import ImageList
 from cocoeval_lite._files.opening import decoded, read_bytes
 from cocoeval_lite._formats.collecting import images_named
 from cocoeval_lite._formats.tables.headers import simplified
-from cocoeval_lite._formats.tables.plain import first_line, plain_columns
+from cocoeval_lite._formats.tables.plain import first_line, plain_table
 from cocoeval_lite._loading.lookup import by_file_name, by_id, plain
+from cocoeval_lite._scanner.tables import TEXT
 
 COLUMNS = ("ImageID", "LabelName", "Confidence")
 VERDICTS = {"0": False, "0.0": False, "1": True, "1.0": True}
@@ -66,8 +67,8 @@ class ImageLabels(NamedTuple):
 
 
 def read_image_labels(path: Path, threads: int) -> ImageLabels:
-    data = read_bytes(path)
-    header = first_line(data) or decoded(path, data).partition("\n")[0]
+    file = io.BytesIO(data := read_bytes(path))
+    header = first_line(file) or decoded(path, data).partition("\n")[0]
     delimiter = max(",;\t", key=header.count)
     names = [simplified(name) for name in header.split(delimiter)]
     if "xmin" in names or not set(map(simplified, COLUMNS)) <= set(names):
@@ -75,11 +76,11 @@ def read_image_labels(path: Path, threads: int) -> ImageLabels:
             f"{path} begins with {quote(header.strip())}, so it is no table of image labels. Give "
             f"--image-labels the one that has {', '.join(COLUMNS)} and no boxes."
         )
-    scanned = plain_columns(data, delimiter, len(names), (), threads)
-    columns = scanned or _columns(path, decoded(path, data).partition("\n")[2], delimiter, names)
-    image, label, verdict = (columns[names.index(simplified(name))] for name in COLUMNS)
-    assert isinstance(image, IdColumn) and isinstance(label, IdColumn)
-    assert isinstance(verdict, IdColumn)
+    places = [names.index(simplified(name)) for name in COLUMNS]
+    if (columns := _scanned(file, delimiter, len(names), places, threads)) is None:
+        parsed = _columns(path, decoded(path, data).partition("\n")[2], delimiter, names)
+        columns = [parsed[at] for at in places]
+    image, label, verdict = columns
     if odd := [value for value in verdict.values if value not in VERDICTS]:
         raise InputError(
             f"{path} has the Confidence {quote(odd[0])}, where 1 is present and 0 is absent. Give "
@@ -87,6 +88,16 @@ def read_image_labels(path: Path, threads: int) -> ImageLabels:
         )
     present = np.array([VERDICTS[str(value)] for value in verdict.values], bool)[verdict.codes]
     return ImageLabels(path, image, label, present)
+
+
+def _scanned(
+    file: io.BytesIO, delimiter: str, width: int, places: list[int], threads: int
+) -> list[IdColumn] | None:
+    table = plain_table(file, delimiter, width, dict.fromkeys(places, TEXT), threads)
+    found = table.columns.values() if table else ()
+    texts = [column for column in found if isinstance(column, IdColumn)]
+    columns = [column.renamed(str(text).strip() for text in column.values) for column in texts]
+    return columns if columns and not any("" in column.values for column in columns) else None
 
 
 def _columns(path: Path, body: str, delimiter: str, names: list[str]) -> list[IdColumn]:

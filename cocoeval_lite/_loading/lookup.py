@@ -20,6 +20,7 @@ AMBIGUOUS = -2
 _WHOLE_NUMBER = re.compile(r"(-?[0-9]{1,40})(?:\.0+)?")
 # Converters number VOC's 2007_000027 as Python's int() reads it.
 _NUMERIC_STEM = re.compile(r"[0-9]{1,40}(?:_[0-9]{1,40}){0,3}")
+_PLAIN_PATH = re.compile(r"[!-\[\]-~]*")  # ASCII, without white space or a backslash.
 
 
 def unquoted(id_: Id) -> Id:
@@ -64,8 +65,7 @@ def by_id(ids: Sequence[Id], wanted: Sequence[Id]) -> Indexes:
 def by_file_name(images: ImageList, wanted: Sequence[Id]) -> Indexes:
     """Compare whole names first, and what is left of them only where that finds nothing."""
     rows = np.full(len(wanted), UNKNOWN, np.int32)
-    known = [plain(name).replace("\\", "/") for name in images.names]
-    sought = [plain(name).replace("\\", "/") for name in wanted]
+    known, sought = _plain_paths(images.names), _plain_paths(wanted)
     for shorten, shorten_sought in (
         (str, str),
         (without_image_suffix, str),  # A stem may itself end like an image's name.
@@ -80,11 +80,21 @@ def by_file_name(images: ImageList, wanted: Sequence[Id]) -> Indexes:
             break
         if shorten is _stem_as_number:  # Only a number has lost its leading zeros.
             missing = [row for row in missing if sought[row] == str(unquoted(wanted[row]))]
-        index = index_of((row, shorten(name)) for row, name in enumerate(known) if name)
+        keys = list(map(shorten, known))
+        index = dict(zip(keys, count()))
+        if len(index) < len(keys) or not all(known):
+            index = index_of(compress(enumerate(keys), known))
         rows[missing] = [index.get(shorten_sought(sought[row]), UNKNOWN) for row in missing]
     if (missing := np.flatnonzero(rows < 0).tolist()) and any("/" in name for name in known):
         rows[missing] = _by_subfolders(known, [sought[row] for row in missing], rows[missing])
     return rows
+
+
+def _plain_paths(names: Sequence[Id]) -> list[str]:
+    texts = list(map(str, names))
+    if _PLAIN_PATH.fullmatch("".join(texts)):
+        return texts
+    return [plain(text).replace("\\", "/") for text in texts]
 
 
 def _by_subfolders(known: Sequence[str], sought: Sequence[str], otherwise: Indexes) -> list[int]:

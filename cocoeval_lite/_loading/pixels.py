@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cocoeval_lite._base.arrays import Floats2D, Indexes
+from cocoeval_lite._base.arrays import Floats2D, Indexes, blocks_of
 from cocoeval_lite._base.errors import InputError, InputWarning, quote
 from cocoeval_lite._data.options import Options
 from cocoeval_lite._data.records import ImageList, Records
@@ -25,6 +25,9 @@ class Placement(NamedTuple):
 
     scale: Floats2D
     shift: Floats2D
+
+    def changes_nothing(self) -> bool:
+        return bool((self.scale == 1).all() and not self.shift.any())
 
 
 def placement(sizes: Floats2D, normalized: bool, options: Options) -> Placement | None:
@@ -54,16 +57,25 @@ def placement(sizes: Floats2D, normalized: bool, options: Options) -> Placement 
 def placed(
     records: Records, iou_type: str, box_format: str | None, image: Indexes, where: Placement | None
 ) -> tuple[Boxes | None, Outlines | None]:
-    boxes, outlines = None, records.outlines
-    if records.boxes is not None:
-        boxes = Boxes.from_format(records.boxes, box_format or records.box_format)
-    if where is None or not len(image):
-        return boxes, outlines
-    if outlines is None and (where.scale == 1).all() and not where.shift.any():
-        return boxes, None
-    scale, shift = where.scale[image], where.shift[image]
-    outlines = outlines and GEOMETRIES[iou_type].moved(outlines, scale, shift)
-    return boxes and boxes.moved(scale, shift), outlines
+    values, outlines, box_format = records.boxes, records.outlines, box_format or records.box_format
+    if where is None or not len(image) or (outlines is None and where.changes_nothing()):
+        return None if values is None else Boxes.from_format(values, box_format), outlines
+    if outlines:
+        outlines = GEOMETRIES[iou_type].moved(outlines, where.scale[image], where.shift[image])
+    return None if values is None else _moved(values, box_format, image, where), outlines
+
+
+def _moved(values: Floats2D, box_format: str, image: Indexes, where: Placement) -> Boxes:
+    """As `Boxes.moved`, with no table of scales as long as the boxes."""
+    boxes = Boxes(np.empty(values.shape), Boxes.from_format(values[:0], box_format).corners)
+    # Adding -0 changes no number, not even -0.
+    far_shift = where.shift if boxes.corners else np.full_like(where.shift, -0.0)
+    scale, shift = np.tile(where.scale, 2), np.hstack([where.shift, far_shift])
+    for rows in blocks_of(len(values)):
+        written = Boxes.from_format(values[rows], box_format).values
+        np.multiply(written, scale.take(image[rows], axis=0), out=boxes.values[rows])
+        boxes.values[rows] += shift.take(image[rows], axis=0)
+    return boxes
 
 
 def with_sizes(

@@ -8,13 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cocoeval_lite._base.arrays import Array
+from cocoeval_lite._base.arrays import SPARE_ROOM, Array, Growing
 from cocoeval_lite._data.ids import IdColumn
 from cocoeval_lite._scanner import records
 from cocoeval_lite._scanner.chunks import Chunk, Declined
 from cocoeval_lite._scanner.interning import IntegerInterner, TextInterner
-
-SPARE_ROOM = 1.25
 
 
 class Scan(NamedTuple):
@@ -27,26 +25,6 @@ class Scan(NamedTuple):
     rest: dict[str, Any] | None = None  # A dataset's other members.
 
 
-class _Growing:
-    """An array that takes rows at its end. Room that stays unwritten costs no memory."""
-
-    def __init__(self, like: Array) -> None:
-        self._room: Array = np.empty((0, *like.shape[1:]), like.dtype)
-        self.values = self._room
-
-    def extend(self, rows: Array, growth: float) -> Array:
-        """Return the new rows. `growth` is how many times as long it may yet become."""
-        if rows.shape[1:] != self._room.shape[1:]:
-            raise Declined
-        start, stop = len(self.values), len(self.values) + len(rows)
-        if stop > len(self._room):
-            self._room = np.empty((int(stop * growth), *rows.shape[1:]), rows.dtype)
-            self._room[:start] = self.values
-        self._room[start:stop] = rows
-        self.values = self._room[:stop]
-        return self.values[start:]
-
-
 class Columns:
     """Each is sized from the rate at which it has grown so far.
 
@@ -57,7 +35,7 @@ class Columns:
         self._fields = fields
         self._serials = serials
         self._file_size = file_size
-        self._arrays: dict[str | int, _Growing] = {}  # The extras go by number.
+        self._arrays: dict[str | int, Growing] = {}  # The extras go by number.
         self._interners: dict[str, IntegerInterner | TextInterner] = {}
         self._rows = self._bytes = self._any_form = 0
         self._growth = 1.0
@@ -99,7 +77,9 @@ class Columns:
 
     def _extend(self, key: str | int, rows: Array) -> Array:
         if key not in self._arrays:
-            self._arrays[key] = _Growing(rows)
+            self._arrays[key] = Growing()
+        elif rows.shape[1:] != self._arrays[key].values.shape[1:]:
+            raise Declined
         return self._arrays[key].extend(rows, self._growth)
 
     def finish(self) -> Scan:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
+
 import numpy as np
 
 from cocoeval_lite._base.arrays import Bytes, Indexes, Ints
@@ -120,7 +122,7 @@ class TextInterner:
         )
         return codes
 
-    def values(self) -> list[bytes]:
-        ends = self._ends[: self._count + 1].tolist()
-        pool = self._pool[: ends[-1]].tobytes()
-        return [pool[ends[code] : ends[code + 1]] for code in range(self._count)]
+    def values(self, first: int = 0) -> list[bytes]:
+        ends = self._ends[first : self._count + 1]
+        pool = self._pool[ends[0] : ends[-1]].tobytes()
+        return [pool[start:end] for start, end in pairwise((ends - ends[0]).tolist())]

@@ -22,11 +22,18 @@ INTERNED_AT_ONCE = 2**14  # The table makes room for all the rows it is given to
 class Scanned(NamedTuple):
     """One row for each line that is not blank."""
 
-    codes: Indexes
-    heads: list[bytes]
+    text: Bytes
+    heads: Ints  # Spans of the text.
     numbers: Ragged
-    lines: Ints  # From 1 in each file.
+    lines: Indexes  # From 1 in each file.
     counts: Ints  # Of rows in each file.
+
+    def interned(self, interner: TextInterner) -> Indexes:
+        codes = np.empty(len(self.heads), np.int32)
+        for first in range(0, len(codes), INTERNED_AT_ONCE):
+            some = slice(first, first + INTERNED_AT_ONCE)
+            codes[some] = interner.codes(self.text, self.heads[some])
+        return codes
 
 
 @inline
@@ -68,7 +75,7 @@ def scan_lines(
     ends: Ints,
     powers: Ints,
     heads: Ints,
-    lines: Ints,
+    lines: Indexes,
     offsets: Ints,
     numbers: Ints,
     counts: Ints,
@@ -109,16 +116,11 @@ def scan(texts: list[bytes]) -> Scanned | None:
         return None
     text = np.frombuffer(b"\n".join([*texts, bytes(PADDING)]), np.uint8)
     max_rows = int(np.count_nonzero(text == NEWLINE))
-    heads, lines = np.empty(max_rows, np.int64), np.empty(max_rows, np.int64)
+    heads, lines = np.empty(max_rows, np.int64), np.empty(max_rows, np.int32)
     offsets, numbers = np.zeros(max_rows + 1, np.int64), np.empty(len(text) // 2, np.int64)
     counts = np.empty(len(texts), np.int64)
     rows = scan_lines(text, ends, power_table(), heads, lines, offsets, numbers, counts)
     if rows == DECLINED:
         return None
-    interner = TextInterner()
-    codes = np.empty(rows, np.int32)
-    for first in range(0, rows, INTERNED_AT_ONCE):
-        some = slice(first, min(first + INTERNED_AT_ONCE, rows))
-        codes[some] = interner.codes(text, heads[some])
     values = Ragged(numbers[: offsets[rows]].view(np.float64), offsets[: rows + 1])
-    return Scanned(codes, interner.values(), values, lines[:rows], counts)
+    return Scanned(text, heads[:rows], values, lines[:rows], counts)

@@ -1,58 +1,102 @@
-"""Read the rows of a table that has no quotes, no spaces around its cells and no empty ones."""
+"""Read the rows of a table, as Python's csv does, where no cell holds a control character."""
 
 from __future__ import annotations
 
-from cocoeval_lite._base.arrays import Bytes, Flags, Ints, Ints2D
+from cocoeval_lite._base.arrays import Bytes, Indexes, Ints, Ints2D
 from cocoeval_lite._native import inline, kernel
 from cocoeval_lite._native.bits import byte_at
 from cocoeval_lite._scanner import DECLINED
 from cocoeval_lite._scanner.numbers import MINUS, SIGN_BIT, read_number
 from cocoeval_lite._scanner.records import SPAN_SHIFT
 
-SPACE, QUOTE, RETURN, NEWLINE = b' "\r\n'
-MAX_CELL = 2**12
+SPACE, QUOTE, RETURN, NEWLINE, COMMA, OPEN_LIST, CLOSE_LIST = b' "\r\n,[]'
+# What a column holds. A box is a list of four numbers in one quoted cell.
+TEXT, NUMBER, BOX = range(3)
+MAX_CELL = 2**16
 
 
 @inline
-def end_of_text(text: Bytes, start: int, delimiter: int) -> int:
-    end = start
-    while byte_at(text, end) >= SPACE and byte_at(text, end) != delimiter:
-        end += 1
-    if end == start or end - start > MAX_CELL or byte_at(text, start) == QUOTE:
-        return DECLINED
-    return DECLINED if byte_at(text, start) == SPACE or byte_at(text, end - 1) == SPACE else end
+def skip_spaces(text: Bytes, at: int) -> int:
+    while byte_at(text, at) == SPACE:
+        at += 1
+    return at
+
+
+@inline
+def skip_line_ends(text: Bytes, at: int, line: int) -> tuple[int, int]:
+    while byte_at(text, at) == NEWLINE or byte_at(text, at) == RETURN:
+        line += byte_at(text, at) == NEWLINE or byte_at(text, at + 1) != NEWLINE
+        at += 1
+    return at, line
+
+
+@inline
+def end_of_text(text: Bytes, at: int, delimiter: int, quoted: bool) -> int:
+    """Within quotes, a quote is written twice."""
+    stop = QUOTE if quoted else delimiter
+    while True:
+        byte = byte_at(text, at)
+        if (byte < SPACE) | (byte == stop) | (byte == QUOTE):
+            if not (quoted and byte == QUOTE and byte_at(text, at + 1) == QUOTE):
+                return at
+            at += 1
+        at += 1
+
+
+@inline
+def read_float(text: Bytes, at: int, powers: Ints) -> tuple[int, int]:
+    """Unlike JSON, float() keeps the sign of -0."""
+    end, bits = read_number(text, at, powers)
+    return end, bits | SIGN_BIT if byte_at(text, at) == MINUS else bits
+
+
+@inline
+def read_box(text: Bytes, at: int, powers: Ints, cells: Ints2D, place: int, row: int) -> int:
+    for side in range(4):
+        if byte_at(text, at) != (COMMA if side else OPEN_LIST):
+            return DECLINED
+        at, cells[place + side, row] = read_float(text, skip_spaces(text, at + 1), powers)
+        if at == DECLINED:
+            return DECLINED
+    return at + 1 if byte_at(text, at) == CLOSE_LIST else DECLINED
 
 
 @kernel
 def scan_table(
-    text: Bytes,
-    start: int,
-    first_row: int,
-    stop_row: int,
-    delimiter: int,
-    is_number: Flags,
-    powers: Ints,
-    cells: Ints2D,
+    text: Bytes, size: int, delimiter: int, kinds: Ints, powers: Ints, cells: Ints2D, lines: Indexes
 ) -> int:
-    """Fill in some rows of `cells`, which is [column, row], with floats' bits and texts' spans.
+    """Read a row from each line that is not empty. Return how many there are, or DECLINED.
 
-    Every row ends with a newline. Return where the last one does, or DECLINED.
+    `cells` is [place, row], with floats' bits and texts' spans. A box takes four places, and any
+    other column one. `lines` gets the line of each row, from 0, and then that of the text's end.
     """
-    columns, at = len(cells), start
-    for row in range(first_row, stop_row):
-        for column in range(columns):
-            if is_number[column]:
-                end, bits = read_number(text, at, powers)
-                # Unlike JSON, float() keeps the sign of -0.
-                cells[column, row] = bits | SIGN_BIT if byte_at(text, at) == MINUS else bits
+    at, line = skip_line_ends(text, 0, 0)
+    for row in range(len(lines)):
+        lines[row], place = line, 0
+        if at == size:
+            return row
+        for column in range(len(kinds)):
+            if column > 0 and byte_at(text, at) != delimiter:
+                return DECLINED
+            start = skip_spaces(text, at + (column > 0))
+            quoted = byte_at(text, start) == QUOTE
+            start += quoted
+            if kinds[column] == NUMBER:
+                end, cells[place, row] = read_float(text, start, powers)
+            elif kinds[column] == BOX:
+                end = read_box(text, start, powers, cells, place, row) if quoted else DECLINED
             else:
-                end = end_of_text(text, at, delimiter)
-                cells[column, row] = (at << SPAN_SHIFT) | end
-            if end == DECLINED:
+                end = end_of_text(text, start, delimiter, quoted)
+                cells[place, row] = (start << SPAN_SHIFT) | end
+            if (
+                end == DECLINED
+                or end - start > MAX_CELL
+                or (quoted and byte_at(text, end) != QUOTE)
+            ):
                 return DECLINED
-            if column == columns - 1:
-                end += byte_at(text, end) == RETURN
-            if byte_at(text, end) != (NEWLINE if column == columns - 1 else delimiter):
-                return DECLINED
-            at = end + 1
-    return at
+            at = end + quoted
+            place += 4 if kinds[column] == BOX else 1
+        at, line = skip_line_ends(text, at, line)
+        if line == lines[row] and at != size:
+            return DECLINED
+    return DECLINED

@@ -13,7 +13,7 @@ from cocoeval_lite._geometry import GEOMETRIES
 from cocoeval_lite._native import bits
 from cocoeval_lite._native.discovery import every_kernel
 from cocoeval_lite._native.kernels import Kernel
-from cocoeval_lite._scanner import lines
+from cocoeval_lite._scanner import elements, lines
 
 from support import people, save
 from support.checkpoints import make_predictions, make_truth
@@ -44,8 +44,8 @@ def every_protocol(folder):
 
 def lrp_from_a_table(folder):
     table = folder / "found.csv"
-    rows = [[row["image_id"], row["category_id"], *row["bbox"], row["score"]] for row in scene()[1]]
-    lines = ["image_id,category_id,x,y,w,h,score", *(",".join(map(str, row)) for row in rows)]
+    spelt = '{image_id},{category_id},"{bbox}",{score}'
+    lines = ["image_id,category_id,bbox,score", *(spelt.format(**row) for row in scene()[1])]
     table.write_text("\n".join(lines))
     cl.evaluate(scene()[0], table, lrp=True, threads=1)
 
@@ -92,6 +92,7 @@ def scanners(folder):
     cl.evaluate(*save(folder, truth, named), threads=1)
     truth["annotations"][0] |= odd
     assert "note" in cl.load_ground_truth(save(folder, truth, [])[0], threads=1).attributes
+    assert elements.scan([b"<a>\n<b>1</b><long_element /></a>"], ["a", "a/b"])
     assert lines.scan([b"traffic light 0.1234567890123456789012 -3 1e22\r\n\n7 9007199254740993"])
 
 

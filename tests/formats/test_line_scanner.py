@@ -12,7 +12,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cocoeval_lite._formats.text import lines
+from cocoeval_lite._formats.text import lines, reading
 
 from support.files import assert_scores_rightly, refusal, write, write_per_class
 
@@ -34,13 +34,14 @@ ODDITIES = [
 
 def agree(texts):
     """Whether the kernel took the texts. If it did, it must have read them rightly."""
-    scanned = lines.scan_rows(texts)
+    scanned_heads, parsed_heads = reading.Heads(), reading.Heads()
+    scanned = reading.scanned_rows(reading.scan_texts(texts), scanned_heads)
     if scanned is None:
         return False
-    parsed = lines.parse_rows([Path("a.txt")] * len(texts), texts)
-    assert scanned.heads.values == parsed.heads.values, texts
+    parsed = reading.parse_rows(reading.Block([Path("a.txt")] * len(texts), texts), parsed_heads)
+    assert scanned_heads.known == parsed_heads.known, texts
     for ours, theirs in [
-        (scanned.heads.codes, parsed.heads.codes),
+        (scanned.heads, parsed.heads),
         *zip(scanned.numbers, parsed.numbers, strict=True),
         *zip(scanned[2:], parsed[2:], strict=True),
     ]:
@@ -102,14 +103,23 @@ def test_mutated_files_with_bounds_checks():
 
 @pytest.mark.parametrize("threads", [1, 2])
 def test_scanned_and_declined_batches_make_one_table(tmp_path, monkeypatch, threads):
-    monkeypatch.setattr(lines, "MIN_SCAN", 0)
-    monkeypatch.setattr(lines, "BLOCK_BYTES", 300)
+    monkeypatch.setattr(reading, "MIN_SCAN", 0)
+    monkeypatch.setattr(reading, "BLOCK_BYTES", 300)
     path = write_per_class(tmp_path) / "comp4_det_val_road_sign.txt"
     assert_scores_rightly(predictions=tmp_path, threads=threads)
     write(path, path.read_text().replace(" 0.", " ."))
     assert_scores_rightly(predictions=tmp_path, threads=threads)
     write(tmp_path / "comp4_det_val_traffic light.txt", "\nb 0.5 1 2 3 4\nb 0.5 1\n")
     assert "light.txt, line 3" in refusal(predictions=tmp_path, threads=threads)
+
+
+def test_heads_keep_their_numbers_past_a_block_with_an_odd_one(tmp_path, monkeypatch):
+    monkeypatch.setattr(reading, "BLOCK_BYTES", 1)
+    texts = ["a 1\nb 2", "c 3\nb\xa04", "", "d 5\n\na 6 7\nc 8"]
+    read = reading.read_lines([write(tmp_path / f"{at}", t) for at, t in enumerate(texts)], 1)
+    assert (read.heads.values, read.heads.codes.tolist()) == ([*"abcd"], [0, 1, 2, 1, 3, 0, 2])
+    assert read.numbers.values.tolist() == [1, 2, 3, 4, 5, 6, 7, 8]
+    assert read.first(read.numbers.lengths == 2).startswith(f"{tmp_path / '3'}, line 3: ")
 
 
 def test_the_python_reader_gives_what_float_gives():

@@ -10,15 +10,17 @@ from array import array
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
+from typing import IO
 
 from cocoeval_lite._base.errors import InputError, counted, quote
 from cocoeval_lite._data.records import Places, Records
-from cocoeval_lite._files.opening import decoded, read_bytes
+from cocoeval_lite._files.opening import decoded, opened, whole
 from cocoeval_lite._formats.folders import lists_images
 from cocoeval_lite._formats.registry import Request, Source, what_is_read
 from cocoeval_lite._formats.tables.headers import Header, known_names, read_header
-from cocoeval_lite._formats.tables.plain import first_line, plain_columns
+from cocoeval_lite._formats.tables.plain import first_line, plain_table
 from cocoeval_lite._formats.tables.rows import Block, read_blocks
+from cocoeval_lite._scanner.tables import BOX, NUMBER, TEXT
 
 DELIMITERS = ",;\t "
 LINES_BEFORE_HEADER = 20
@@ -39,9 +41,10 @@ def claims(source: Source, request: Request) -> bool:
 
 def read(source: Source, request: Request) -> Records:
     path = source.files[0]
-    if (records := _read_plain(path, data := read_bytes(path), request)) is not None:
-        return records
-    text = decoded(path, data).replace("\ufeff", "")  # Joined files have several.
+    with opened(path) as file:
+        if (records := _read_plain(path, file, request)) is not None:
+            return records
+        text = decoded(path, whole(path, file)).replace("\ufeff", "")  # Joined files have several.
     stream = io.StringIO(text, newline="")
     names, delimiter, header_line = _find_header(path, stream, request)
     header = read_header(str(path), names, request)
@@ -76,16 +79,19 @@ def read(source: Source, request: Request) -> Records:
     return read_blocks(str(path), _format_name(header), locate, header, blocks(rows()), request)
 
 
-def _read_plain(path: Path, data: bytes, request: Request) -> Records | None:
+def _read_plain(path: Path, file: IO[bytes], request: Request) -> Records | None:
     """A header on the first line and regular rows below it, if that is what the file is."""
-    names, delimiter = _as_header(first_line(data)) or ([], " ")
-    if delimiter == " " or len((header := read_header(str(path), names, request)).box) != 4:
+    names, delimiter = _as_header(first_line(file)) or ([], " ")
+    if delimiter == " ":
         return None
-    if not (columns := plain_columns(data, delimiter, len(names), header.numeric, request.threads)):
+    header = read_header(str(path), names, request)
+    kinds = dict.fromkeys(header.used, TEXT) | dict.fromkeys(header.numeric, NUMBER)
+    kinds |= {box[0]: BOX for box in header.boxes if len(box) == 1}
+    if (table := plain_table(file, delimiter, len(names), kinds, request.threads)) is None:
         return None
     locate, block = (
-        Places([path], "line", numbers=range(2, len(data))),
-        Block(columns.__getitem__, {}),
+        Places([path], "line", numbers=table.lines),
+        Block(table.columns.__getitem__, {}),
     )
     return read_blocks(str(path), _format_name(header), locate, header, [block], request)
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cocoeval_lite._base.arrays import Array, Floats, Floats2D
+from cocoeval_lite._base.arrays import Array, Floats, Floats2D, blocks_of
 from cocoeval_lite._base.errors import InputError, quote
 from cocoeval_lite._data.ids import Id, IdColumn
 from cocoeval_lite._data.records import Records, Unreadable
@@ -66,7 +66,7 @@ def read_blocks(
     columns = {role: IdColumn.concatenate(parts) for role, parts in labels.items()}
     image_ids, file_names = _ids_and_names(columns, "image")
     class_ids, class_names = _ids_and_names(columns, "class")
-    image, table = image_ids or file_names, np.concatenate(boxes)
+    image, table = image_ids or file_names, boxes[0] if len(boxes) == 1 else np.concatenate(boxes)
     assert image is not None
     records = Records(
         source,
@@ -193,12 +193,17 @@ def _numbers(block: Block, at: int, noun: str) -> Floats:
 
 def _boxes(block: Block, columns: Sequence[int]) -> Floats2D:
     if len(columns) > 1:
-        table = np.column_stack([_numbers(block, at, "coordinate") for at in columns])
+        sides = [_numbers(block, at, "coordinate") for at in columns]
+        table = np.empty((len(sides[0]), len(sides)))
+        for rows in blocks_of(len(table)):
+            np.stack([side[rows] for side in sides], axis=1, out=table[rows])
         if len(columns) == 4:
             return table
         points = table.reshape(-1, len(columns) // 2, 2)
         return np.hstack([points.min(axis=1), points.max(axis=1)])
     cells = block.column(columns[0])
+    if isinstance(cells, np.ndarray) and cells.dtype == float and cells.shape[1:] == (4,):
+        return np.array(cells, np.float64, order="C")
     boxes = np.zeros((len(cells), 4))
     for row, cell in enumerate(cells):
         parts = re.findall(r"[^\s,;\[\]()]+", cell) if isinstance(cell, str) else cell

@@ -36,8 +36,7 @@ def are_named_centres(lines: Lines, request: Request) -> bool:
     if request.options.gt_box_format if request.is_truth else request.options.box_format:
         return False
     width = 4 if request.is_truth else 5
-    rows = np.flatnonzero(lines.numbers.lengths == width)
-    table = lines.numbers.take(rows[_sample(len(rows))]).values.reshape(-1, width)
+    table = _sample_table(lines, width)
     corners, sizes, centres = (
         min(_count_implausible(table[:, 0], table[:, at:][:, :4], form, False) for at in (0, -4))
         for form in ("xyxy", "xywh", "cxcywh")
@@ -58,13 +57,12 @@ def are_named_centres(lines: Lines, request: Request) -> bool:
 def keypoint_values(lines: Lines, stated: int) -> int:
     """How many numbers of keypoints follow each box. None do in the lines of boxes or outlines."""
     width = lines.usual_width()
-    rows = np.flatnonzero(lines.numbers.lengths == width)
-    if width < 6 or 10 * len(rows) < 9 * len(lines.heads.codes):
+    lengths = lines.numbers.lengths
+    if width < 6 or 10 * np.count_nonzero(lengths == width) < 9 * len(lengths):
         return 0
     if stated and 0 <= width - 4 - stated <= 2:  # A confidence and a track id may follow.
         return stated
-    table = lines.numbers.take(rows[_sample(len(rows))]).values.reshape(-1, width)
-    table = np.clip(np.nan_to_num(table), -1, 2)
+    table = np.clip(np.nan_to_num(_sample_table(lines, width)), -1, 2)
     triples, pairs = (width - 4) // 3 * 3, (width - 4) // 2 * 2
     if width - 4 - triples < 2 and are_triples(table, table[:, 4 : 4 + triples]):
         return triples
@@ -115,7 +113,7 @@ def without_track_ids(lines: Lines) -> Lines:
 def labels_without_track_ids(lines: Lines) -> Lines:
     """CVAT ends the label of a tracked shape with the track's id, which counts from 0."""
     lengths = lines.numbers.lengths
-    longer = (lengths > 4) & (lengths % 2 == 1)
+    longer = (lengths > 4) & is_odd(lengths)
     ids = _ends(lines, longer)[1]
     # A lone surplus number is a slip, and ones throughout are confidences.
     if len(ids) > 1 and _are_counts(ids + 1) and (ids != 1).any():
@@ -126,12 +124,15 @@ def labels_without_track_ids(lines: Lines) -> Lines:
 def are_pixels(points: Ragged) -> Flags:
     """The rows that are in pixels, among those of a format that has fractions."""
     rows = np.searchsorted(points.offsets, np.flatnonzero(points.values > 2), side="right") - 1
-    return 2 * np.bincount(rows, minlength=len(points.lengths)) > points.lengths
+    lengths, (rows, large) = points.lengths, np.unique(rows, return_counts=True)
+    in_pixels = np.zeros(len(lengths), np.bool_)
+    in_pixels[rows] = 2 * large > lengths[rows]
+    return in_pixels
 
 
 def check_are_not_track_ids(lines: Lines, scores: Floats) -> None:
     scored = lines.numbers.lengths > 4
-    if _are_counts(scores[scored]) and (high := scored & (scores > 1)).any():
+    if (high := scored & (scores > 1)).any() and _are_counts(scores[scored]):
         raise InputError(
             f"{lines.first(high)} has a whole number for its confidence, as have all lines. These "
             "look like track ids, and AP ranks predictions by their scores. Track again with "
@@ -147,7 +148,7 @@ def check_side(lines: Lines, in_fractions: bool, request: Request) -> None:
     """Refuse predictions without scores, and ground truth with them."""
     lengths = lines.numbers.lengths
     if request.is_truth:
-        scored = (lengths > 4) & (lengths % 2 == 1)
+        scored = (lengths > 4) & is_odd(lengths)
         if not mostly(scored):
             return
         first, last = _ends(lines, scored)
@@ -156,7 +157,7 @@ def check_side(lines: Lines, in_fractions: bool, request: Request) -> None:
                 f"{lines.first(scored)} has a score, as do most lines, so these are predictions. "
                 f"{SWAPPED}"
             )
-    elif mostly(unscored := (lengths >= 4) & (lengths % 2 == 0)):
+    elif mostly(unscored := (lengths >= 4) & ~is_odd(lengths)):
         remedy = (
             "Predict again with save_conf=True (--save-conf)"
             if in_fractions
@@ -181,8 +182,7 @@ def score_is_second(
         if first != last:
             return first, []
     width = 5 if in_fractions else max(lines.usual_width(), 5)
-    rows = np.flatnonzero(lengths == width)
-    table = lines.numbers.take(rows[_sample(len(rows))]).values.reshape(-1, width)
+    table = _sample_table(lines, width)
     box_format = request.options.box_format or ("cxcywh" if in_fractions else "xyxy")
     faults = {
         "second": _count_implausible(table[:, 0], table[:, 1:], box_format, in_pixels),
@@ -228,8 +228,23 @@ def _is_fraction(column: Floats) -> Flags:
     return (column > 0) & (column < 1)
 
 
+def is_odd(lengths: Ints) -> Flags:
+    odd: Flags = (lengths.astype(np.uint8) & 1).view(np.bool_)
+    return odd
+
+
 def mostly(flags: Flags) -> bool:
     return 2 * int(np.count_nonzero(flags)) > len(flags)
+
+
+def _sample_table(lines: Lines, width: int) -> Floats2D:
+    """Some of the lines that have so many numbers."""
+    if lines.numbers.width == width:
+        rows = _sample(len(lines.heads.codes))
+    else:
+        rows = np.flatnonzero(lines.numbers.lengths == width)
+        rows = rows[_sample(len(rows))]
+    return lines.numbers.take(rows).values.reshape(-1, width)
 
 
 def _sample(count: int) -> Ints:

@@ -2,51 +2,63 @@
 
 from __future__ import annotations
 
-import codecs
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from cocoeval_lite._base.arrays import Array, Floats2D, Ints, Ragged, expand_ranges, offsets_of
+from cocoeval_lite._base.arrays import (
+    Array,
+    Floats2D,
+    Ints,
+    Ragged,
+    blocks_of,
+    expand_ranges,
+    offsets_of,
+)
 from cocoeval_lite._base.errors import quote
-from cocoeval_lite._base.threads import run_all
 from cocoeval_lite._data.ids import IdColumn
 from cocoeval_lite._data.records import Places, Unreadable
-from cocoeval_lite._files.opening import contents, decoded
+from cocoeval_lite._files.opening import decoded
 from cocoeval_lite._geometry import GEOMETRIES
 from cocoeval_lite._geometry.boxes import Boxes
 from cocoeval_lite._geometry.outlines import Outlines
 
-# Less than this is read sooner in Python than a kernel is loaded.
-MIN_SCAN = 2**18
-BLOCK_BYTES = 2**22
 DIFFICULT = "difficult"
 
 
-class Rows(NamedTuple):
-    """The rows of some files, one for each line that is not blank."""
+class Numbers(Ragged):
+    """Those of each line. Nearly always all lines have as many, which spares most of the work."""
 
-    heads: IdColumn
-    numbers: Ragged
-    lines: Ints  # From 1 in each file.
-    counts: Ints  # Of rows in each file.
-    difficult: Array  # Whether the line ends with that word.
+    @cached_property
+    def width(self) -> int | None:
+        """The length of every row, if they are alike."""
+        rows = len(self.offsets) - 1
+        width, ends = len(self.values) // max(rows, 1), self.offsets[1:]
+        is_even = all((ends[at] - self.offsets[:-1][at] == width).all() for at in blocks_of(rows))
+        return width if is_even and rows and self.offsets[-1] == len(self.values) else None
+
+    @property
+    def lengths(self) -> Ints:
+        if self.width is None:
+            return super().lengths
+        return np.broadcast_to(np.int64(self.width), len(self.offsets) - 1)
 
 
 class Lines(NamedTuple):
     heads: IdColumn
-    numbers: Ragged
+    numbers: Numbers
     difficult: Array
     places: Places
     paths: Sequence[Path]
-    texts: Sequence[bytes]
+    text_of: Callable[[Path], bytes]
 
     def usual_width(self) -> int:
         """How many numbers most lines have."""
-        return int(np.bincount(self.numbers.lengths, minlength=1).argmax())
+        return self.numbers.width or int(np.bincount(self.numbers.lengths, minlength=1).argmax())
 
     def columns(self, width: int) -> Floats2D:
         """The first numbers of each line, or zeros if it has too few."""
@@ -64,8 +76,9 @@ class Lines(NamedTuple):
         files = np.searchsorted(self.places.offsets, rows, side="right") - 1
         pairs = zip(files.tolist(), self.places.numbers[rows].tolist(), strict=True)
         for file, group in groupby(pairs, lambda pair: pair[0]):
-            lines = decoded(self.paths[file], self.texts[file]).splitlines()
-            yield from (lines[number - 1].strip() for _, number in group)
+            lines = decoded(self.paths[file], self.text_of(self.paths[file])).splitlines()
+            # The file is read again, and may have been cut short since.
+            yield from ("".join(lines[number - 1 : number]).strip() for _, number in group)
 
     def first(self, chosen: Array) -> str:
         """The place and the text of the first line in a mask, to begin a message."""
@@ -102,18 +115,25 @@ def remedy_for(line: str) -> str:
     return "Fix the line"
 
 
-def trimmed(rows: Ragged, front: Array | int, back: Array | int) -> Ragged:
+def trimmed(rows: Numbers, front: Array | int, back: Array | int) -> Numbers:
     """Each row without some numbers at its ends."""
+    if (
+        isinstance(front, int)
+        and isinstance(back, int)
+        and front + back < (width := rows.width or 0)
+    ):
+        kept = rows.values.reshape(-1, width)[:, front : width - back]
+        return Numbers(kept.flatten(), np.arange(0, kept.size + 1, kept.shape[1]))
     lengths = np.maximum(rows.lengths - front - back, 0)
     positions = expand_ranges(rows.offsets[:-1] + front, lengths)
-    return Ragged(rows.values[positions], offsets_of(lengths))
+    return Numbers(rows.values[positions], offsets_of(lengths))
 
 
 def shape_columns(points: Ragged, iou_type: str) -> tuple[Floats2D | None, Outlines | None]:
     """The `boxes` and `outlines` of records, from x y x y ...: their bounds if boxes are scored."""
     if GEOMETRIES[iou_type].is_box:
         return Boxes.around(points).values, None
-    return None, Outlines.flat(points)
+    return None, Outlines.flat(Ragged(*points))
 
 
 def quadrilaterals(corners: Array) -> Ragged:
@@ -138,73 +158,3 @@ def split_line(line: str) -> tuple[str, list[float], bool]:
         numbers.append(number)
         words.pop()
     return " ".join(words), numbers[::-1], difficult
-
-
-def read_lines(paths: Sequence[Path], threads: int, separators: bytes = b"") -> Lines:
-    """`separators` part the fields as spaces do."""
-    texts = [contents(path) for path in paths]
-    if separators:
-        to_spaces = bytes.maketrans(separators, b" " * len(separators))
-        texts = [text.translate(to_spaces) for text in texts]
-    starts = offsets_of([len(text) for text in texts])
-    cuts = [0, *(np.flatnonzero(np.diff(starts[:-1] // BLOCK_BYTES)) + 1).tolist(), len(texts)]
-
-    def read(block: slice) -> Rows:
-        scanned = scan_rows(texts[block]) if starts[-1] >= MIN_SCAN else None
-        return scanned or parse_rows(paths[block], texts[block])
-
-    blocks = run_all(read, list(map(slice, cuts, cuts[1:])), threads)
-    heads, numbers, lines, counts, difficult = zip(*blocks, strict=True)
-    places = Places(paths, "line", offsets_of(np.concatenate(counts)), np.concatenate(lines))
-    return Lines(
-        IdColumn.concatenate(heads),
-        Ragged.concatenate(numbers),
-        np.concatenate(difficult),
-        places,
-        paths,
-        texts,
-    )
-
-
-def parse_rows(paths: Sequence[Path], texts: Sequence[bytes]) -> Rows:
-    heads: list[str] = []
-    values: list[float] = []
-    lengths, lines, counts, flags = [], [], [], []
-    for path, text in zip(paths, texts, strict=True):
-        first = len(heads)
-        for number, line in enumerate(decoded(path, text).splitlines(), 1):
-            head, numbers, difficult = split_line(line)
-            if head:
-                heads.append(head)
-                values += numbers
-                lengths.append(len(numbers))
-                lines.append(number)
-                flags.append(difficult)
-        counts.append(len(heads) - first)
-    return Rows(
-        IdColumn.of(heads),
-        Ragged(np.array(values, np.float64), offsets_of(lengths)),
-        np.array(lines, np.int64),
-        np.array(counts, np.int64),
-        np.array(flags, bool),
-    )
-
-
-def scan_rows(texts: Sequence[bytes]) -> Rows | None:
-    """What `parse_rows` gives, or None."""
-    from cocoeval_lite._scanner.lines import scan
-
-    scanned = scan([text.removeprefix(codecs.BOM_UTF8) for text in texts])
-    if scanned is None:
-        return None
-    try:
-        heads = [head.decode() for head in scanned.heads]
-    except UnicodeDecodeError:
-        return None
-    if any(head.split() != [head] and split_line(head)[0] != head for head in heads):
-        return None
-    if any(head.startswith("\ufeff") for head in heads):
-        return None
-    column = IdColumn(scanned.codes, list(heads))
-    difficult = np.zeros(len(scanned.codes), bool)
-    return Rows(column, scanned.numbers, scanned.lines, scanned.counts, difficult)

@@ -15,7 +15,8 @@ from cocoeval_lite._data.records import Records
 from cocoeval_lite._files.opening import first_lines
 from cocoeval_lite._files.paths import image_stem, stem_of
 from cocoeval_lite._formats.registry import Request, Source
-from cocoeval_lite._formats.text.lines import quadrilaterals, read_lines, shape_columns
+from cocoeval_lite._formats.text.lines import quadrilaterals, shape_columns
+from cocoeval_lite._formats.text.reading import read_lines
 
 VOC_NAME = re.compile(r"(?P<run>(comp\d+[_-](.*?[_-])??)?det_)(?P<rest>.+_.+)")
 DOTA_NAME = re.compile(r"(?P<run>Task[12]_)(?P<rest>.+)", re.IGNORECASE)

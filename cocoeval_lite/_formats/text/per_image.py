@@ -10,7 +10,14 @@ from typing import Literal
 
 import numpy as np
 
-from cocoeval_lite._base.arrays import Flags, Floats, Floats2D, Ragged, expand_ranges, offsets_of
+from cocoeval_lite._base.arrays import (
+    Flags,
+    Floats,
+    Floats2D,
+    expand_ranges,
+    look_up,
+    offsets_of,
+)
 from cocoeval_lite._base.errors import InputError, InputWarning, quote
 from cocoeval_lite._data.ids import IdColumn
 from cocoeval_lite._data.records import ImageList, Records, Unreadable
@@ -19,8 +26,9 @@ from cocoeval_lite._files.folders import distinct_stems
 from cocoeval_lite._formats.registry import Request, Source
 from cocoeval_lite._formats.text import layouts
 from cocoeval_lite._formats.text.layouts import mostly
-from cocoeval_lite._formats.text.lines import Lines, number_of, read_lines, shape_columns, trimmed
+from cocoeval_lite._formats.text.lines import Lines, Numbers, number_of, shape_columns, trimmed
 from cocoeval_lite._formats.text.poses import read_keypoints
+from cocoeval_lite._formats.text.reading import read_lines
 from cocoeval_lite._geometry import GEOMETRIES
 from cocoeval_lite._geometry.boxes import Boxes
 from cocoeval_lite._geometry.outlines import Outlines
@@ -56,9 +64,10 @@ def read_files(
     lines, in_fractions = _plain_lines(lines, request)
     layouts.check_side(lines, in_fractions, request)
     numbers, warnings, points = _split_numbers(source, lines, in_fractions, request)
+    lines = lines._replace(numbers=points)  # That frees the others.
     lengths = points.lengths
     # In pixels, six numbers are more often a box with extra columns than a triangle.
-    is_outline = (lengths >= (6 if in_fractions else 8)) & (lengths % 2 == 0)
+    is_outline = (lengths >= (6 if in_fractions else 8)) & ~layouts.is_odd(lengths)
     misshapen = ~(is_outline | (lengths == 4)) | (lines.difficult & (not request.is_truth))
     label, label_key, bad_class = _classes(lines.heads, misshapen, in_fractions, request)
     misshapen |= bad_class
@@ -160,7 +169,7 @@ def _is_number(word: str) -> bool:
 
 def _each_row(heads: IdColumn, test: Callable[[str], bool]) -> Flags:
     passes: Flags = np.array([test(str(head)) for head in heads.values], np.bool_)
-    return passes[heads.codes]
+    return look_up(passes, heads.codes)
 
 
 def _classes(
@@ -183,7 +192,7 @@ def _without_keypoints(lines: Lines, count: int) -> Lines:
     kept = [0, 1, 2, 3, *range(4 + count, width)]
     whole = lines.numbers.lengths == width
     values = lines.columns(width)[whole][:, kept].ravel()
-    return lines._replace(numbers=Ragged(values, offsets_of(len(kept) * whole)))
+    return lines._replace(numbers=Numbers(values, offsets_of(len(kept) * whole)))
 
 
 def _with_whole_names(lines: Lines, request: Request) -> Lines:
@@ -209,32 +218,35 @@ def _is_numbered_name(head: str) -> bool:
 
 def _split_numbers(
     source: Path, lines: Lines, in_fractions: bool, request: Request
-) -> tuple[dict[str, Floats], list[InputWarning], Ragged]:
+) -> tuple[dict[str, Floats], list[InputWarning], Numbers]:
     """Each line's flag or score, what is to be said about it, and the line's coordinates."""
     if request.is_truth:
         flags = {"difficult": lines.difficult.astype(np.float64)} if lines.difficult.any() else {}
         return flags, [], lines.numbers
     second, warnings = layouts.score_is_second(source, lines, in_fractions, request)
-    offsets, filled = lines.numbers.offsets, lines.numbers.lengths > 0
-    scores = np.zeros(len(filled))
-    scores[filled] = lines.numbers.values[(offsets[:-1] if second else offsets[1:] - 1)[filled]]
+    (values, offsets), filled = lines.numbers, lines.numbers.lengths > 0
+    if width := lines.numbers.width:
+        scores = values[0 if second else width - 1 :: width].copy()
+    else:
+        scores = np.zeros(len(filled))
+        scores[filled] = values[(offsets[:-1] if second else offsets[1:] - 1)[filled]]
     if in_fractions and request.options.score_column is None:
         layouts.check_are_not_track_ids(lines, scores)
     return {"score": scores}, warnings, trimmed(lines.numbers, int(second), int(not second))
 
 
-def _with_placeholders(points: Ragged, misshapen: Flags) -> Ragged:
+def _with_placeholders(points: Numbers, misshapen: Flags) -> Numbers:
     """Zeros for each misshapen row, as many as a sound row has."""
     sound = points.lengths[~misshapen]
     width = int(sound[0]) if len(sound) else 4
     lengths = np.where(misshapen, width, points.lengths)
     starts = np.where(misshapen, len(points.values), points.offsets[:-1])
     values = np.concatenate([points.values, np.zeros(width)])
-    return Ragged(values[expand_ranges(starts, lengths)], offsets_of(lengths))
+    return Numbers(values[expand_ranges(starts, lengths)], offsets_of(lengths))
 
 
 def _shapes(
-    points: Ragged, in_fractions: bool, request: Request
+    points: Numbers, in_fractions: bool, request: Request
 ) -> tuple[Floats2D | None, Outlines | None, str]:
     """Four numbers are a box, and more are an outline. One set of labels may hold both."""
     own_format = "cxcywh" if in_fractions else "xyxy"
