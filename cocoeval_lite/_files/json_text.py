@@ -26,12 +26,12 @@ _NOT_SPACE = re.compile(r"[^ \t\r\n]")
 def parse_json(path: Path, data: bytes, *, lines_allowed: bool) -> Any:
     """One document, or a list of records if the file is JSON Lines."""
     text = decoded(path, data)
-    named_lines = lines_allowed and not {".jsonl", ".ndjson"}.isdisjoint(path.suffixes)
-    if not text.strip() and not named_lines:
+    named_lines = not {".jsonl", ".ndjson"}.isdisjoint(path.suffixes)
+    if not text.strip() and not (named_lines and lines_allowed):
         remedy = " For no predictions at all, write []." if lines_allowed else ""
         raise InputError(f"{path} is empty. Check that it was written to the end.{remedy}")
     try:
-        values = list(_values(text)) if lines_allowed else [_DECODER.decode(text)]
+        values = list(_values(text)) if lines_allowed or named_lines else [_DECODER.decode(text)]
     except json.JSONDecodeError as error:
         raise _invalid(path, error) from None
     except RecursionError:

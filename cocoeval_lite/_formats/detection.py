@@ -205,7 +205,11 @@ def _of_the_other_side(source: Source, request: Request) -> Format | None:
         if entry.sides == (other.side,) and entry.claims is not claims_all
     ]
     for entry in () if request.stated_format else own:
-        if _takes(entry, source) and _claims(entry, source, other):
+        if (
+            _takes(entry, source)
+            and _claims(entry, source, other)
+            and entry.recognises(source, other)
+        ):
             return entry
     return None
 

@@ -107,6 +107,8 @@ class Format(NamedTuple):
     # The options that it looks at, and TRUTH if it looks at the ground truth's images or classes.
     # A loaded object is read again when one of these changes.
     consults: tuple[str, ...] = ()
+    # Whether what it claims truly is in this format, where it claims more to say what is wrong.
+    recognises: Callable[[Source, Request], bool] = claims_all
 
 
 def _lazy(name: str) -> Callable[[Source, Request], Any]:
@@ -144,14 +146,17 @@ FORMATS = [
     Format("csv", "CSV", _BOTH, (FILES,), (), *_module("tables.delimited"), _OF_TABLES),
     Format("crowdhuman", "CrowdHuman .odgt", _BOTH, (FILE,), (".odgt", *_JSON), *_module("odgt")),
     Format("cvat", "CVAT XML", _GT, (FILES,), (".xml",), *_module("tools.cvat"), ("image_set",)),
-    Format("voc", "VOC XML", _GT, (FILES,), (".xml",), *_module("voc.dataset"), ("image_set",)),
+    Format("voc", "VOC XML", _GT, (FILES,), (".xml",), *_module("voc.dataset"), ("image_set",),
+           _lazy("voc.dataset.recognises")),
     Format("kitti", "KITTI", _BOTH, (FILES,), _TXT, *_module("kitti"), (TRUTH, "image_set")),
     Format("visdrone", "VisDrone", _BOTH, (FILES,), _TXT, *_module("visdrone")),
     Format("voc", "VOC results", _PRED, (FILES,), _TXT, *_module("text.per_class"), _OF_RESULTS),
     Format("dota", "DOTA text", _BOTH, (FILES,), _TXT, *_module("dota"), _OF_RESULTS),
     # Fractions and pixels are told apart by the numbers, once all the lines are read.
-    Format("yolo", "YOLO data set", _GT, (FILES,), _YOLO, *_module("yolo"), _OF_LABELS),
-    Format("text", "text in pixels", _GT, (FILES,), _YOLO, *_module("yolo"), _OF_LABELS),
+    Format("yolo", "YOLO data set", _GT, (FILES,), _YOLO, *_module("yolo"), _OF_LABELS,
+           _lazy("yolo.recognises")),
+    Format("text", "text in pixels", _GT, (FILES,), _YOLO, *_module("yolo"), _OF_LABELS,
+           _lazy("yolo.recognises")),
     Format("yolo", "YOLO text", _PRED, (FILES,), _TXT, *_module("text.per_image"), _OF_LINES),
     Format("text", "text in pixels", _PRED, (FILES,), _TXT, *_module("text.per_image"), _OF_LINES),
     Format("labelme", "LabelMe", _GT, _ANY, (".json",), *_module("tools.labelme")),

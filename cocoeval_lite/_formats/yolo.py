@@ -28,7 +28,14 @@ from cocoeval_lite._files.image_sets import SPLITS, listed_stems, splits_among
 from cocoeval_lite._files.images import measure_images
 from cocoeval_lite._files.paths import DECODED_SUFFIXES, image_stem, stem_of
 from cocoeval_lite._formats.folders import noting_skipped, read_split, texts_below
-from cocoeval_lite._formats.registry import FILE, SWAPPED, Request, Source, suffixes_of
+from cocoeval_lite._formats.registry import (
+    FILE,
+    SWAPPED,
+    Request,
+    Source,
+    suffixes_of,
+    what_is_read,
+)
 from cocoeval_lite._formats.text import per_class, per_image
 from cocoeval_lite._formats.yolo_splits import (
     Entry,
@@ -48,6 +55,27 @@ def claims(source: Source, request: Request) -> bool:
         return source.is_text or (len(source.files) == 1 and source.suffix in YAML_SUFFIXES)
     layouts = _unsplit_labels, _label_folders, _description, _labels_beside
     return any(layout(root) for layout in layouts)
+
+
+def recognises(source: Source, request: Request) -> bool:
+    if source.suffix not in YAML_SUFFIXES:
+        return True
+    try:
+        return source.path.is_file() and bool(_splits_named(read_yaml(source.path)))
+    except InputError:
+        return False
+
+
+def _splits_named(settings: Any, wanted: str = "") -> list[str]:
+    """The settings of a training run have such keys too, for flags and sections."""
+    if not isinstance(settings, dict):
+        return []
+    entries = {name: settings.get(name) for name in (*SPLITS, "minival", wanted)}
+    return [
+        name
+        for name, entry in entries.items()
+        if entry and not isinstance(entry, dict) and str(entry).lower() not in ("true", "false")
+    ]
 
 
 def read(source: Source, request: Request) -> Records:
@@ -130,14 +158,11 @@ def _read_labels(source: Source, request: Request) -> Records:
 
 def _read_description(path: Path, request: Request) -> Records:
     settings = read_yaml(path)
-    if not isinstance(settings, dict):
-        settings = {}
-    wanted = str(request.options.image_set or "")
-    offered = [name for name in dict.fromkeys((*SPLITS, "minival", wanted)) if settings.get(name)]
-    if not offered:
+    if not (offered := _splits_named(settings, str(request.options.image_set or ""))):
         raise InputError(
             f"{path} names no val, test or train images, so it describes no YOLO data set. "
-            "Give the folder of labels, and this file with --names."
+            f"If it lists classes, give the folder of labels, and this file with --names. "
+            f"{what_is_read(request)}"
         )
     return read_split(path, offered, request, partial(_read_described, path, settings))
 

@@ -76,3 +76,26 @@ def test_label_studios_choices_about_an_image_are_its_attributes(tmp_path):
     task = {"annotations": [{"result": [result]}], "data": {"image": "a.png"}}
     truth = cl.load_ground_truth(write(tmp_path / "a.json", json.dumps([task])))
     assert list(truth.images.attributes["weather"]) == ["rain"]
+
+
+UNKNOWN = {
+    "log.jsonl": '{"loss": 1}\n{"loss": 2}\n',
+    "args.yaml": "epochs: 3\nval: true\n",
+    "config.yaml": "train:\n  rate: 1\n",
+    "page.xml": "<page><annotations/></page>",
+}
+RESULT = '{"image_id": 1, "category_id": 1, "bbox": [1, 2, 3, 4], "score": 0.5}\n'
+
+
+@pytest.mark.parametrize("name", UNKNOWN)
+def test_an_unknown_file_is_refused_with_the_formats_and_no_guess(tmp_path, name):
+    path = write(tmp_path / name, UNKNOWN[name])
+    for message in (refusal(path), refusal(predictions=path), refusal(predictions=tmp_path)):
+        assert "The formats for" in message and "swapped" not in message
+
+
+def test_a_known_file_on_the_wrong_side_is_called_swapped(tmp_path):
+    assert "swapped" in refusal(write(tmp_path / "found.jsonl", 2 * RESULT))
+    voc = write(tmp_path / "voc/a.xml", "<annotation/>")
+    for path in (voc, voc.parent, write(tmp_path / "data.yaml", "val: images\n")):
+        assert "swapped" in refusal(predictions=path)

@@ -10,12 +10,18 @@ from cocoeval_lite._base.errors import InputError, some
 from cocoeval_lite._data.records import Records
 from cocoeval_lite._files.folders import Folder, distinct_stems
 from cocoeval_lite._files.image_sets import PRESENCE, listed_stems, splits_among
-from cocoeval_lite._files.opening import contents
+from cocoeval_lite._files.opening import FILES_PEEKED, contents, first_text
 from cocoeval_lite._formats.registry import Request, Source
 
 
 def claims(source: Source, request: Request) -> bool:
     return source.folder is None or bool(_annotation_folders(source.folder))
+
+
+def recognises(source: Source, request: Request) -> bool:
+    paths = _annotation_folders(source.folder)[0].files(".xml") if source.folder else source.files
+    starts = (first_text(path) for path in paths[:FILES_PEEKED] if path.is_file())
+    return any(re.search(r"<annotation[\s/>]", start, re.IGNORECASE) for start in starts)
 
 
 def read(source: Source, request: Request) -> Records:
