@@ -53,7 +53,7 @@ class Folder(NamedTuple):
         return list(self._files(suffixes))
 
     def has(self, *suffixes: str) -> bool:
-        return any(self._files(suffixes))
+        return any(name.lower().endswith(suffixes) for name in self.file_names)
 
     def data_files(self) -> list[Path]:
         return list(filter(is_data_file, self._files(TEXT_SUFFIXES)))
@@ -113,7 +113,7 @@ def distinct_stems(paths: Sequence[Path]) -> dict[str, Path]:
     """Files by the name of the image that each stands for."""
     found: dict[str, Path] = {}
     for path in paths:
-        if (other := found.setdefault(stem_of(path), path)) != path:
+        if (other := found.setdefault(stem_of(path), path)) is not path and other != path:
             raise InputError(
                 f"{other} and {path} have the same stem, which is all that identifies an image. "
                 "Rename one of them, or score each folder by itself."

@@ -12,7 +12,6 @@ from support.files import (
     assert_scores_rightly,
     coco_truth,
     fractions,
-    refusal,
     write,
     write_images,
     write_per_image,
@@ -49,19 +48,14 @@ def test_an_image_that_cannot_be_measured_still_belongs_to_its_split(tmp_path, e
     (images / "b.png").unlink()
     write(images / "b.heic", "?")
     write(tmp_path / "val.txt", "".join(f"images/{path.name}\n" for path in images.iterdir()))
+    write(images / "raw/d.dng", "?")
     description = write(tmp_path / "data.yaml", f"val: {entry}\nnames: {CLASSES}")
     assert codes(assert_scores_rightly(description)) == []
 
 
 def test_a_raw_file_in_a_subfolder_is_an_image_of_its_own(tmp_path):
-    """Ultralytics takes every .dng below a split's folder, and from a list only what it names."""
+    """Ultralytics takes every .dng below a split's folder."""
     write_yolo_labels(tmp_path / "labels")
-    images = write_images(tmp_path / "images")
-    write(tmp_path / "val.txt", "".join(f"images/{path.name}\n" for path in images.iterdir()))
-    whole = write(tmp_path / "data.yaml", f"val: images\nnames: {CLASSES}")
-    write(images / "raw/e.dng", "?")
-    assert set(cl.load_ground_truth(whole).image_ids) == {*STEMS, "e"}
-    write(images / "raw/d.dng", "?")  # Its predictions would be saved among those of d.png.
-    assert "d.png has the same stem as" in refusal(whole)
-    listed = write(tmp_path / "data.yaml", f"val: val.txt\nnames: {CLASSES}")
-    assert codes(assert_scores_rightly(listed)) == []
+    write(write_images(tmp_path / "images") / "raw/d.dng", "?")
+    description = write(tmp_path / "data.yaml", f"val: images\nnames: {CLASSES}")
+    assert set(cl.load_ground_truth(description).image_ids) == {*STEMS, "raw/d"}

@@ -24,18 +24,16 @@ LAYOUTS = {5: "image score xmin ymin xmax ymax", 9: "image score x1 y1 x2 y2 x3 
 
 
 def named_as_results(paths: Sequence[Path]) -> list[Path]:
-    return [path for path in paths if _devkit_name(path)]
+    return [path for path in paths if _devkit_name(stem_of(path))]
 
 
 def claims(source: Source, request: Request) -> bool:
     """Whether the files' names are those of classes, and not of images."""
     paths, classes = source.files if source.is_text else [], _class_names(request)
-    of_classes = sum(stem_of(path) in classes for path in paths)
-    if not of_classes and not named_as_results(paths):
-        return False
-    images = _image_names(request)
-    of_images = sum(stem_of(path) in images for path in paths)
-    return max(of_classes, len(named_as_results(paths))) > of_images
+    stems = list(map(stem_of, paths))
+    of_devkits = sum(1 for stem in stems if _devkit_name(stem))
+    of_classes = max(sum(stem in classes for stem in stems), of_devkits)
+    return of_classes > 0 and of_classes > sum(map(_image_names(request).__contains__, stems))
 
 
 def read(source: Source, request: Request) -> Records:
@@ -93,8 +91,8 @@ def _absent(source: Path, present: set[str], request: Request) -> list[InputWarn
     return [InputWarning("files-missing", message, len(absent))]
 
 
-def _devkit_name(path: Path) -> re.Match[str] | None:
-    return VOC_NAME.fullmatch(stem_of(path)) or DOTA_NAME.fullmatch(stem_of(path))
+def _devkit_name(stem: str) -> re.Match[str] | None:
+    return VOC_NAME.fullmatch(stem) or DOTA_NAME.fullmatch(stem)
 
 
 def _class_names(request: Request) -> dict[str, str]:
@@ -112,7 +110,7 @@ def _image_names(request: Request) -> set[Id]:
 
 def _readings(path: Path) -> list[tuple[str, str, str]]:
     """Each way to split a file's name into a run, an image set and a class, shortest set first."""
-    match = _devkit_name(path)
+    match = _devkit_name(stem_of(path))
     if match is None:
         return [("", "", stem_of(path))]
     run, rest = match["run"], match["rest"]
