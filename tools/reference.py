@@ -4,6 +4,7 @@ Run `python tools/reference.py` after changing an option, a public name or its d
 tests/test_reference.py fails until then.
 """
 
+import ast
 import inspect
 import re
 import textwrap
@@ -12,9 +13,10 @@ from itertools import groupby
 from pathlib import Path
 
 import cocoeval_lite as cl
-from cocoeval_lite import plots
+from cocoeval_lite import integrations, plots
 from cocoeval_lite._data.options import OPTIONS, flag_of
 from cocoeval_lite._data.signatures import OPTIONS_HEADING
+from cocoeval_lite.integrations import transformers, ultralytics
 
 ROOT = Path(__file__).resolve().parent.parent
 NOTICE = "Written by tools/reference.py. Edit the source, and run that."
@@ -72,7 +74,28 @@ def api_page():
     parts += ["## Plots", f"In `cocoeval_lite.plots`. {summary(plots)}"]
     for name in plots.__all__:
         parts += [f"### plots.{name}", *described(name, getattr(plots, name))]
+    parts += ["## Integrations", "[Frameworks](frameworks.md) has a recipe for each."]
+    for module in (integrations, transformers, ultralytics):
+        home = module.__name__.removeprefix("cocoeval_lite.")
+        for name in module.__all__:
+            parts += [f"### {home}.{name}", *described(name, getattr(module, name))]
+    parts += metric_class()
     return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def metric_class():
+    """From its source, since importing it takes torch. Its other methods are torchmetrics'."""
+    source = Path(integrations.__file__).with_name("torchmetrics.py").read_bytes()
+    (kind,) = (node for node in ast.parse(source).body if isinstance(node, ast.ClassDef))
+    (result,) = (node for node in kind.body if getattr(node, "name", "") == "result")
+    arguments = ast.unparse(result.args).removeprefix("self, ").replace("=", " = ")
+    return [
+        f"### integrations.torchmetrics.{kind.name}",
+        ast.get_docstring(kind),
+        f"#### {kind.name}.result",
+        f"```py\nresult({arguments}) -> {ast.unparse(result.returns)}\n```",
+        ast.get_docstring(result),
+    ]
 
 
 def members(kind):
@@ -142,7 +165,8 @@ def call(name, function, keep_self=False):
     for parameter in signature.parameters.values():
         if parameter.kind is parameter.KEYWORD_ONLY and not any(w[0] == "*" for w in words):
             words.append("*")
-        word = f"{'*' * (parameter.kind is parameter.VAR_POSITIONAL)}{parameter.name}"
+        stars = {parameter.VAR_POSITIONAL: "*", parameter.VAR_KEYWORD: "**"}
+        word = stars.get(parameter.kind, "") + parameter.name
         if parameter.annotation is not parameter.empty:
             word += f": {parameter.annotation}"
         if parameter.default is not parameter.empty:

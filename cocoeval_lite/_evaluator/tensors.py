@@ -44,11 +44,19 @@ class Fetched:
         return [self.values[start:end].reshape(shape) for start, end, shape in spans]
 
 
+def _on_host(tensor: Any) -> Array:
+    """Columns are widened as they are copied, so the usual float32 is not widened twice."""
+    if tensor.dtype is not sys.modules["torch"].float32:
+        return as_numpy(tensor)
+    array: Array = tensor.detach().cpu().numpy()
+    return array
+
+
 def _joined(tensors: Sequence[Any]) -> Array:
     torch = sys.modules["torch"]
     if len({tensor.dtype for tensor in tensors}) == 1:  # Or torch would round one to the other.
         try:
-            return as_numpy((torch.cat if tensors[0].ndim else torch.stack)(tensors))
+            return _on_host((torch.cat if tensors[0].ndim else torch.stack)(tensors))
         except RuntimeError:
             if len({tensor.device for tensor in tensors}) == 1:
                 return as_numpy(torch.cat([tensor.reshape(-1) for tensor in tensors]))

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import pickle
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
 from torchmetrics import Metric
+from torchmetrics.utilities.distributed import gather_all_tensors
 
 from cocoeval_lite._api import announce, score
 from cocoeval_lite._base.errors import InputError, quote
@@ -53,8 +55,6 @@ class MeanAveragePrecision(Metric):  # type: ignore[misc]
         check_choice("backend", backend, ("pycocotools", "faster_coco_eval"))
         if not isinstance(class_metrics, bool) or not isinstance(extended_summary, bool):
             raise InputError("class_metrics and extended_summary must be True or False.")
-        if self.dist_sync_fn is not None:
-            raise InputError("dist_sync_fn is not supported. Give a process_group instead.")
         self.box_format, self.average, self.backend = box_format, average, backend
         self.class_metrics, self.extended_summary = class_metrics, extended_summary
         # In float32, as torchmetrics makes them. That moves some recall levels past a step.
@@ -129,15 +129,24 @@ class MeanAveragePrecision(Metric):  # type: ignore[misc]
         return self._plot(val, ax)
 
     def _sync_dist(self, dist_sync_fn: Any = None, process_group: Any = None) -> None:
-        self._of_ranks = self._gathered(self._batches, process_group)
+        self._of_ranks = self._of_every_rank(self._batches, dist_sync_fn, process_group)
 
-    def _gathered(self, batches: list[Batch], group: Any = None) -> list[list[Batch]]:
+    def _gathered(self, batches: list[Batch]) -> list[list[Batch]]:
         if not self.distributed_available_fn():
             return [batches]
+        return self._of_every_rank(batches, self.dist_sync_fn, None)
+
+    def _of_every_rank(self, batches: list[Batch], gather: Any, group: Any) -> list[list[Batch]]:
         group = group or self.process_group
-        ranks: list[Any] = [None] * torch.distributed.get_world_size(group)
-        torch.distributed.all_gather_object(ranks, batches, group)
-        return ranks
+        if gather in (None, gather_all_tensors):
+            ranks: list[Any] = [None] * torch.distributed.get_world_size(group)
+            torch.distributed.all_gather_object(ranks, batches, group)
+            return ranks
+        # A user's function takes tensors, and may need the same length from every rank.
+        own = torch.frombuffer(bytearray(pickle.dumps(batches)), dtype=torch.uint8)
+        longest = max(map(int, gather(torch.tensor([len(own)], device=self.device), group=group)))
+        padded = torch.nn.functional.pad(own, (0, longest - len(own))).to(self.device)
+        return [pickle.loads(part.cpu().numpy().tobytes()) for part in gather(padded, group=group)]
 
     def _rules(self) -> Rules:
         """Made anew each time, since users assign to these attributes."""

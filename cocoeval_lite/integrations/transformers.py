@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Callable, Mapping
 from types import SimpleNamespace
 from typing import Any
@@ -30,8 +31,9 @@ def compute_metrics(
 
     `TrainingArguments` needs `batch_eval_metrics=True`, or else `eval_do_concat_batches=False`.
     `per_class` adds each class's AP. `save_to` is a folder for `save_epoch`. The other keywords,
-    such as `names`, are `Evaluator`'s.
+    such as `names`, are `Evaluator`'s. With several processes it raises `InputError`.
     """
+    _check_is_one_process()  # Now, and not after an epoch of training.
     return _Metrics(image_processor, Evaluator("xyxy", **options), per_class, save_to)
 
 
@@ -49,6 +51,7 @@ class _Metrics:
         self.result: Result | None = None
 
     def __call__(self, evaluated: Any, compute_result: bool = True) -> dict[str, float]:
+        _check_is_one_process()
         outputs, labels = evaluated.predictions, evaluated.label_ids
         if len(labels) and isinstance(labels[0], Mapping):  # One batch, and not a list of them.
             outputs, labels = [outputs], [labels]
@@ -76,8 +79,7 @@ class _Metrics:
         if len(logits) != len(labels) or any(size.size != 2 for size in sizes):
             raise InputError(
                 f"Trainer has joined the labels of {counted(len(logits), 'image')} into "
-                f"{len(labels):,}. Give TrainingArguments batch_eval_metrics=True, and evaluate in "
-                "one process."
+                f"{len(labels):,}. Give TrainingArguments batch_eval_metrics=True."
             )
         frames = np.array(list(map(self._frame, sizes, given.on_host("size"))))
         predictions = self._processor.post_process_object_detection(
@@ -109,6 +111,17 @@ class _Metrics:
         if padded[0] < rows or padded[1] < columns:  # It was resized by some other rule.
             return size
         return height * padded[0] / rows, width * padded[1] / columns
+
+
+def _check_is_one_process() -> None:
+    """`Trainer` cuts the last batch's joined labels, so they may pass for sound ones."""
+    ranks = sys.modules.get("torch.distributed")
+    if ranks and ranks.is_available() and ranks.is_initialized() and ranks.get_world_size() > 1:
+        raise InputError(
+            f"compute_metrics works in one process, and this run has {ranks.get_world_size()}, "
+            "whose labels Trainer would join. Evaluate the checkpoints in one process, or give "
+            "each rank an Evaluator and call its gather()."
+        )
 
 
 def _logits_and_boxes(outputs: Any) -> tuple[Any, Any]:

@@ -2,6 +2,8 @@
 
 import copy
 import pickle
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -156,6 +158,27 @@ def test_ranks_are_interleaved_as_a_sampler_dealt_them(monkeypatch):
     ranks[0].update(predictions[:1], targets[:1])  # It has its own images back.
     assert len(ranks[0]._batches) == 2
     assert_same(values, computed(Reference, predictions, targets))
+
+
+def test_a_dist_sync_fn_gathers_the_ranks():
+    predictions, targets = tensors()
+    barrier, sent = threading.Barrier(2, timeout=60), {}
+
+    def run(rank):
+        def gather(tensor, group):
+            sent[rank] = tensor
+            barrier.wait()
+            parts = torch.stack([sent[0], sent[1]])  # As strict as all_gather about lengths.
+            barrier.wait()
+            return list(parts)
+
+        metric = MeanAveragePrecision(dist_sync_fn=gather, distributed_available_fn=lambda: True)
+        metric.update(predictions[rank::2], targets[rank::2])
+        return metric.compute()
+
+    with ThreadPoolExecutor(2) as pool:
+        for values in pool.map(run, range(2)):
+            assert_same(values, computed(Reference, predictions, targets))
 
 
 @pytest.mark.parametrize("iou_type", ["bbox", "segm"])

@@ -91,3 +91,13 @@ def test_another_data_set_is_scored_but_not_saved(tmp_path):
     with pytest.warns(cl.InputWarning, match="not saved.*other images"):
         assert "AP" in metrics(evaluated(*second))
     assert [path.name for path in (tmp_path / "predictions").iterdir()] == ["epoch_1.json"]
+
+
+def test_several_processes_are_refused_before_and_during_training(monkeypatch):
+    metrics = compute_metrics(Processor(False))
+    monkeypatch.setattr(torch.distributed, "is_initialized", lambda: True)
+    monkeypatch.setattr(torch.distributed, "get_world_size", lambda: 2)
+    with pytest.raises(cl.InputError, match="one process, and this run has 2"):
+        metrics(evaluated(*next(batches(False))))
+    with pytest.raises(cl.InputError, match="one process, and this run has 2"):
+        compute_metrics(Processor(False))
