@@ -55,7 +55,11 @@ def test_another_metric(run, options, metric):
     best, second, _ = board.checkpoints
     assert board.metric == metric
     assert second["delta"] == second["metrics"][metric] - best["metrics"][metric]
-    assert sum(second["interval"]) / 2 == pytest.approx(second["metrics"][metric])
+    low, high = second["interval"]
+    assert low < second["metrics"][metric] < high
+    (file,) = run[1].glob(f"{second['name']}.*")
+    alone = cl.evaluate(run[0], file, protocol=options.get("protocol", "coco"))
+    assert [low, high] == pytest.approx(alone.intervals(resamples=50).metrics[metric])
 
 
 def test_without_resamples_there_is_no_verdict(run):
