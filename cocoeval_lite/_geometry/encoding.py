@@ -57,9 +57,11 @@ def encode(outlines: Outlines, raw: RawShapes, rings: Rings | None = None) -> En
         f"Give its height and width, which may come to {MAX_PIXELS:,} pixels",
     )
     rle, offsets = outlines.texts
-    sizes, spans = outlines.sizes.copy(), np.column_stack([offsets[:-1], offsets[1:]])
-    unsized = np.flatnonzero(~sized)
-    sizes[unsized], spans[unsized] = 1, 0
+    sizes = np.ascontiguousarray(outlines.sizes)
+    spans = np.column_stack([offsets[:-1], offsets[1:]])
+    if len(unsized := np.flatnonzero(~sized)):  # As are all polygons, which get their sizes below.
+        sizes = sizes.copy()
+        sizes[unsized], spans[unsized] = 1, 0
 
     made = []
     if len(rows := np.flatnonzero(sized & (outlines.kinds == RUNS))):
@@ -67,8 +69,8 @@ def encode(outlines: Outlines, raw: RawShapes, rings: Rings | None = None) -> En
     if rings is not None and len(rings.parts.values):
         plan = _checked_plan(rings, raw)
         rows = np.flatnonzero(np.diff(plan.rings.first_part))
-        sizes[rows] = plan.sizes[rows]
         if len(rows):
+            sizes[rows] = plan.sizes[rows]
             first_part = plan.rings.first_part[np.append(rows, -1)]
             chosen = FillPlan(Rings(plan.rings.parts, first_part), sizes[rows], plan.extents[rows])
             made.append((rows, chosen.fill(raw.threads)))
@@ -82,8 +84,8 @@ def encode(outlines: Outlines, raw: RawShapes, rings: Rings | None = None) -> En
         flips = room_for_flips(spans[share])
         measure_masks(rle, spans[share], sizes[share], flips, pixels[share], corners[share])
 
-    work = offsets_of(spans[:, 1] - spans[:, 0]) // CHARACTERS_PER_ROW
-    run_all(measure, shares(work, raw.threads), raw.threads)
+    pieces = shares(offsets_of(spans[:, 1] - spans[:, 0]) // CHARACTERS_PER_ROW, raw.threads)
+    run_all(measure, pieces, raw.threads)
     empty = np.flatnonzero(pixels < 0)
     _report_corrupt(outlines, empty[sized[empty]], faults)
     spans[empty] = pixels[empty] = corners[empty] = 0

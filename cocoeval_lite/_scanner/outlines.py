@@ -46,8 +46,9 @@ def scan_outlines(chunk: Chunk, field: int) -> Outlines:
         return Outlines.absent(count)
     spans = chunk.cells[field] * (chunk.forms >> field & 1)
     if field not in chunk.spare or len(chunk.spare[field][0]) < length:
-        # A number or a part takes two bytes at least. Pages that stay unwritten cost nothing.
-        chunk.spare[field] = np.empty(length, np.uint8), *np.empty((2, length // 2), np.int64)
+        # A number takes two bytes at least, and a part three. Unwritten pages cost nothing.
+        lists = (np.empty(length // least, np.int64) for least in (2, 3))
+        chunk.spare[field] = np.empty(length, np.uint8), *lists
     rle, numbers, part_offsets = chunk.spare[field]
     first_part, rle_offsets = np.zeros(count + 1, np.int64), np.zeros(count + 1, np.int64)
     kinds, sizes = np.empty(count, np.uint8), np.zeros((count, 2), np.int64)
