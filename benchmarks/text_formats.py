@@ -37,6 +37,9 @@ def write(images: int) -> None:
         workload.write("text", folder / name, seed=0, checkpoints=1, rounded=True)
     variations.write("voc", folder / "plain", folder / "voc")
     truth, found = (json.loads((folder / name).read_bytes()) for name in ("gt.json", "pred.json"))
+    # In a YOLO file, a box of over twice the image's size would be refused as being in pixels.
+    found = [row for row in found if max(row["bbox"][2:]) < 2 * workload.HEIGHT]
+    (folder / "pred.json").write_text(json.dumps(found))
     places = {category["id"]: at for at, category in enumerate(truth["categories"])}
     plain = ["image_id,category_id,x,y,w,h,score\n"]
     named = ['"","file_name","class","x","y","w","h","score","note"\r\n']
