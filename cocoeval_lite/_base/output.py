@@ -65,11 +65,13 @@ def fraction(value: float | None) -> str:
 
 def jsonable(value: Any) -> Any:
     """Nested dicts and lists with every undefined number replaced by None."""
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
     if isinstance(value, Mapping):
         return {key: jsonable(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [jsonable(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+    return value
 
 
 def document(

@@ -73,7 +73,7 @@ class Attributes(Mapping[str, Array]):
 NO_ATTRIBUTES = Attributes({})
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class _Members:
     rows: Sequence[Any]
     taken: Collection[str]
@@ -86,7 +86,7 @@ class _Members:
         return dict, (self(),)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class _Taken:
     whole: Attributes
     rows: Array

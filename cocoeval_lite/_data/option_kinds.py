@@ -19,7 +19,7 @@ Default = TypeVar("Default", str, None)
 UNLIMITED = 2**31 - 1  # As a limit on detections.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Kind(Generic[Value]):
     annotation: str  # What the keyword accepts, for its signature.
     parse: Callable[[str, Any], Value]  # From the option's name and what was given.

@@ -68,7 +68,7 @@ class Unreadable(NamedTuple):
     remedy: str
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Places:
     """Name a row by its file and its place there, with no object for each file."""
 
@@ -93,7 +93,7 @@ def _at(locate: Callable[[int], str], rows: Array, row: int) -> str:
     return locate(int(rows[row]))
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Records:
     source: str
     format: str

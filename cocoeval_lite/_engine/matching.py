@@ -22,7 +22,7 @@ NO_PARTNER = -1
 BYTE_SUBSETS = 8
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Matches:
     """How every prediction fared in every lane.
 

@@ -23,7 +23,7 @@ FILE, FILES, VALUE = "file", "files", "value"
 SWAPPED = "Are the arguments swapped? The ground truth comes first."
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Source:
     """What a format is asked about: some files, a folder, or else a value in memory."""
 
