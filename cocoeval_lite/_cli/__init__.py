@@ -62,7 +62,8 @@ class _Commands(click.Group):
 def _program() -> None:
     """Score object detectors, exactly and fast.
 
-    GT and PRED are files or folders in COCO, Pascal VOC, YOLO, DOTA or plain text form.
+    GT and PRED are files, folders or archives: COCO, Pascal VOC, YOLO, KITTI, tables, the exports
+    of labelling tools, and more. Their layout says which.
     """
 
 
@@ -121,17 +122,9 @@ def main() -> NoReturn:
 
 
 def _exit(status: int) -> NoReturn:
-    _flush()
-    if sys.argv[1:2] == ["eval"]:
-        # It leaves nothing to tidy up, and taking Python apart is a thirtieth of a short run.
-        atexit.register(os._exit, status)
-        atexit.register(_flush)  # This comes first, since a profiler may have more to print.
-    sys.exit(status)
-
-
-def _flush() -> None:
     for stream in filter(None, (sys.stdout, sys.stderr)):
         try:
             stream.flush()
         except OSError:  # Python would try again on its way out, and change the status.
             os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    sys.exit(status)
