@@ -78,6 +78,7 @@ def match(
     table = _Table(selection, protocol, threads, with_partners, ranked)
     for done in in_order(table.match_classes, shares(table.offsets, threads), threads):
         progress.listener.working("Matching", done, len(table.order))
+    del table.search  # Memory peaks in the next step.
     for word in range(len(table.words)):
         table.ignore_outside_subsets(word)
 
