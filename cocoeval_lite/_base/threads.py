@@ -1,24 +1,21 @@
-"""Parallel work: serial kernels that release the GIL, under a pool made for each call.
+"""Parallel work: serial kernels that release the GIL, in threads started for each call.
 
-No pool outlives its call, so forked children and concurrent callers are safe.
+No thread outlives its call, so forked children and concurrent callers are safe.
 """
 
 from __future__ import annotations
 
 import os
-from collections import deque
+import threading
 from collections.abc import Callable, Generator, Sequence
 from contextvars import copy_context
 from itertools import pairwise
-from typing import TYPE_CHECKING, TypeVar
+from typing import Generic, TypeVar
 
 import numpy as np
 
 from cocoeval_lite._base.arrays import Ints
 from cocoeval_lite._base.errors import InputError
-
-if TYPE_CHECKING:
-    from concurrent.futures import Future
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
@@ -43,38 +40,80 @@ def thread_count(threads: int | None) -> int:
     return min(int(threads), MAX_THREADS)
 
 
+class _Team(Generic[Item, Value]):
+    """Threads take the items in turn, at most `lead` ahead of the one whose outcome is next."""
+
+    def __init__(self, work: Callable[[Item], Value], items: Sequence[Item], lead: int) -> None:
+        self._work, self._items = work, items
+        self._changed = threading.Condition()
+        self._taken, self._allowed, self._end = 0, lead, len(items)
+        self._values: dict[int, Value] = {}
+        self._errors: dict[int, BaseException] = {}
+
+    def help(self) -> None:
+        while (number := self._take(lambda: self._taken >= self._end)) is not None:
+            self._do(number, BaseException)
+
+    def outcome(self, wanted: int) -> Value:
+        """The caller works meanwhile, since waking a thread can take longer than an item."""
+
+        def is_ready() -> bool:
+            return wanted in self._values or wanted in self._errors
+
+        while (number := self._take(is_ready)) is not None:
+            self._do(number, Exception)  # Ctrl-C passes.
+        with self._changed:
+            if wanted in self._errors:
+                raise self._errors.pop(wanted)
+            self._allowed += 1
+            self._changed.notify()
+            return self._values.pop(wanted)
+
+    def stop(self) -> None:
+        with self._changed:
+            self._end = 0
+            self._changed.notify_all()
+
+    def _take(self, is_over: Callable[[], bool]) -> int | None:
+        with self._changed:
+            while not is_over():
+                if self._taken < min(self._allowed, self._end):
+                    self._taken += 1
+                    return self._taken - 1
+                self._changed.wait(WAIT_SECONDS)
+        return None
+
+    def _do(self, number: int, kept: type[BaseException]) -> None:
+        try:
+            self._values[number] = self._work(self._items[number])
+        except kept as error:
+            self._errors[number] = error
+        with self._changed:
+            self._changed.notify_all()
+
+
 def in_order(
-    work: Callable[[Item], Value], items: Sequence[Item], threads: int
+    work: Callable[[Item], Value], items: Sequence[Item], threads: int, lead: int | None = None
 ) -> Generator[Value]:
     """Yield work(item) for each item in turn, working only a little ahead of the reader."""
     if threads == 1 or len(items) < 2:
         yield from map(work, items)
         return
-    from concurrent.futures import ThreadPoolExecutor
-
-    pool = ThreadPoolExecutor(threads)
+    team, helpers = _Team(work, items, lead or threads + threads // 2 + 1), []
     try:
-        pending: deque[Future[Value]] = deque()
-        for item in items:
-            pending.append(pool.submit(copy_context().run, work, item))
-            if len(pending) > 2 * threads:
-                yield _awaited(pending.popleft())
-        while pending:
-            yield _awaited(pending.popleft())
+        for _ in range(min(threads, len(items)) - 1):
+            helper = threading.Thread(target=copy_context().run, args=[team.help], daemon=True)
+            helper.start()
+            helpers.append(helper)
+        yield from map(team.outcome, range(len(items)))
     finally:
-        pool.shutdown(cancel_futures=True)
-
-
-def _awaited(future: Future[Value]) -> Value:
-    from concurrent.futures import wait
-
-    while not future.done():
-        wait([future], WAIT_SECONDS)
-    return future.result()
+        team.stop()
+        for helper in helpers:
+            helper.join()
 
 
 def run_all(work: Callable[[Item], Value], items: Sequence[Item], threads: int) -> list[Value]:
-    return list(in_order(work, items, threads))
+    return list(in_order(work, items, threads, lead=len(items)))
 
 
 def shares(offsets: Ints, threads: int) -> list[slice]:

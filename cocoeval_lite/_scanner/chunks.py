@@ -22,8 +22,7 @@ from cocoeval_lite._base.threads import even_shares, in_order, run_all
 from cocoeval_lite._scanner import PADDING, records
 from cocoeval_lite._scanner.numbers import power_table
 
-CHUNK_BYTES = 2**20
-MIN_SHARED_CHUNKS = 3  # Fewer are scanned in less time than it takes to import a thread pool.
+CHUNK_BYTES = 2**21
 MAX_RECORD = 2**28
 BYTES_PER_ROW = 48  # Few records are shorter. A chunk with more of them is finished as a gap.
 GUESSES = 64
@@ -142,7 +141,7 @@ class ChunkScanner:
                 room = self._room(LEAD_BYTES + self._chunk_bytes + self._overrun)
             return self._guess(offset, offset == start, room), room
 
-        guesses = in_order(work, offsets, threads if len(offsets) >= MIN_SHARED_CHUNKS else 1)
+        guesses = in_order(work, offsets, threads)
         with contextlib.closing(guesses):
             for offset, (guess, room) in zip(offsets, guesses, strict=True):
                 stop = min(offset + self._chunk_bytes, self.window.size)
