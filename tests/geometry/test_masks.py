@@ -7,6 +7,7 @@ from pycocotools import mask as reference
 
 from cocoeval_lite import InputError
 from cocoeval_lite._geometry.kinds import segm as masks
+from cocoeval_lite._verification.reference import fuses_polygons
 
 from support import codes, fuzz_rounds
 from support.shapes import all_overlaps, build, encoded, random_bitmap, raw_shapes
@@ -30,6 +31,7 @@ def random_polygon(rng, size):
 
 
 @pytest.mark.fuzz
+@pytest.mark.skipif(fuses_polygons(), reason="this pycocotools fills otherwise than on x86")
 def test_fuzzed_polygons_fill_the_reference_pixels():
     for rng in fuzz_rounds(30):
         size = tuple(rng.choice([1, 2, 7, 33, 200], 2).tolist())
