@@ -1,4 +1,4 @@
-"""The manual's examples run, its links lead somewhere, and it lists every warning code."""
+"""The manual's examples run as shown, its links lead somewhere, and it lists every warning code."""
 
 import os
 import re
@@ -16,7 +16,9 @@ from support import ROOT
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 WARNINGS = ROOT / "docs" / "warnings.md"
 ROW = re.compile(r"^\| `([a-z0-9-]+)` \|", re.MULTILINE)
-BLOCK = re.compile(r"(<!-- not run -->\n)?```(python|sh)\n(.*?)```", re.DOTALL)
+BLOCK = re.compile(
+    r"(<!-- not run -->\n)?```(python|sh)\n(.*?)```(?:\n\n```text\n(.*?)```)?", re.DOTALL
+)
 
 
 @pytest.mark.slow
@@ -27,17 +29,19 @@ def test_examples_run(page, tmp_path):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     blocks = BLOCK.findall(page.read_text(encoding="utf-8"))
     for language, command in (("python", [sys.executable]), ("sh", ["bash", "-e"])):
-        code = "\n".join(text for skip, kind, text in blocks if kind == language and not skip)
-        if not code:
+        examples = [block[2:] for block in blocks if block[:2] == ("", language)]
+        if not examples:
             continue
         run = subprocess.run(
-            [*command, "-c", code],
+            [*command, "-c", "\n".join(code for code, _ in examples)],
             cwd=tmp_path,
             env=os.environ | {"PATH": path, "MPLBACKEND": "Agg"},
             capture_output=True,
             text=True,
         )
         assert run.returncode == 0, run.stderr
+        for _, shown in examples:
+            assert shown in run.stdout
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
