@@ -36,7 +36,7 @@ def fit(sample: Sample) -> ScoreMap:
         from scipy.optimize import isotonic_regression
     except ImportError:
         raise InputError(
-            "Calibrating scores takes scipy 1.12 or later. Install the calibration extra, or: "
+            "Calibrating scores needs scipy 1.12 or later. Install the calibration extra, or: "
             "pip install -U scipy"
         ) from None
     curve = sample.curve(1.0)

@@ -26,7 +26,7 @@ _serving: dict[int, Browser] = {}  # By port.
 
 def check_installed() -> None:
     if importlib.util.find_spec("flask") is None:
-        raise InputError("Browsing takes Flask. Install the browse extra, or: pip install flask")
+        raise InputError("Browsing needs Flask. Install the browse extra, or: pip install flask")
 
 
 class Browser:

@@ -45,7 +45,7 @@ from cocoeval_lite._diff import checked_margin, quiet_diff
 @click.option("--seed", default=0, metavar="N", help="Seed of the draws. Default: 0.")
 @click.option("--csv", type=OutputFile(), help="Write each object and false positive that changed.")
 @click.option("--markdown", type=OutputFile(), help="Write a summary for a pull request.")
-@click.option("--html", type=OutputFile(), help="Write a page, with pictures if --images is given.")
+@click.option("--html", type=OutputFile(), help="Write a page, with crops if --images is given.")
 @shared_options()
 def command(
     gt: str,
