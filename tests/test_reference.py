@@ -16,6 +16,11 @@ def test_generated_files_are_up_to_date():
     assert not stale, "Run: python tools/reference.py"
 
 
+def test_the_pages_have_whole_types_and_attributes_in_capitals():
+    assert "`str` or `Sequence[str or int]`" in (ROOT / "docs" / "options.md").read_text("utf-8")
+    assert "\n- `AP`\n" in (ROOT / "docs" / "api.md").read_text("utf-8")
+
+
 def test_an_editor_sees_every_name_and_every_keyword_with_its_type_and_default():
     stub = ast.parse((ROOT / "cocoeval_lite" / "__init__.pyi").read_bytes())
     defined = {node.name: node for node in stub.body if hasattr(node, "name")}

@@ -37,8 +37,10 @@ def options_page():
     takers = {name: getattr(cl, name) for name in cl.__all__ if takes_options(getattr(cl, name))}
     parts = [
         f"<!-- {NOTICE} -->\n\n# Options",
-        "Each is a flag of every command that scores, and a keyword of the [functions](api.md)\n"
-        "named beside it. Where the default is `None`, the protocol or the files decide.",
+        "Each is a flag of the commands that score objects, and a keyword of the\n"
+        "[functions](api.md) named beside it. Where the default is `None`, the protocol or the\n"
+        "files decide. `cocoeval-lite COMMAND --help` also lists a command's own flags, such as\n"
+        "`--threads` and `--json`.",
     ]
     groups = list(dict.fromkeys(option.group for option in OPTIONS.values()))
     in_order = sorted(OPTIONS.values(), key=lambda option: groups.index(option.group))
@@ -47,13 +49,19 @@ def options_page():
         for option in options:
             kind, name = option.kind, option.name
             flag = f"{flag_of(name)} {'NAME' if kind.choices else kind.metavar or ''}".strip()
-            types = " or ".join(f"`{one}`" for one in kind.annotation.split(" | "))
+            types = " or ".join(f"`{one}`" for one in alternatives(kind.annotation))
             choices = f" One of `{'`, `'.join(kind.choices())}`." if kind.choices else ""
             taken_by = [f"`{label}`" for label, taker in takers.items() if name in listed(taker)]
             cells = f"`{flag}`", f"`{name}={shown(kind.default)}`: {types}", option.help + choices
             rows.append(f"| {' | '.join(cells)} | {', '.join(taken_by)} |")
         parts += [f"## {group}", "\n".join(rows)]
     return "\n\n".join(parts) + "\n"
+
+
+def alternatives(annotation):
+    """The members of a union. One inside brackets has "or", since a bar would end the cell."""
+    outer = re.split(r" \| (?![^\[]*\])", annotation)
+    return [one.replace(" | ", " or ") for one in outer]
 
 
 def api_page():
@@ -106,7 +114,7 @@ def members(kind):
     )
     assigned = " ".join(re.findall(r"^ {8}(self\.[\w., ]+) = ", source, re.M))
     lines = [f"- `{name}: {type_}`" for name, type_ in types.items()]
-    untyped = dict.fromkeys(re.findall(r"self\.([a-z]\w*)", assigned))
+    untyped = dict.fromkeys(re.findall(r"self\.([A-Za-z]\w*)", assigned))
     lines += [f"- `{name}`" for name in untyped if name not in types]
     methods = []
     ours = [base for base in kind.__mro__ if base.__module__.startswith(cl.__name__)]
