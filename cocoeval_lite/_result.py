@@ -12,12 +12,18 @@ from warnings import warn
 from cocoeval_lite._base.arrays import Floats
 from cocoeval_lite._base.errors import InputError, InputWarning
 from cocoeval_lite._base.output import document
-from cocoeval_lite._base.text import html_table, text_table
+from cocoeval_lite._base.text import text_table
 from cocoeval_lite._data.ids import Id
 from cocoeval_lite._data.options import Options
 from cocoeval_lite._data.wording import Wording
 from cocoeval_lite._engine.summary import Evaluation
-from cocoeval_lite._views.summary import ap_by_key, classes_table, heading, metrics_table
+from cocoeval_lite._views.summary import (
+    ap_by_key,
+    classes_table,
+    heading,
+    metrics_table,
+    notebook_html,
+)
 
 if TYPE_CHECKING:
     from cocoeval_lite._analysis.calibration import Calibration
@@ -299,11 +305,5 @@ class Result:
         return f"<Result: {self.protocol} {self.iou_type}, {name} {self.metrics[name]:.3f}>"
 
     def _repr_html_(self) -> str:
-        notes = [[warning.code, warning.message] for warning in self.warnings]
-        return (
-            f"<p>{heading(self._evaluation)}</p>"
-            + (html_table(["Warning", ""], notes) if notes else "")
-            + html_table(*metrics_table(self._evaluation))
-            + f"<details><summary>Classes</summary>{html_table(*classes_table(self.per_class))}"
-            + "</details>"
-        )
+        tables = metrics_table(self._evaluation), classes_table(self.per_class)
+        return notebook_html(heading(self._evaluation), self.warnings, *tables)

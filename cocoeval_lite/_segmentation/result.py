@@ -8,7 +8,7 @@ from typing import Any
 
 from cocoeval_lite._base.errors import InputWarning
 from cocoeval_lite._base.output import document, fraction
-from cocoeval_lite._base.text import html_table, text_table
+from cocoeval_lite._base.text import text_table
 
 Table = tuple[list[str], list[list[object]]]
 
@@ -62,13 +62,10 @@ class SegmentationResult:
         return f"<SegmentationResult: {self.protocol} {self.iou_type}, {name} {value:.3f}>"
 
     def _repr_html_(self) -> str:
-        notes = [[warning.code, warning.message] for warning in self.warnings]
-        return (
-            f"<p>{self._heading}</p>"
-            + (html_table(["Warning", ""], notes) if notes else "")
-            + html_table(*self._metrics_table())
-            + f"<details><summary>Classes</summary>{html_table(*self._classes_table())}</details>"
-        )
+        from cocoeval_lite._views.summary import notebook_html
+
+        tables = self._metrics_table(), self._classes_table()
+        return notebook_html(self._heading, self.warnings, *tables)
 
 
 _HEADINGS = {"tp": "TP", "fp": "FP", "fn": "FN"}

@@ -7,8 +7,9 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from cocoeval_lite._base.errors import counted
+from cocoeval_lite._base.errors import InputWarning, counted
 from cocoeval_lite._base.output import fraction
+from cocoeval_lite._base.text import html_table
 from cocoeval_lite._data.option_kinds import UNLIMITED
 from cocoeval_lite._data.repeats import region_copies
 from cocoeval_lite._engine.metrics import Metric
@@ -29,6 +30,18 @@ def truth_heading(evaluation: Evaluation) -> str:
     objects = len(truth) - region_copies(truth, truth.crowd & ~evaluation.matches.countable[0])
     counts = f"{counted(len(truth.images.ids), 'image')}, {counted(objects, 'object')}"
     return f"Protocol {protocol.name}, {protocol.iou_type}: {counts}"
+
+
+def notebook_html(
+    title: str, warnings: Sequence[InputWarning], metrics: Table, classes: Table
+) -> str:
+    notes = [[warning.code, warning.message] for warning in warnings]
+    return (
+        f"<p>{title}</p>"
+        + (html_table(["Warning", ""], notes) if notes else "")
+        + html_table(*metrics)
+        + f"<details><summary>Classes</summary>{html_table(*classes)}</details>"
+    )
 
 
 def metrics_table(evaluation: Evaluation) -> Table:
