@@ -95,12 +95,17 @@ def run(arguments: Sequence[str]) -> int:
     return status or DONE
 
 
+class _Interrupt(KeyboardInterrupt):
+    """Once a plain one has left an `exec`, Python ends by the signal, whoever catches it."""
+
+
 def _interrupt(*_: object) -> NoReturn:
     """Unwind as usual, but do not wait long for a thread that is compiling or in a kernel."""
     deadline = threading.Timer(GRACE_SECONDS, os._exit, [INTERRUPTED])
     deadline.daemon = True
     deadline.start()
-    raise KeyboardInterrupt
+    sys.unraisablehook = lambda _: None  # In a finaliser, the exception would only be printed.
+    raise _Interrupt
 
 
 def main() -> NoReturn:

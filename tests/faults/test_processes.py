@@ -90,6 +90,25 @@ def test_ctrl_c_during_the_first_compile(files, tmp_path):
     assert {path.name for path in tmp_path.iterdir()} == {"gt.json", "pred.json"}
 
 
+@pytest.mark.slow
+@posix_only
+@pytest.mark.parametrize("place", ["exec('interrupt()')", "bool(Finalised())"])
+def test_ctrl_c_wherever_python_happens_to_be(place, tmp_path):
+    """Imports make named tuples with `exec`, and a compile runs many finalisers."""
+    script = f"""
+import signal, time
+from cocoeval_lite import _cli
+def interrupt(*_): signal.raise_signal(signal.SIGINT)
+class Finalised: __del__ = interrupt
+_cli._program.invoke = lambda _: ({place}, time.sleep(60))
+_cli.main()
+"""
+    (tmp_path / "program.py").write_text(script)
+    command = [sys.executable, "-m", "program", "eval"]
+    ended = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert (ended.stderr, ended.returncode) == ("", 130)
+
+
 def test_ctrl_c_while_writing_leaves_the_old_file(run_cli, files, tmp_path, monkeypatch):
     def interrupt(_):
         raise KeyboardInterrupt
