@@ -116,6 +116,11 @@ def run_all(work: Callable[[Item], Value], items: Sequence[Item], threads: int) 
     return list(in_order(work, items, threads, lead=len(items)))
 
 
+def together(steps: Sequence[Callable[[], object]], threads: int, rows: int) -> None:
+    """Take steps that need nothing of each other, at once if so many rows make it worth it."""
+    run_all(lambda step: step(), steps, threads if rows >= MAX_SHARE else 1)
+
+
 def shares(offsets: Ints, threads: int) -> list[slice]:
     """Split groups, which start at `offsets`, into slices of similar total size."""
     total = int(offsets[-1])

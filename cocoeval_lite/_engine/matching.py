@@ -3,23 +3,26 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
 from cocoeval_lite._base import progress
-from cocoeval_lite._base.arrays import Bytes, Flags, Indexes, Indexes2D, Ints, Ints2D, blocks_of
-from cocoeval_lite._base.threads import MIN_SHARE, even_shares, in_order, run_all, shares
+from cocoeval_lite._base.arrays import Flags, Indexes, Indexes2D, Ints, Ints2D
+from cocoeval_lite._base.threads import MIN_SHARE, in_order, run_all, shares, together
 from cocoeval_lite._data.columns import GroundTruth, Predictions
 from cocoeval_lite._engine.greedy import WORD_LANES, Word
 from cocoeval_lite._engine.protocol import Protocol, Selection
 from cocoeval_lite._engine.ranking import Queries, group_rows, rank_classes, sort_by_score
+from cocoeval_lite._engine.subsets import (
+    countable_objects,
+    ignore_outside,
+    list_outsiders,
+    subset_lanes,
+)
 from cocoeval_lite._geometry.neighbours import NeighbourSearch
-from cocoeval_lite._native import kernel
 from cocoeval_lite._native.bits import signed
 
 NO_PARTNER = -1
-BYTE_SUBSETS = 8
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -78,13 +81,9 @@ def match(
     table = _Table(selection, protocol, threads, with_partners, ranked)
     for done in in_order(table.match_classes, shares(table.offsets, threads), threads):
         progress.listener.working("Matching", done, len(table.order))
-    del table.search  # Memory peaks in the next step.
-    for word in range(len(table.words)):
-        table.ignore_outside_subsets(word)
 
     matched = table.partners != NO_PARTNER
     table.partners[matched] = table.objects[table.partners[matched]]
-    labels, classes = selection.object_label, len(table.offsets) - 1
     return Matches(
         protocol=protocol,
         selection=selection,
@@ -94,9 +93,7 @@ def match(
         hit=table.hit,
         ignored=table.ignored,
         countable=table.countable,
-        positives=np.array(
-            [np.bincount(labels[row], minlength=classes) for row in table.countable]
-        ),
+        positives=table.positives,
         cut=selection.cut + int(np.count_nonzero(table.rank >= protocol.limit)),
         partners=table.partners if with_partners else None,
     )
@@ -125,34 +122,45 @@ class _Table:
         ranked: Matches | None,
     ) -> None:
         self.selection, self.protocol, self.threads = selection, protocol, threads
-        truth, tie_order = selection.predictions.truth, protocol.matcher.tie_order
-        classes = len(truth.classes.ids)
-
-        by_image = group_rows(truth.image, len(truth.images.ids))[0]
-        self.objects, self.object_offsets = group_rows(selection.object_label, classes, by_image)
-        self.object_image = truth.image[self.objects]
-        self.countable = _countable(selection, protocol)
-        crowd = selection.crowd[self.objects]
-        self.search = NeighbourSearch(truth.shapes, self.objects, crowd, protocol.overlap)
-        self.floor = min(protocol.least_overlaps())
-        self.object_floors = None
-        if protocol.class_thresholds:
-            self.object_floors = protocol.least_by_class(truth)[
-                selection.object_label[self.objects]
-            ]
-
+        self.classes = len(selection.predictions.truth.classes.ids)
         self.is_sorted = ranked is not None
-        if ranked:
-            self.order, self.offsets = ranked.order, ranked.offsets
-        else:
-            rows = tie_order(selection.predictions) if tie_order else None
-            self.order, self.offsets = group_rows(selection.label, classes, rows)
-        positions, words = len(self.order), -(-protocol.lanes // WORD_LANES)
+        words = -(-protocol.lanes // WORD_LANES)
+
+        def group_predictions() -> None:
+            if ranked:
+                self.order, self.offsets = ranked.order, ranked.offsets
+            else:
+                tie_order = protocol.matcher.tie_order
+                rows = tie_order(selection.predictions) if tie_order else None
+                self.order, self.offsets = group_rows(selection.label, self.classes, rows)
+
+        def apply_subsets() -> None:
+            self.outsiders = list_outsiders(selection, protocol, words)
+            self.countable = countable_objects(selection, protocol)
+            labels = (selection.object_label[row] for row in self.countable)
+            self.positives = np.array([np.bincount(own, minlength=self.classes) for own in labels])
+
+        steps = group_predictions, apply_subsets, self._lay_out_objects
+        together(steps, threads, rows=len(selection.predictions))
+        positions = len(self.order)
         self.rank = np.empty(positions, np.int32)
         self.hit, self.ignored = np.zeros((2, words, positions), np.int64)
         lanes = protocol.lanes if with_partners else 0
         self.partners = np.full((lanes, positions), NO_PARTNER, np.int32)
         self.words = [self._word(number) for number in range(words)]
+
+    def _lay_out_objects(self) -> None:
+        selection, protocol = self.selection, self.protocol
+        truth, labels = selection.predictions.truth, selection.object_label
+        by_image = group_rows(truth.image, len(truth.images.ids))[0]
+        self.objects, self.object_offsets = group_rows(labels, self.classes, by_image)
+        self.object_image = truth.image.take(self.objects)
+        crowd = selection.crowd.take(self.objects)
+        self.search = NeighbourSearch(truth.shapes, self.objects, crowd, protocol.overlap)
+        self.floor = min(protocol.least_overlaps())
+        self.object_floors = None
+        if protocol.class_thresholds:
+            self.object_floors = protocol.least_by_class(truth)[labels[self.objects]]
 
     def match_classes(self, classes: slice) -> int:
         """Rank and match some classes, and give the position at which they end."""
@@ -173,28 +181,11 @@ class _Table:
         share = (offsets[-1] - offsets[0]) / max(len(self.order), 1)
         workers = max(min(round(self.threads * share), len(queries.positions) // MIN_SHARE), 1)
         run_all(self._settle, queries.split(workers), workers)
+        own = slice(offsets[0], offsets[-1])
+        for word, outside, lanes_of in self.outsiders:
+            hit, ignored = self.hit[word, own], self.ignored[word, own]
+            ignore_outside(self.order[own], outside, lanes_of, hit=hit, ignored=ignored)
         return int(offsets[-1])
-
-    def ignore_outside_subsets(self, word: int) -> None:
-        """In each subset's lanes, ignore the unmatched predictions that are not its own."""
-        selection, narrow = self.selection, list(_subset_lanes(self.protocol, word).items())
-        for first in range(0, len(narrow), BYTE_SUBSETS):
-            outside = np.zeros(len(selection.predictions), np.uint8)
-            lanes_of = np.zeros(2**BYTE_SUBSETS, np.int64)
-            for bit, (subset, lanes) in enumerate(narrow[first : first + BYTE_SUBSETS]):
-                inside = self.protocol.subsets[subset].predictions(selection.predictions)
-                if selection.can_be_false is not None:
-                    inside = inside & selection.can_be_false
-                for block in blocks_of(len(outside)):
-                    outside[block] |= (~inside[block]).view(np.uint8) * np.uint8(1 << bit)
-                lanes_of[np.arange(len(lanes_of)) >> bit & 1 == 1] |= lanes
-            if outside.any():
-                shares = even_shares(len(self.order), self.threads)
-                run_all(partial(self._ignore, word, outside, lanes_of), shares, self.threads)
-
-    def _ignore(self, word: int, outside: Bytes, lanes_of: Ints, share: slice) -> None:
-        hit, ignored = self.hit[word, share], self.ignored[word, share]
-        ignore_outside(self.order[share], outside, lanes_of, hit=hit, ignored=ignored)
 
     def _settle(self, queries: Queries) -> None:
         shapes, rows = self.selection.predictions.shapes, self.order.take(queries.positions)
@@ -212,54 +203,19 @@ class _Table:
             threshold = least[lane % len(least)]
             by_threshold[threshold] = by_threshold.get(threshold, 0) | 1 << (lane - first)
         thresholds = sorted(by_threshold)
-        countable = np.zeros(len(self.objects), np.int64)
-        for subset, lanes in _subset_lanes(self.protocol, number).items():
-            countable |= self.countable[subset][self.objects] * lanes
+        by_row = np.zeros(self.countable.shape[1], np.int64)
+        for subset, lanes in subset_lanes(self.protocol, number).items():
+            by_row |= self.countable[subset] * lanes
+        countable = by_row.take(self.objects)
         return Word(
             thresholds=np.array(thresholds),
             reach=np.bitwise_or.accumulate([0, *(signed(by_threshold[t]) for t in thresholds)]),
             countable=countable,
-            reusable=self.selection.reusable[self.objects],
-            taken=np.zeros_like(countable),
+            reusable=self.selection.reusable.take(self.objects),
+            taken=np.zeros(len(countable), np.int64),
             hit=self.hit[number],
             ignored=self.ignored[number],
             partners=self.partners[first : first + WORD_LANES],
             order=self.order,
             score=self.selection.predictions.score,
         )
-
-
-def _subset_lanes(protocol: Protocol, word: int) -> dict[int, int]:
-    """The bits that each subset has in one word."""
-    first, bits = word * WORD_LANES, dict[int, int]()
-    for lane in range(first, min(first + WORD_LANES, protocol.lanes)):
-        subset = lane // len(protocol.iou_thresholds)
-        bits[subset] = bits.get(subset, 0) | 1 << (lane - first)
-    return {subset: signed(lanes) for subset, lanes in bits.items()}
-
-
-def _countable(selection: Selection, protocol: Protocol) -> Flags:
-    """[subset, object row]. Without pixels, a subset that needs them is empty, and so undefined."""
-    truth = selection.predictions.truth
-    wanted = ~selection.ignored & (selection.object_label >= 0)
-    if not protocol.count_unscorable:
-        wanted &= ~truth.unscorable
-    if not protocol.count_difficult:
-        wanted &= ~truth.difficult
-    if truth.outside_slice is not None:
-        wanted &= ~truth.outside_slice
-    countable = np.zeros((len(protocol.subsets), len(truth)), bool)
-    for number, subset in enumerate(protocol.subsets):
-        if truth.in_pixels or not subset.needs_pixels:
-            countable[number] = subset.objects(truth) & wanted
-    return countable
-
-
-@kernel
-def ignore_outside(rows: Indexes, outside: Bytes, lanes_of: Ints, hit: Ints, ignored: Ints) -> None:
-    """Ignore each position in the lanes of the subsets that its row is outside, but for hits.
-
-    A row's byte in `outside` has a bit for each subset, and `lanes_of` has the lanes of any byte.
-    """
-    for at in range(len(rows)):
-        ignored[at] |= lanes_of[outside[rows[at]]] & ~hit[at]
