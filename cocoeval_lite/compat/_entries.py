@@ -134,7 +134,20 @@ def merged_inputs(entries: Any, image_ids: Sequence[Any], shape: tuple[int, int,
     complete = (np.bincount(source, minlength=len(due)) == due)[destination >= 0].all()
     if not (one_to_one and complete and (lane == old_lane).all()):
         raise InputError(_NOT_OURS)
-    return _joined(parts, np.split(destination.astype(np.int32), firsts[1:]), image_ids)
+    sources = [id_ for part in parts for id_ in part.truth.images.ids]
+    own = {place: sources[at] for place, at in enumerate(origin.tolist()) if at >= 0}
+    destinations = np.split(destination.astype(np.int32), firsts[1:])
+    return _joined(parts, destinations, _ids_by_place(own, image_ids))
+
+
+def _ids_by_place(own: dict[int, Any], listed: Sequence[Any]) -> list[Any]:
+    """Entries know their image best: D-FINE sorts the ids, and leaves entries in the ranks' order.
+
+    Places without entries take the ids that are left.
+    """
+    taken = set(own.values())
+    left = (id_ for id_ in listed if id_ not in taken)
+    return [own[place] if place in own else next(left, id_) for place, id_ in enumerate(listed)]
 
 
 def _joined(parts: list[Inputs], destinations: list[Array], image_ids: Sequence[Any]) -> Inputs:

@@ -48,16 +48,20 @@ def needs_boxes(iou_type: str, is_truth: bool) -> bool:
     return iou_type == "bbox" or (iou_type == "keypoints" and is_truth)
 
 
-def table_of_dicts(annotations: Sequence[Any], iou_type: str, is_truth: bool) -> Table:
-    """Raises InputError for what only pycocotools' own arithmetic scores as it does."""
+def table_of_dicts(
+    annotations: Sequence[Any], iou_type: str, is_truth: bool, by_place: bool = False
+) -> Table:
+    """Raises InputError for what only pycocotools' own arithmetic scores as it does.
+
+    `by_place` numbers them from 1, as `loadRes` would.
+    """
 
     def column(key: str) -> list[Any]:
         return list(map(itemgetter(key), annotations))
 
     try:
-        ids = column("id")
-        kinds = {"id": checked_kinds("id", ids, WHOLE)}
-        numbers = {}
+        ids = np.arange(1, len(annotations) + 1) if by_place else _ids_of(column("id"))
+        kinds, numbers = {}, {}
         for key in number_keys(iou_type, is_truth):
             optional = key == "iscrowd"
             values = [each.get(key, np.nan) for each in annotations] if optional else column(key)
@@ -66,9 +70,9 @@ def table_of_dicts(annotations: Sequence[Any], iou_type: str, is_truth: bool) ->
         return Table(
             IdColumn.of(column("image_id")),
             IdColumn.of(column("category_id")),
-            np.fromiter(ids, np.int64, len(ids)),
+            ids,
             numbers,
-            boxes_of(column("bbox"), iou_type) if needs_boxes(iou_type, is_truth) else None,
+            _boxes_of(column("bbox"), iou_type) if needs_boxes(iou_type, is_truth) else None,
             next((_outlines(key, column(key)) for key in GEOMETRIES[iou_type].coco_keys), None),
             np.float32 in kinds["area"],
         )
@@ -87,7 +91,12 @@ def checked_kinds(name: str, values: Iterable[Any], allowed: frozenset[Any]) -> 
     return kinds
 
 
-def boxes_of(values: list[Any], iou_type: str) -> Floats2D:
+def _ids_of(values: list[Any]) -> Ints:
+    checked_kinds("id", values, WHOLE)
+    return np.fromiter(values, np.int64, len(values))
+
+
+def _boxes_of(values: list[Any], iou_type: str) -> Floats2D:
     if set(map(len, values)) - {4}:
         raise InputError("A bbox does not have four numbers.")
     if iou_type == "keypoints":  # For overlaps of boxes, pycocotools widens them as we do.

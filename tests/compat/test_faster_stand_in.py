@@ -12,7 +12,7 @@ from cocoeval_lite import InputWarning, compat
 from cocoeval_lite.compat._entries import UnreadEntry
 
 from support import save
-from support.drop_in import IOU_TYPES, REAL, assert_same, evaluator, finish, make_scene
+from support.drop_in import IOU_TYPES, REAL, assert_same, evaluator, finish, indexed, make_scene
 from support.faster import (
     assert_agree,
     in_ranks,
@@ -106,6 +106,19 @@ def test_entries_merged_across_ranks(engine_only, lvis_style):
     assert_agree(numbers(ours), numbers(theirs))
 
 
+@pytest.mark.parametrize("padding", [0, 1])
+@pytest.mark.filterwarnings("ignore:Some images were evaluated twice")
+def test_the_native_result_knows_each_object_s_image_after_a_merge(package, padding):
+    dataset, results = make_scene()
+    dataset["images"].append({"id": 2})  # It has no entries.
+    images = sorted(image["id"] for image in dataset["images"])
+    run = in_ranks(package, dataset, results, (images[::2], images[1::2] + images[:padding]))
+    truth, real = run.result()._evaluation.matches.truth, indexed(REAL, dataset)
+    counts = np.bincount(truth.image, minlength=len(images)).tolist()
+    due = {image: len(real.getAnnIds(image)) for image in images}
+    assert dict(zip(truth.images.ids, counts, strict=True)) == due
+
+
 def test_an_image_that_pads_a_rank_counts_once(package):
     dataset, results = make_scene()
     images = [image["id"] for image in dataset["images"]]
@@ -132,6 +145,66 @@ def test_the_evaluator_of_rt_detr(engine_only, iou_type):
         assert loop.stats_as_dict[iou_type] == run.stats_as_dict
         assert pickle.loads(pickle.dumps(run.eval))["params"].imgIds == sorted(images)
         return numbers(run)
+
+    assert_agree(*on_both(client))
+
+
+def test_a_batch_without_images_changes_nothing(package):
+    dataset, results = make_scene()
+    outputs = outputs_of(results, [image["id"] for image in dataset["images"]])
+    kind = importlib.import_module("faster_coco_eval.utils.pytorch").FasterCocoEvaluator
+    loop = kind(package.COCO(dataset), ["bbox"])
+    loop.update({}), loop.update(outputs), loop.update({})
+    loop.synchronize_between_processes()
+    loop.accumulate(), loop.summarize()
+    due = finish(evaluator(REAL, dataset, loop.prepare(outputs, "bbox")))
+    assert_same(loop.coco_eval["bbox"].stats, due["stats"])
+
+
+def test_image_ids_as_tensors():
+    torch = pytest.importorskip("torch")
+    dataset, results = make_scene()
+    for annotation in dataset["annotations"]:
+        annotation["image_id"] = torch.tensor(annotation["image_id"])
+    assert_agree(*on_both(lambda package: validate(package, dataset, results)))
+
+
+def test_lvis_frequencies_are_those_of_the_classes_as_evaluated():
+    def client(package):
+        dataset, results = lvis_scene()
+        truth = package.COCO(dataset)
+        run = package.COCOeval_faster(truth, truth.loadRes(results), "bbox", lvis_style=True)
+        run.evaluate(), run.accumulate()
+        run.params.catIds = run.params.catIds[::-1]
+        assert "COCOeval_faster" in str(run)  # Which summarizes.
+        return numbers(run)
+
+    assert_agree(*on_both(client))
+
+
+@pytest.mark.parametrize(("name", "value"), [("use_area", False), ("extra_calc", True)])
+def test_an_option_that_is_assigned_later_is_refused_too(package, name, value):
+    dataset, results = make_scene("keypoints")
+    truth = package.COCO(dataset)
+    run = package.COCOeval_faster(truth, truth.loadRes(results), "keypoints")
+    setattr(run, name, value)
+    with pytest.raises(NotImplementedError, match=f"does not cover {name}={value}"):
+        run.evaluate()
+
+
+@pytest.mark.parametrize("read", [True, False])
+@pytest.mark.parametrize("member", ["area", "bbox"])
+def test_areas_are_set_on_loading_and_then_left_to_the_client(member, read):
+    def client(package):
+        dataset, results = make_scene()
+        truth = package.COCO(dataset)
+        found = truth.loadRes(results)
+        for result in results:
+            result[member] = 5.0 if member == "area" else np.multiply(result["bbox"], 0.8).tolist()
+        seen = {"areas": [each["area"] for each in found.anns.values()]} if read else {}
+        run = package.COCOeval_faster(truth, found, "bbox")
+        run.run()
+        return numbers(run) | seen
 
     assert_agree(*on_both(client))
 

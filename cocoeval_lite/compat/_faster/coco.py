@@ -45,10 +45,10 @@ class COCO(_coco.COCO):
             self.createIndex()
 
     def createIndex(self) -> None:
-        """Image ids become integers, such as "0042" in files made from file names."""
+        """Image ids become integers, such as "0042" from a file name, or a dataset's tensor."""
         for member, key in (("images", "id"), ("annotations", "image_id")):
             for entry in self.dataset.get(member, ()):
-                if isinstance(entry[key], str) and entry[key].isdecimal():
+                if not isinstance(entry[key], str) or entry[key].isdecimal():
                     entry[key] = int(entry[key])
         with silenced():
             super().createIndex()

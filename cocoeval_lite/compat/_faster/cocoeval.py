@@ -55,17 +55,11 @@ class COCOeval_faster(_cocoeval.COCOeval):
         rle_iou_max_workers: int = 1,
     ) -> None:
         of_keypoints = iouType == "keypoints"
-        for name, is_asked_for in {
-            f"iouType={iouType!r}": iouType not in ("bbox", "segm", "keypoints"),
-            "extra_calc=True": extra_calc,
-            "use_area=False": of_keypoints and not use_area,
-        }.items():
-            if is_asked_for:
-                raise NotImplementedError(not_covered(name))
+        self.extra_calc, self.use_area, self.matched = extra_calc, use_area, False
+        self._check_covered(iouType)
         super().__init__(cocoGt, cocoDt, iouType)
         self.print_function, self.separate_eval = print_function, separate_eval
         self.lvis_style = lvis_style and not of_keypoints
-        self.extra_calc = self.matched = False
         params = self.params
         params.imgCountLbl = list(FREQUENCIES)
         if of_keypoints:
@@ -77,6 +71,7 @@ class COCOeval_faster(_cocoeval.COCOeval):
             params.areaRng, params.areaRngLbl = [[0, ANY_AREA], *ranges.values()], ["all", *ranges]
 
     def evaluate(self) -> None:
+        self._check_covered(self.params.iouType)  # The options may have been assigned since.
         self.print_function(f"Evaluate annotation type *{self.params.iouType}*")
         self._take_step("evaluate", super().evaluate)
 
@@ -90,7 +85,8 @@ class COCOeval_faster(_cocoeval.COCOeval):
         frequencies = None
         if self.lvis_style:
             known = {each["id"]: each for each in listings(self.cocoGt).dataset["categories"]}
-            frequencies = [known[id_]["frequency"] for id_ in self.params.catIds]
+            evaluated = (self.params.useCats and self._paramsEval) or self.params
+            frequencies = [known[id_]["frequency"] for id_ in evaluated.catIds]
         lines = lines_of(self.params, frequencies)
         self._names, self.all_stats = [name for name, _ in lines], np.zeros(len(lines))
         for measure in ("precision", "recall"):
@@ -131,6 +127,19 @@ class COCOeval_faster(_cocoeval.COCOeval):
         if name in NOT_COVERED:
             raise AttributeError(not_covered(f"COCOeval_faster.{name}"))
         return super().__getattr__(name)
+
+    def __str__(self) -> str:
+        self.summarize()
+        return repr(self)
+
+    def _check_covered(self, iou_type: str) -> None:
+        for name, is_asked_for in {
+            f"iouType={iou_type!r}": iou_type not in ("bbox", "segm", "keypoints"),
+            "extra_calc=True": self.extra_calc,
+            "use_area=False": iou_type == "keypoints" and not self.use_area,
+        }.items():
+            if is_asked_for:
+                raise NotImplementedError(not_covered(name))
 
     def _summarize(
         self, ap: int = 1, iouThr: float | None = None, areaRng: str = "all", maxDets: int = 100

@@ -46,6 +46,8 @@ class FasterCocoEvaluator:
         self.eval_imgs: dict[str, list[Any]] = {kind: [] for kind in self.iou_types}
 
     def update(self, predictions: Outputs) -> None:
+        if not predictions:
+            return
         images = list(np.unique(list(predictions)))
         self.img_ids += images
         for kind in self.iou_types:
