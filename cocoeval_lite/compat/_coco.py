@@ -55,6 +55,7 @@ class COCO(ReferenceCOCO):  # type: ignore[misc]
     def __deepcopy__(self, memo: dict[int, Any]) -> COCO:
         twin = memo[id(self)] = object.__new__(type(self))
         with in_bulk():
+            _copy_polygons(vars(self).get("anns"), memo)
             twin.__dict__.update(copy.deepcopy(vars(self), memo))
         return twin
 
@@ -111,6 +112,15 @@ def listings(coco: Any) -> Any:
     """Something with the object's `imgs` and the listings of its `dataset`, at little cost."""
     file = unopened_file(coco)
     return coco if file is None else file.without_annotations()
+
+
+def _copy_polygons(annotations: Any, memo: dict[int, Any]) -> None:
+    """Spare `deepcopy` a call for each of their numbers, which is most of its work."""
+    for annotation in annotations.values() if type(annotations) is dict else ():
+        polygons = annotation.get("segmentation") if type(annotation) is dict else None
+        for polygon in polygons if type(polygons) is list else ():
+            if type(polygon) is list and {float, int}.issuperset(map(type, polygon)):
+                memo.setdefault(id(polygon), polygon.copy())
 
 
 def _is_file(source: Any) -> bool:

@@ -9,7 +9,8 @@ from __future__ import annotations
 import contextlib
 import copy
 import time
-from typing import TYPE_CHECKING, Any, NamedTuple
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
 
 from cocoeval_lite._base.errors import InputError
 from cocoeval_lite._base.threads import thread_count
@@ -37,13 +38,20 @@ GROUPS = ("_gts", "_dts")
 ON_DEMAND = ("evalImgs", "ious", *GROUPS)
 
 
-class _Run(NamedTuple):
+@dataclass(eq=False)
+class _Run:
     """The last `evaluate()` that the engine did."""
 
     inputs: Inputs
-    matches: Matches
     arguments: tuple[Any, Any, Any]  # cocoGt, cocoDt and params, as they were then.
-    made: dict[str, Any]  # The attributes that have been asked for since.
+    made: dict[str, Any] = field(default_factory=dict)  # The attributes asked for since.
+    _matches: Matches | None = None
+
+    def matches(self) -> Matches:
+        """Made on first use, since batches whose entries are joined are matched together."""
+        if self._matches is None:
+            self._matches = match(self.inputs.predictions, self.inputs.protocol, thread_count(None))
+        return self._matches
 
     def attribute(self, name: str) -> Any:
         if name not in self.made:
@@ -80,12 +88,14 @@ class COCOeval(ReferenceCOCOeval):  # type: ignore[misc]
     @unless_patched
     def evaluate(self) -> None:
         started, params, threads = time.perf_counter(), self.params, thread_count(None)
-        run = None
-        with contextlib.suppress(InputError):
+        run: _Run | None
+        try:
             inputs = self._normalized_inputs(params)
-            matches = match(inputs.predictions, inputs.protocol, threads)
-            arguments = self.cocoGt, self.cocoDt, _settings.snapshot(params)
-            run = _Run(inputs, matches, arguments, {})
+            run = _Run(inputs, (self.cocoGt, self.cocoDt, _settings.snapshot(params)))
+            if params.iouType != "bbox":  # The engine may yet refuse a pair of such shapes.
+                run.matches()
+        except InputError:
+            run = None
         if run is None:
             super().evaluate()
             return
@@ -146,7 +156,8 @@ class COCOeval(ReferenceCOCOeval):  # type: ignore[misc]
 
     @unless_patched
     def _prepare(self) -> None:
-        attributes, shadowed = _ids.prepared(self.cocoGt, self.cocoDt, self.params)
+        with in_bulk():
+            attributes, shadowed = _ids.prepared(self.cocoGt, self.cocoDt, self.params)
         for name, value in attributes.items():
             setattr(self, name, value)
         self._prepared = None
@@ -235,7 +246,7 @@ class COCOeval(ReferenceCOCOeval):  # type: ignore[misc]
         ):
             raise InputError("params has changed since evaluate().")
         if run is not None and "evalImgs" not in vars(self) and "evalImgs" not in run.made:
-            inputs, matches = run.inputs, run.matches
+            inputs, matches = run.inputs, run.matches()
         else:
             inputs = self._merged_inputs()
             matches = match(inputs.predictions, inputs.protocol, thread_count(None))

@@ -9,7 +9,7 @@ import pytest
 from cocoeval_lite import InputWarning, compat
 from cocoeval_lite.compat._entries import UnreadEntry
 
-from support.drop_in import REAL, agree, assert_same, evaluator, make_scene, scores
+from support.drop_in import REAL, agree, assert_same, evaluator, indexed, make_scene, scores
 
 
 def leave(run):
@@ -97,6 +97,18 @@ def test_a_change_between_the_steps_is_heeded(when, change):
             return seen(by_hand(run, **{when: change}))
         except KeyError as error:
             return error.args
+
+    agree(client)
+
+
+def test_a_deep_copy_has_polygons_of_its_own():
+    def client(library):
+        truth = indexed(library, make_scene()[0])
+        twin = copy.deepcopy(truth)
+        for annotation in twin.dataset["annotations"]:
+            if not annotation["iscrowd"]:
+                annotation["segmentation"][0][0] += 1
+        return truth.anns, twin.anns
 
     agree(client)
 
