@@ -33,8 +33,8 @@ class ImageList(NamedTuple):
         return ImageList(list(ids), [""] * len(ids), np.full((len(ids), 2), np.nan))
 
     def take(self, rows: Sequence[int]) -> ImageList:
-        ids, names = [self.ids[row] for row in rows], [self.names[row] for row in rows]
         index = np.asarray(rows, np.int64)
+        ids, names = (np.array(own, object).take(index).tolist() for own in self[:2])
         return ImageList(ids, names, self.sizes[index], self.attributes.take(index))
 
 

@@ -20,6 +20,7 @@ from cocoeval_lite._native import inline, kernel
 # Of a listed prediction: its position, how many unlisted false positives come before it, and the
 # lanes in which it is true, and false.
 POSITION, FALSE_BEFORE, TRUE, FALSE = range(4)
+POSITIONS_PER_ROW = 16  # Counting so many is about the work that `shares` takes a row for.
 TRANSPOSED_CLASSES = 16  # As many as stay in the processor's cache while their axes are turned.
 
 
@@ -129,11 +130,17 @@ def _trace(
         array[positives == 0] = undefined
 
 
-def recall_at(matches: Matches, limit: int) -> Floats3D:
+def recall_at(matches: Matches, limit: int, threads: int = 1) -> Floats3D:
     """The same as `accumulate(...).recall`, with no curves to trace."""
     protocol = matches.protocol
     found = np.zeros((len(matches.offsets) - 1, protocol.lanes), np.int64)
-    count_hits(matches.offsets, matches.rank_under(limit), limit, matches.hit, found)
+    rank = matches.rank_under(limit)
+
+    def count(share: slice) -> None:
+        offsets = matches.offsets[share.start : share.stop + 1]
+        count_hits(offsets, rank, limit, matches.hit, found[share])
+
+    run_all(count, shares(matches.offsets // POSITIONS_PER_ROW, threads), threads)
     positives = np.where(matches.positives > 0, matches.positives, np.nan).T[:, :, None]
     recall: Floats3D = found.reshape(*positives.shape[:2], len(protocol.iou_thresholds)) / positives
     return recall[traced_classes(matches)]
@@ -177,13 +184,13 @@ def list_matched(
     """List and count a class's predictions, but for those false, or ignored, in all `lanes`."""
     count = false_before = 0
     for at in range(start, stop):
-        if rank[at] < limit:
-            true, false = hit[at] & lanes, ~(hit[at] | ignored[at]) & lanes
-            false_before += false == lanes
-            if true | (0 if false == lanes else false):
-                listed[count, POSITION], listed[count, FALSE_BEFORE] = at, false_before
-                listed[count, TRUE], listed[count, FALSE] = true, false
-                count += 1
+        scored = lanes * (rank[at] < limit)  # At a low limit, a branch would be hard to guess.
+        true, false = hit[at] & scored, ~(hit[at] | ignored[at]) & scored
+        false_before += false == lanes
+        if true | (0 if false == lanes else false):
+            listed[count, POSITION], listed[count, FALSE_BEFORE] = at, false_before
+            listed[count, TRUE], listed[count, FALSE] = true, false
+            count += 1
     return count
 
 

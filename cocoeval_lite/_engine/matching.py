@@ -23,6 +23,7 @@ from cocoeval_lite._geometry.neighbours import NeighbourSearch
 from cocoeval_lite._native.bits import signed
 
 NO_PARTNER = -1
+CACHED_OBJECTS = 8192  # The boxes of so many stay in the processor's cache.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -177,10 +178,11 @@ class _Table:
             limit=self.protocol.limit,
             rank=self.rank,
         )
-        # A class that holds most of the work is split further, by image.
+        # A class that holds most of the work, or very many objects, is split further, by image.
         share = (offsets[-1] - offsets[0]) / max(len(self.order), 1)
         workers = max(min(round(self.threads * share), len(queries.positions) // MIN_SHARE), 1)
-        run_all(self._settle, queries.split(workers), workers)
+        parts = max(int(np.diff(self.object_offsets[ends]).max()) // CACHED_OBJECTS, workers)
+        run_all(self._settle, queries.split(parts), workers)
         own = slice(offsets[0], offsets[-1])
         for word, outside, lanes_of in self.outsiders:
             hit, ignored = self.hit[word, own], self.ignored[word, own]

@@ -115,7 +115,7 @@ def class_ap(evaluation: Evaluation, metric: Metric) -> Floats:
 def _recall(evaluation: Evaluation, metric: Metric) -> Floats:
     recall = evaluation.curves.recall
     if metric.limit != evaluation.protocol.limit:
-        recall = recall_at(evaluation.matches, metric.limit)
+        recall = recall_at(evaluation.matches, metric.limit, evaluation.threads)
     return _at_thresholds(recall[:, metric.subset], evaluation, metric)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -130,12 +131,13 @@ class Queries(NamedTuple):
 
     def split(self, parts: int) -> list[Queries]:
         """Parts that share no objects, each still in order of score."""
-        if parts == 1:
+        if parts == 1 or not len(self.positions):
             return [self]
-        first = self.groups[:, 0].astype(np.int64) - self.groups[:, 0].min()
-        part = first * parts // (first.max() + 1)
-        chosen = [np.flatnonzero(part == number) for number in range(parts)]
-        return [Queries(self.positions.take(at), self.groups.take(at, axis=0)) for at in chosen]
+        first = self.groups[:, 0] - self.groups[:, 0].min()
+        order, offsets = group_rows(first // (first.max() // parts + 1), parts)
+        positions, groups = self.positions.take(order), self.groups.take(order, axis=0)
+        bounds = pairwise(np.unique(offsets).tolist())
+        return [Queries(positions[start:stop], groups[start:stop]) for start, stop in bounds]
 
 
 def rank_classes(

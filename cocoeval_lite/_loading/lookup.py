@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import array
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -10,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from cocoeval_lite._base.arrays import Indexes
+from cocoeval_lite._base.arrays import Indexes, Ints
 from cocoeval_lite._data.columns import UNKNOWN
 from cocoeval_lite._data.ids import Id
 from cocoeval_lite._data.records import ImageList
@@ -36,10 +37,20 @@ def plain(name: object) -> str:
 
 def sorted_rows(ids: Sequence[Id]) -> list[int]:
     """The order that pycocotools gives ids: numbers by value, texts by their characters."""
+    if (numbers := _as_integers(ids)) is not None:
+        return list(np.argsort(numbers, kind="stable").tolist())
     keys: Sequence[Any] = ids
     if len(set(map(type, ids))) > 1:
         keys = [(isinstance(id_, str), id_) for id_ in ids]
     return sorted(range(len(ids)), key=keys.__getitem__)
+
+
+def _as_integers(ids: Sequence[Id]) -> Ints | None:
+    """The usual ids, which numpy sorts and finds several times as fast as Python."""
+    try:
+        return np.frombuffer(array.array("q", ids), np.int64) if len(ids) else None  # type: ignore[type-var]
+    except (TypeError, OverflowError):
+        return None
 
 
 def index_of(keys: Iterable[tuple[int, Id]]) -> dict[Id, int]:
@@ -51,6 +62,12 @@ def index_of(keys: Iterable[tuple[int, Id]]) -> dict[Id, int]:
 
 
 def by_id(ids: Sequence[Id], wanted: Sequence[Id]) -> Indexes:
+    known, sought = _as_integers(ids), _as_integers(wanted)
+    if known is not None and sought is not None and (known[1:] > known[:-1]).all():
+        order, places = np.argsort(sought), np.empty(len(sought), np.int32)
+        places[order] = np.searchsorted(known, sought[order])  # Far quicker in order.
+        places[known.take(places, mode="clip") != sought] = UNKNOWN
+        return places
     index = dict(compress(zip(ids, count()), map(set(wanted).__contains__, ids)))
     rows = [index.get(id_, UNKNOWN) for id_ in wanted]
     if UNKNOWN in rows:
