@@ -6,13 +6,13 @@ predictions that matched something, and the long tail of false positives is only
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
 from cocoeval_lite._base.arrays import Floats, Floats3D, Floats4D, Indexes, Ints, Ints2D, offsets_of
-from cocoeval_lite._base.threads import run_all, shares
+from cocoeval_lite._base.threads import MAX_SHARE, run_all, shares
 from cocoeval_lite._engine.greedy import WORD_LANES
 from cocoeval_lite._engine.matching import Matches
 from cocoeval_lite._native import inline, kernel
@@ -21,7 +21,6 @@ from cocoeval_lite._native import inline, kernel
 # lanes in which it is true, and false.
 POSITION, FALSE_BEFORE, TRUE, FALSE = range(4)
 POSITIONS_PER_ROW = 16  # Counting so many is about the work that `shares` takes a row for.
-TRANSPOSED_CLASSES = 16  # As many as stay in the processor's cache while their axes are turned.
 
 
 class InterpolatedCurves(NamedTuple):
@@ -41,49 +40,29 @@ def traced_classes(matches: Matches) -> Ints:
 def accumulate(matches: Matches, limit: int, threads: int) -> InterpolatedCurves:
     """Every value is NaN where a class has no objects in a subset."""
     classes, rank = traced_classes(matches), matches.rank_under(limit)
-    curves = _room_for(matches, len(classes), with_scores=False)
+    curves = room_for_curves(matches, len(classes), with_scores=False)
+    subsets, class_shares = (
+        range(len(matches.protocol.subsets)),
+        shares_of_classes(matches, threads),
+    )
+    by_subset = len(class_shares) < threads and len(rank) >= MAX_SHARE  # As for a single class.
+    some_subsets = [range(one, one + 1) for one in subsets] if by_subset else [subsets]
 
-    def trace(share: slice) -> None:
-        part = InterpolatedCurves(*(array[share] for array in curves))
-        _trace(matches, classes[share], rank, limit, part, np.nan)
+    def trace_part(part: tuple[slice, range]) -> None:
+        share, chosen = part
+        own = InterpolatedCurves(*(array[share] for array in curves))
+        trace(matches, classes[share], chosen, rank, limit, own, np.nan)
 
-    run_all(trace, _shares(matches, classes, threads), threads)
+    run_all(trace_part, list(product(class_shares, some_subsets)), threads)
     return curves
 
 
-def at_every_limit(
-    matches: Matches, limits: Sequence[int], threads: int, undefined: float = np.nan
-) -> tuple[Floats, Floats4D, Floats]:
-    """Precision, recall and scores as [threshold, (level,) class, subset, limit], in C order."""
-    protocol, classes = matches.protocol, traced_classes(matches)
-    last_axes = len(matches.offsets) - 1, len(protocol.subsets), len(limits)
-    shape = len(protocol.iou_thresholds), len(protocol.recall_levels), *last_axes
-    arrays: tuple[Floats, Floats4D, Floats]
-    arrays = np.empty(shape), np.empty((shape[0], *last_axes)), np.empty(shape)
-    for array in arrays:
-        array[..., ~matches.positives.any(axis=0), :, :] = undefined
-    limits = [min(limit, protocol.limit) for limit in limits]
-    ranks = [matches.rank_under(limit) for limit in limits]
-
-    def trace(share: slice) -> None:
-        for first in range(share.start, share.stop, TRANSPOSED_CLASSES):
-            some = classes[first : min(first + TRANSPOSED_CLASSES, share.stop)]
-            by_limit = [_room_for(matches, len(some), with_scores=True) for _ in limits]
-            for rank, limit, curves in zip(ranks, limits, by_limit, strict=True):
-                _trace(matches, some, rank, limit, curves, undefined)
-            for array, name in zip(arrays, ("precision", "recall", "scores"), strict=True):
-                stacked = np.stack([getattr(curves, name) for curves in by_limit], axis=2)
-                array[..., some, :, :] = np.moveaxis(stacked, (0, 1, 2), (-3, -2, -1)).copy()
-
-    run_all(trace, _shares(matches, classes, threads), threads)
-    return arrays
+def shares_of_classes(matches: Matches, threads: int) -> list[slice]:
+    """Slices of the traced classes."""
+    return shares(offsets_of(np.diff(matches.offsets)[traced_classes(matches)]), threads)
 
 
-def _shares(matches: Matches, classes: Ints, threads: int) -> list[slice]:
-    return shares(offsets_of(np.diff(matches.offsets)[classes]), threads)
-
-
-def _room_for(matches: Matches, classes: int, *, with_scores: bool) -> InterpolatedCurves:
+def room_for_curves(matches: Matches, classes: int, *, with_scores: bool) -> InterpolatedCurves:
     protocol = matches.protocol
     shape = classes, len(protocol.subsets), len(protocol.iou_thresholds)
     levels = len(protocol.recall_levels)
@@ -95,9 +74,10 @@ def _room_for(matches: Matches, classes: int, *, with_scores: bool) -> Interpola
     )
 
 
-def _trace(
+def trace(
     matches: Matches,
     classes: Ints,
+    subsets: range,
     rank: Indexes,
     limit: int,
     curves: InterpolatedCurves,
@@ -105,7 +85,8 @@ def _trace(
 ) -> None:
     integration = matches.protocol.integration
     starts, stops = matches.offsets[classes], matches.offsets[classes + 1]
-    positives = np.ascontiguousarray(matches.positives.T[classes])
+    chosen = np.array([subset in subsets for subset in range(len(matches.positives))])
+    positives = np.ascontiguousarray(matches.positives.T[classes] * chosen)
     levels, longest = np.array(integration.levels), int((stops - starts).max()) + 1
     trace_curves(
         starts=starts,
@@ -127,7 +108,7 @@ def _trace(
         **curves._asdict(),
     )
     for array in curves:
-        array[positives == 0] = undefined
+        array[(positives == 0) & chosen] = undefined
 
 
 def recall_at(matches: Matches, limit: int, threads: int = 1) -> Floats3D:

@@ -12,7 +12,6 @@ from cocoeval_lite._data.columns import Predictions
 from cocoeval_lite._engine.accumulation import (
     InterpolatedCurves,
     accumulate,
-    at_every_limit,
     traced_classes,
 )
 from cocoeval_lite._engine.matching import Matches, match
@@ -96,6 +95,8 @@ class Evaluation:
 
     def arrays(self) -> tuple[Floats, Floats4D, Floats]:
         """Precision, recall and scores at every limit, on the axes of `Result`."""
+        from cocoeval_lite._engine.full_arrays import at_every_limit
+
         return at_every_limit(self.matches, self.protocol.max_dets, self.threads)
 
 

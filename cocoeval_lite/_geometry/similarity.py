@@ -13,7 +13,7 @@ from cocoeval_lite._native.bits import prefetch
 
 X, Y, VISIBILITY = range(3)
 AREA_GUARD = math.ulp(1.0)
-LOOK_AHEAD = 32  # Predictions come in order of score, from all over memory.
+LOOK_AHEAD, PAIRS_AHEAD = 32, 4  # Predictions come in order of score, from all over memory.
 LINE_NUMBERS = 8  # In one line of the processor's cache.
 
 
@@ -90,9 +90,10 @@ def list_exponents(
     """
     width = 3 * len(variances)
     for pair in range(len(rows)):
-        ahead = rows[min(pair + 2, len(rows) - 1)] * width
-        for number in range(0, width, LINE_NUMBERS):
-            prefetch(points, ahead + number)
+        coming = min(pair + PAIRS_AHEAD, len(rows) - 1)
+        for number in range(0, width + LINE_NUMBERS - 1, LINE_NUMBERS):
+            prefetch(points, rows[coming] * width + number)
+            prefetch(targets[target_rows[coming]], number)
         target, listed = target_rows[pair], exponents[pair]
         predicted, labelled, zone = points[rows[pair] * width :], targets[target], zones[target]
         anywhere, scale = unlabelled[target], scales[target] + AREA_GUARD

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import array
 import re
+import struct
 import unicodedata
 from collections.abc import Iterable, Sequence
 from itertools import compress, count
@@ -48,8 +48,8 @@ def sorted_rows(ids: Sequence[Id]) -> list[int]:
 def _as_integers(ids: Sequence[Id]) -> Ints | None:
     """The usual ids, which numpy sorts and finds several times as fast as Python."""
     try:
-        return np.frombuffer(array.array("q", ids), np.int64) if len(ids) else None  # type: ignore[type-var]
-    except (TypeError, OverflowError):
+        return np.frombuffer(struct.pack(f"{len(ids)}q", *ids), np.int64) if len(ids) else None
+    except struct.error:
         return None
 
 

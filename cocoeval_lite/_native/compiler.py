@@ -10,6 +10,8 @@ from unittest import mock
 import llvmlite.binding as llvm
 import numba
 import numpy as np
+from numba.core.compiler_lock import global_compiler_lock
+from numba.np import arrayobj
 
 from cocoeval_lite._base.arrays import LAYOUTS
 from cocoeval_lite._native import bits, intrinsics
@@ -23,12 +25,21 @@ _jitted: dict[Callable[..., Any], Any] = {}
 
 def intermediate_code(function: Callable[..., Any], *, checked: bool) -> str:
     """The kernel behind a C function named ENTRY, in LLVM's language."""
-    # NUMBA_DISABLE_JIT is for debugging the user's own functions, and must not stop ours.
-    with mock.patch.object(numba.config, "DISABLE_JIT", 0):
+    with (
+        global_compiler_lock,  # So that the user's own functions never meet these changes.
+        # NUMBA_DISABLE_JIT is for debugging those, and must not stop ours.
+        mock.patch.object(numba.config, "DISABLE_JIT", 0),
+        mock.patch.object(arrayobj, "fix_integer_index", _index_as_given, create=True),
+    ):
         entry = _c_entry(function, checked)
     module = llvm.parse_assembly(entry.inspect_llvm())
     module.get_function(entry.native_name).name = ENTRY
     return str(module)
+
+
+def _index_as_given(context: Any, builder: Any, kind: Any, index: Any, _size: Any) -> Any:
+    """No index in a kernel counts from the end. Allowing for that slows loops by up to half."""
+    return context.cast(builder, index, kind, numba.intp)
 
 
 def object_code(intermediate: str, symbol: str, target: Target) -> bytes:

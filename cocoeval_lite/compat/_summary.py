@@ -12,7 +12,8 @@ import numpy as np
 
 from cocoeval_lite._base.arrays import Flags, Floats
 from cocoeval_lite._base.threads import thread_count
-from cocoeval_lite._engine.accumulation import accumulate, at_every_limit, recall_at, traced_classes
+from cocoeval_lite._engine.accumulation import accumulate, recall_at, traced_classes
+from cocoeval_lite._engine.full_arrays import at_every_limit
 from cocoeval_lite._engine.matching import Matches
 from cocoeval_lite.compat._inherited import warn
 from cocoeval_lite.compat._settings import limits_of, recall_levels_of

@@ -16,7 +16,7 @@ from cocoeval_lite._base.errors import InputError, InputWarning, quote
 from cocoeval_lite._base.threads import thread_count
 from cocoeval_lite._data.columns import GroundTruth, Predictions
 from cocoeval_lite._data.records import ClassList
-from cocoeval_lite._engine.accumulation import at_every_limit
+from cocoeval_lite._engine.full_arrays import at_every_limit
 from cocoeval_lite._engine.matching import match
 from cocoeval_lite._engine.protocol import Protocol
 from cocoeval_lite._geometry.shapes import OverlapRule, Pairs

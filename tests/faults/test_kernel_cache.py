@@ -82,8 +82,9 @@ def test_switching_off_the_cache_and_numbas_jit(folder, monkeypatch):
 
 
 @pytest.mark.slow
-def test_bounds_checks_can_be_switched_on():
-    command = [sys.executable, "-c", SCRIPT.replace("at=1", "at=2")]
+@pytest.mark.parametrize("at", [2, -1])
+def test_bounds_checks_can_be_switched_on(at):
+    command = [sys.executable, "-c", SCRIPT.replace("at=1", f"at={at}")]
     environment = os.environ | {"NUMBA_BOUNDSCHECK": "1"}
     run = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert "IndexError: pick indexed an array out of bounds" in run.stderr

@@ -37,10 +37,18 @@ class KernelArray(np.ndarray):
     """Its integers come out as words, and are cut to its own width on their way in."""
 
     def __getitem__(self, index):
-        return _as_in_kernel(super().__getitem__(index))
+        return _as_in_kernel(super().__getitem__(_from_the_start(index)))
 
     def __setitem__(self, index, value):
-        super().__setitem__(index, np.int64(Word(value)) if isinstance(value, int) else value)
+        value = np.int64(Word(value)) if isinstance(value, int) else value
+        super().__setitem__(_from_the_start(index), value)
+
+
+def _from_the_start(index):
+    places = index if isinstance(index, tuple) else (index,)
+    if any(isinstance(place, int) and place < 0 for place in places):
+        raise IndexError(f"a kernel cannot count {index} from the end")
+    return index
 
 
 def _as_in_kernel(value):
