@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from cocoeval_lite._base.errors import InputError, InputWarning, NeedsOptions
-from cocoeval_lite._base.threads import thread_count, together
+from cocoeval_lite._base.threads import thread_count
 from cocoeval_lite._checks import warnings_about
 from cocoeval_lite._data.columns import GroundTruth, Predictions
 from cocoeval_lite._data.option_kinds import check_choice
@@ -108,10 +108,7 @@ def score(predictions: Predictions, protocol: Protocol, threads: int) -> Result:
 
         predictions = mapped(predictions, protocol.class_map)
     evaluation = Evaluation(predictions, protocol, threads)
-    found: list[InputWarning] = []
-    steps = lambda: found.extend(warnings_about(evaluation)), lambda: evaluation.metrics
-    together(steps, threads, rows=len(predictions))
-    return Result(evaluation, found)
+    return Result(evaluation, warnings_about(evaluation))
 
 
 def announce(found: Iterable[InputWarning]) -> None:
