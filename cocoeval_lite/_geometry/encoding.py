@@ -76,7 +76,7 @@ def encode(outlines: Outlines, raw: RawShapes, rings: Rings | None = None) -> En
             made.append((rows, chosen.fill(raw.threads)))
     for rows, texts in made:
         spans[rows] = len(rle) + np.column_stack([texts.offsets[:-1], texts.offsets[1:]])
-        rle = np.concatenate([rle, texts.values])
+        rle = np.concatenate([rle, texts.values]) if len(rle) else texts.values
 
     pixels, corners = np.empty(len(spans)), np.empty((len(spans), 4))
 
