@@ -49,7 +49,8 @@ def room_for(shape: int | tuple[int, ...], dtype: Any = np.float64) -> Array:
         return np.empty(shape, dtype)
     pages = np.empty(size + -size % HUGE_PAGE + HUGE_PAGE, np.uint8)
     start = -pages.ctypes.data % HUGE_PAGE
-    return pages[start : start + size].view(dtype).reshape(shape)
+    room: Array = pages[start : start + size].view(dtype).reshape(shape)
+    return room
 
 
 def offsets_of(lengths: Array | Sequence[int]) -> Ints:
