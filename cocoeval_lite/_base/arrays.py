@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias
 
@@ -36,21 +35,6 @@ LAYOUTS = {
 }
 BLOCK_ROWS = 2**15
 SPARE_ROOM = 1.25
-HUGE_PAGE = 2**21
-
-
-def room_for(shape: int | tuple[int, ...], dtype: Any = np.float64) -> Array:
-    """As `np.empty`, but a large array lies on whole huge pages, which numpy asks Linux for.
-
-    Small pages can take twenty times as long to touch first, and so a sixth of a run.
-    """
-    size = (math.prod(shape) if isinstance(shape, tuple) else shape) * np.dtype(dtype).itemsize
-    if size < HUGE_PAGE // 2 or np.dtype(dtype).hasobject:
-        return np.empty(shape, dtype)
-    pages = np.empty(size + -size % HUGE_PAGE + HUGE_PAGE, np.uint8)
-    start = -pages.ctypes.data % HUGE_PAGE
-    room: Array = pages[start : start + size].view(dtype).reshape(shape)
-    return room
 
 
 def offsets_of(lengths: Array | Sequence[int]) -> Ints:
@@ -74,7 +58,7 @@ def blocks_of(count: int) -> list[slice]:
 
 def look_up(table: Array, codes: Indexes) -> Array:
     """`table[codes]`, for which numpy would first copy all the codes to a wider type."""
-    values = room_for(len(codes), table.dtype)
+    values = np.empty(len(codes), table.dtype)
     for block in blocks_of(len(codes)):
         values[block] = table.take(codes[block])
     return values
@@ -96,7 +80,7 @@ class Growing:
         """Return the new rows. `growth` is how many times as long it may yet become."""
         start, stop = len(self.values), len(self.values) + len(rows)
         if self._room is None or stop > len(self._room):
-            self._room = room_for((int(stop * growth), *rows.shape[1:]), rows.dtype)
+            self._room = np.empty((int(stop * growth), *rows.shape[1:]), rows.dtype)
             if start:
                 self._room[:start] = self.values
         self._room[start:stop] = rows

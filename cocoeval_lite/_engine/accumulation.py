@@ -11,16 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cocoeval_lite._base.arrays import (
-    Floats,
-    Floats3D,
-    Floats4D,
-    Indexes,
-    Ints,
-    Ints2D,
-    offsets_of,
-    room_for,
-)
+from cocoeval_lite._base.arrays import Floats, Floats3D, Floats4D, Indexes, Ints, Ints2D, offsets_of
 from cocoeval_lite._base.threads import MAX_SHARE, run_all, shares
 from cocoeval_lite._engine.greedy import WORD_LANES
 from cocoeval_lite._engine.matching import Matches
@@ -76,8 +67,8 @@ def room_for_curves(matches: Matches, classes: int, *, with_scores: bool) -> Int
     shape = classes, len(protocol.subsets), len(protocol.iou_thresholds)
     levels = len(protocol.recall_levels)
     return InterpolatedCurves(
-        precision=room_for((*shape, levels)),
-        scores=room_for((*shape, levels if with_scores else 0)),
+        precision=np.empty((*shape, levels)),
+        scores=np.empty((*shape, levels if with_scores else 0)),
         recall=np.empty(shape),
         area_under=np.empty(shape),
     )

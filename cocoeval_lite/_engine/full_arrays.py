@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cocoeval_lite._base.arrays import Floats, Floats4D, room_for
+from cocoeval_lite._base.arrays import Floats, Floats4D
 from cocoeval_lite._base.threads import run_all
 from cocoeval_lite._engine.accumulation import (
     InterpolatedCurves,
@@ -29,7 +29,7 @@ def at_every_limit(
     last_axes = len(matches.offsets) - 1, len(subsets), len(limits)
     shape = len(protocol.iou_thresholds), len(protocol.recall_levels), *last_axes
     arrays: tuple[Floats, Floats4D, Floats]
-    arrays = room_for(shape), np.empty((shape[0], *last_axes)), room_for(shape)
+    arrays = np.empty(shape), np.empty((shape[0], *last_axes)), np.empty(shape)
     for array in arrays:
         array[..., ~matches.positives.any(axis=0), :, :] = undefined
     limits = [min(limit, protocol.limit) for limit in limits]

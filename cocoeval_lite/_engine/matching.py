@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cocoeval_lite._base import progress
-from cocoeval_lite._base.arrays import Flags, Indexes, Indexes2D, Ints, Ints2D, room_for
+from cocoeval_lite._base.arrays import Flags, Indexes, Indexes2D, Ints, Ints2D
 from cocoeval_lite._base.threads import MIN_SHARE, in_order, run_all, shares, together
 from cocoeval_lite._data.columns import GroundTruth, Predictions
 from cocoeval_lite._engine.greedy import WORD_LANES, Word
@@ -144,8 +144,8 @@ class _Table:
         steps = group_predictions, apply_subsets, self._lay_out_objects
         together(steps, threads, rows=len(selection.predictions))
         positions = len(self.order)
-        self.rank = room_for(positions, np.int32)
-        self.hit, self.ignored = room_for((2, words, positions), np.int64)
+        self.rank = np.empty(positions, np.int32)
+        self.hit, self.ignored = np.zeros((2, words, positions), np.int64)
         lanes = protocol.lanes if with_partners else 0
         self.partners = np.full((lanes, positions), NO_PARTNER, np.int32)
         self.words = [self._word(number) for number in range(words)]
@@ -167,8 +167,6 @@ class _Table:
         """Rank and match some classes, and give the position at which they end."""
         predictions, ends = self.selection.predictions, slice(classes.start, classes.stop + 1)
         offsets = self.offsets[ends]
-        own = slice(offsets[0], offsets[-1])
-        self.hit[:, own] = self.ignored[:, own] = 0
         if not self.is_sorted:
             sort_by_score(self.order, offsets, predictions.score)
         queries = rank_classes(
@@ -185,6 +183,7 @@ class _Table:
         workers = max(min(round(self.threads * share), len(queries.positions) // MIN_SHARE), 1)
         parts = max(int(np.diff(self.object_offsets[ends]).max()) // CACHED_OBJECTS, workers)
         run_all(self._settle, queries.split(parts), workers)
+        own = slice(offsets[0], offsets[-1])
         for word, outside, lanes_of in self.outsiders:
             hit, ignored = self.hit[word, own], self.ignored[word, own]
             ignore_outside(self.order[own], outside, lanes_of, hit=hit, ignored=ignored)

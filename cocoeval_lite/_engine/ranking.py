@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cocoeval_lite._base.arrays import Floats, Indexes, Indexes2D, Ints, room_for
+from cocoeval_lite._base.arrays import Floats, Indexes, Indexes2D, Ints
 from cocoeval_lite._data.columns import Predictions
 from cocoeval_lite._native import kernel
 from cocoeval_lite._native.bits import bits_of_float, prefetch
@@ -22,7 +22,7 @@ def group_rows(keys: Indexes, groups: int, rows: Indexes | None = None) -> tuple
     """Sort rows stably by key, leaving out negative keys. Also give each group's offset."""
     if rows is None:
         rows = np.arange(len(keys), dtype=np.int32)
-    grouped = room_for(len(rows), np.int32)
+    grouped = np.empty(len(rows), np.int32)
     offsets = np.zeros(groups + 2, np.int64)
     counting_sort(keys, rows, offsets, grouped)
     return grouped[: offsets[groups]], offsets[:-1]
@@ -64,8 +64,7 @@ def sort_by_score(rows: Indexes, offsets: Ints, score: Floats) -> None:
     first, stop = offsets[0], offsets[-1]
     rows, offsets = rows[first:stop], offsets - first
     position_mask = (1 << int(np.diff(offsets).max(initial=0)).bit_length()) - 1
-    keys, bits = room_for((2, len(rows)), np.int64)
-    scores = bits.view(np.float64)
+    keys, scores = np.empty(len(rows), np.int64), np.empty(len(rows))
     pack_keys(rows, offsets, score, position_mask, keys=keys, scores=scores)
     bounds = offsets.tolist()
     for group in np.flatnonzero(np.diff(offsets) > 1).tolist():
@@ -153,7 +152,7 @@ def rank_classes(
 ) -> Queries:
     """Fill in `rank` for the classes that start at `offsets`, and list their queries."""
     size = offsets[-1] - offsets[0]
-    positions, groups = np.empty(size, np.int32), room_for((size, 2), np.int32)
+    positions, groups = np.empty(size, np.int32), np.empty((size, 2), np.int32)
     count = rank_within_images(
         order=order,
         offsets=offsets,

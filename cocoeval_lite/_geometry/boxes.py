@@ -7,16 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from cocoeval_lite._base.arrays import (
-    Array,
-    Flags,
-    Floats,
-    Floats2D,
-    Indexes,
-    Ints,
-    Ragged,
-    room_for,
-)
+from cocoeval_lite._base.arrays import Array, Flags, Floats, Floats2D, Indexes, Ints, Ragged
 from cocoeval_lite._base.faults import Faults
 from cocoeval_lite._geometry.shapes import (
     MAX_COORDINATE,
@@ -105,7 +96,7 @@ class Boxes:
 
     def edges(self, rows: Indexes, inclusive_pixels: bool) -> Floats2D:
         """LEFT, TOP, RIGHT, BOTTOM and AREA of some boxes, each in an array of its own."""
-        edges = room_for((5, len(rows)))
+        edges = np.empty((5, len(rows)))
         gather_edges(self.values, self.corners, rows, inclusive_pixels, edges)
         return edges
 
@@ -212,7 +203,7 @@ def measure_boxes(values: Floats2D, corners: bool, areas: Floats) -> int:
 
 def checked_areas(boxes: Boxes, faults: Faults, *, required: bool) -> Floats:
     """The area of each box, or NaN where there is none. Corrupt boxes are reported."""
-    areas = room_for(len(boxes.values))
+    areas = np.empty(len(boxes.values))
     if not measure_boxes(boxes.values, boxes.corners, areas):
         return areas
     rows: Ints = np.flatnonzero(np.isnan(areas))

@@ -17,12 +17,12 @@ from typing import IO, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from cocoeval_lite._base.arrays import Array, Bytes, Ints, Ints2D, room_for
+from cocoeval_lite._base.arrays import Array, Bytes, Ints, Ints2D
 from cocoeval_lite._base.threads import even_shares, in_order, run_all
 from cocoeval_lite._scanner import PADDING, records
 from cocoeval_lite._scanner.numbers import power_table
 
-CHUNK_BYTES = 2_000_000  # With its overrun, it fits one huge page.
+CHUNK_BYTES = 2**21
 MAX_RECORD = 2**28
 BYTES_PER_ROW = 48  # Few records are shorter. A chunk with more of them is finished as a gap.
 GUESSES = 64
@@ -56,7 +56,7 @@ class Window:
         return text
 
     def whole(self, threads: int) -> Bytes:
-        text = room_for(self.size, np.uint8)
+        text = np.empty(self.size, np.uint8)
         parts = even_shares(self.size, threads, CHUNK_BYTES)
         counts = run_all(lambda part: self._read_into(text.data[part], part.start), parts, threads)
         if sum(counts) != self.size:
@@ -162,7 +162,7 @@ class ChunkScanner:
         length = min(length, self.window.size)
         rows = length // BYTES_PER_ROW + 1
         cells, boxes = np.empty((len(self._keys), rows), np.int64), np.empty((rows, 4), np.int64)
-        text = room_for(length + PADDING, np.uint8)
+        text = np.empty(length + PADDING, np.uint8)
         return _Room(text, cells, boxes, np.empty(rows, np.int64), {})
 
     def _guess(self, offset: int, is_record: bool, room: _Room) -> Chunk | None:
