@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias
 
@@ -35,6 +36,16 @@ LAYOUTS = {
 }
 BLOCK_ROWS = 2**15
 SPARE_ROOM = 1.25
+LARGEST_REUSED_BLOCK = 2**25 - 2**16  # Bytes, just within glibc's bound.
+
+
+@functools.cache
+def keep_freed_memory() -> None:
+    """Let the next evaluation reuse this one's memory, as fresh pages take up to a third of a run.
+
+    glibc keeps twice as much as the largest block that was ever freed. This one is never touched.
+    """
+    np.empty(LARGEST_REUSED_BLOCK, np.uint8)
 
 
 def offsets_of(lengths: Array | Sequence[int]) -> Ints:

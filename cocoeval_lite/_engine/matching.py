@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from cocoeval_lite._base import progress
-from cocoeval_lite._base.arrays import Flags, Indexes, Indexes2D, Ints, Ints2D
-from cocoeval_lite._base.threads import MIN_SHARE, in_order, run_all, shares, together
+from cocoeval_lite._base.arrays import Flags, Indexes, Indexes2D, Ints, Ints2D, keep_freed_memory
+from cocoeval_lite._base.threads import MAX_SHARE, MIN_SHARE, in_order, run_all, shares, together
 from cocoeval_lite._data.columns import GroundTruth, Predictions
 from cocoeval_lite._engine.greedy import WORD_LANES, Word
 from cocoeval_lite._engine.protocol import Protocol, Selection
@@ -82,6 +82,8 @@ def match(
     table = _Table(selection, protocol, threads, with_partners, ranked)
     for done in in_order(table.match_classes, shares(table.offsets, threads), threads):
         progress.listener.working("Matching", done, len(table.order))
+    if len(table.order) >= MAX_SHARE:
+        keep_freed_memory()  # Any sooner, it would raise the peak of a single run.
 
     matched = table.partners != NO_PARTNER
     table.partners[matched] = table.objects[table.partners[matched]]
