@@ -5,7 +5,7 @@ from __future__ import annotations
 import importlib
 from typing import Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Each name is imported on first use, so that a command pays only for what it runs. Editors and
 # type checkers read __init__.pyi instead, which tools/reference.py writes from this table.

@@ -1,7 +1,7 @@
 """What a program may rely on, as one fact a line, found through public names alone.
 
-To pin a new release, run this file with that release installed, and add the lines that it prints
-to released.txt. No line there is ever changed or removed.
+To pin a new release, run this file with that release installed and `tests` on the path, and add the
+lines that it prints to released.txt. No line there is ever changed or removed.
 """
 
 import contextlib
@@ -16,10 +16,13 @@ from pathlib import Path
 import click
 
 import cocoeval_lite as cl
-from cocoeval_lite import _cli, compat, plots
+from cocoeval_lite import _cli, compat, integrations, plots
+
+from support.label_maps import STUFF, THINGS, random_images, save_panoptic
 
 FIXTURES = Path(__file__).resolve().parents[2] / "data" / "fixtures"
 GT, PRED = FIXTURES / "coco" / "gt.json", FIXTURES / "coco" / "pred.json"
+OTHER_PRED = FIXTURES / "checkpoints" / "epoch_1.json"
 
 # A value for each keyword that a signature need not show.
 KEYWORDS = {
@@ -47,6 +50,15 @@ KEYWORDS = {
     "coco_classes": False,
     "join_by": "id",
     "only_predicted_images": True,
+    "class_agnostic": True,
+    "class_map": None,
+    "classes": None,
+    "dilation": None,
+    "group_by": None,
+    "hierarchy": None,
+    "image_labels": None,
+    "lrp": True,
+    "metadata": None,
 }
 # These two also hold columns, which are private.
 DOCUMENTED = {
@@ -66,7 +78,7 @@ RETURNS_DATA = (
 
 
 def python_facts():
-    for module in (cl, plots, compat, compat.mask):
+    for module in (cl, plots, compat, compat.mask, integrations):
         for name in module.__all__:
             value, label = getattr(module, name), f"{module.__name__}.{name}"
             yield label
@@ -74,7 +86,8 @@ def python_facts():
                 yield from signature_facts(label, value)
     yield f"InputError is a ValueError: {issubclass(cl.InputError, ValueError)}"
     yield f"InputWarning is a UserWarning: {issubclass(cl.InputWarning, UserWarning)}"
-    for kind in (cl.Evaluator, cl.InputWarning, compat.COCO, compat.COCOeval, compat.Params):
+    evaluators = cl.Evaluator, cl.PanopticEvaluator, cl.SemanticEvaluator
+    for kind in (*evaluators, cl.InputWarning, compat.COCO, compat.COCOeval, compat.Params):
         yield from signature_facts(kind.__name__, kind.__init__)
     for instance in instances():
         yield from member_facts(instance)
@@ -93,6 +106,11 @@ def instances():
         result.presence().roc(),
     )
     yield cl.compare(truth, {"a": predictions}, resamples=2)
+    yield from (result.intervals(resamples=20), result.slices(resamples=20), result.diagnose())
+    yield from (result.verify(), cl.diff(truth, predictions, OTHER_PRED, resamples=20))
+    maps = cl.PanopticEvaluator(THINGS, STUFF)
+    maps.update(*random_images(0, 2))
+    yield from (maps, maps.compute())
     with contextlib.redirect_stdout(io.StringIO()):
         dataset = compat.COCO(str(GT))
         stand_ins = [dataset, compat.COCOeval(dataset, dataset.loadRes(str(PRED)), "bbox")]
@@ -182,6 +200,16 @@ def output_facts():
             "thresholds --min-precision 0.9": [GT, PRED, "--export", folder / "thresholds.csv"],
             "report": [GT, PRED, "-o", folder / "report.html"],
             "batch --resamples 20": [GT, PRED, "absent.json", "--csv", folder / "batch.csv"],
+            "eval --intervals --lrp": [GT, PRED],
+            "eval --protocol ultralytics": [GT, PRED],
+            "eval --protocol openimages": [GT, PRED],
+            "eval --protocol aitod": [GT, PRED],
+            "eval --protocol crowdhuman": [GT, PRED],
+            "thresholds --min-precision 0.8 --guarantee 0.9": [GT, PRED],
+            "slices": [GT, PRED],
+            "diff": [GT, PRED, OTHER_PRED],
+            "check": [GT],
+            "panoptic": save_panoptic(folder, *random_images(0, 2)),
         }
         for line, arguments in lines.items():
             yield from shape_facts(f"{line} --json ", printed_json(*line.split(), *arguments))
