@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import cocoeval_lite as cl
 from cocoeval_lite._base import threads as _threads
-from cocoeval_lite._engine import matching
+from cocoeval_lite._engine import accumulation, matching
 from cocoeval_lite._geometry import box_search
 
 from support.grid import scenes
@@ -57,6 +57,18 @@ def test_any_thread_count_and_block_size(threads, classes, monkeypatch):
     monkeypatch.setattr(matching, "MIN_SHARE", 50)
     monkeypatch.setattr(_threads, "MIN_SHARE", 50)
     monkeypatch.setattr(box_search, "BLOCK_PAIRS", 4)
+    scene = dense_scene(images=12, classes=classes, objects=300, results=1500, spread=40)
+    assert_identical(cl.evaluate(*scene, threads=threads), pycocotools_run(*scene))
+
+
+@pytest.mark.parametrize("classes", [1, 9])
+@pytest.mark.parametrize("threads", [1, 3])
+def test_the_ways_of_large_sets(threads, classes, monkeypatch):
+    """Classes are matched in parts, steps run together, and one class is traced by subset."""
+    monkeypatch.setattr(matching, "CACHED_OBJECTS", 7)
+    monkeypatch.setattr(_threads, "MAX_SHARE", 200)
+    monkeypatch.setattr(accumulation, "MAX_SHARE", 200)
+    monkeypatch.setattr(accumulation, "POSITIONS_PER_ROW", 1)
     scene = dense_scene(images=12, classes=classes, objects=300, results=1500, spread=40)
     assert_identical(cl.evaluate(*scene, threads=threads), pycocotools_run(*scene))
 
