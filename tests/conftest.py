@@ -12,6 +12,7 @@ from cocoeval_lite._native.discovery import every_kernel
 pytest.register_assert_rewrite("support")
 
 from support import ROOT  # noqa: E402
+from support.loading import load_kernel  # noqa: E402
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck
@@ -33,10 +34,6 @@ def pytest_addoption(parser):
         action="store_true",
         help="run the slow tests and those that the last run skipped, and fail on any skip",
     )
-
-
-def load_kernel(number):
-    every_kernel()[number].load()
 
 
 def pytest_sessionstart(session):
