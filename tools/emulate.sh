@@ -46,7 +46,9 @@ install_wheel() { # FOLDER PLATFORM PYTHON
 check() { # PYTHON...
     cd "$work/checkout"
     "$@" .ci/check_wheel.py
-    "$@" -m pytest -q -p no:cacheprovider "${tests[@]}"
+    rm -f results.xml
+    "$@" -m pytest -q -p no:cacheprovider --junitxml results.xml "${tests[@]}"
+    test -s results.xml # Wine can end with status 0 after a crash.
 }
 
 # Debian's arm64 Python, unpacked into a folder. apt keeps its lists there too.
@@ -94,7 +96,8 @@ old-x86() {
     "$uv" venv -q --allow-existing --python "$work/tools/bin/python" "$root"
     "$uv" pip install -q --python "$root" --reinstall-package cocoeval-lite "$work"/dist/*.whl
     cd "$work/checkout"
-    qemu-x86_64 -cpu Nehalem "$root/bin/python" .ci/check_wheel.py
+    # numpy's BLAS must not be told to use this machine's instructions.
+    OPENBLAS_CORETYPE=Nehalem qemu-x86_64 -cpu Nehalem "$root/bin/python" .ci/check_wheel.py
 }
 
 build_wheel

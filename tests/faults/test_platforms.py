@@ -54,7 +54,8 @@ def test_verify_explains_the_pixels_of_arm(triangle, run_cli, monkeypatch):
 def foreign(example, tmp_path):
     """The example, under names that no single Windows code page can spell."""
     folder = tmp_path / "données 猫 [1]"
-    shutil.copytree(example / "coco", folder)
+    # The usual function needs a system call that Wine 8 lacks.
+    shutil.copytree(example / "coco", folder, copy_function=shutil.copyfile)
     truth = json.loads((folder / "gt.json").read_bytes())
     truth["categories"][0]["name"] = "猫 é"
     (folder / "gt.json").write_text(json.dumps(truth, ensure_ascii=False), "utf-8")
