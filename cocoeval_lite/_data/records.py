@@ -34,7 +34,7 @@ class ImageList(NamedTuple):
 
     def take(self, rows: Sequence[int]) -> ImageList:
         index = np.asarray(rows, np.int64)
-        ids, names = (np.array(own, object).take(index).tolist() for own in self[:2])
+        ids, names = (np.array(own, object).take(index).tolist() for own in (self.ids, self.names))
         return ImageList(ids, names, self.sizes[index], self.attributes.take(index))
 
 

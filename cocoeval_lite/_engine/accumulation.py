@@ -11,7 +11,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cocoeval_lite._base.arrays import Floats, Floats3D, Floats4D, Indexes, Ints, Ints2D, offsets_of
+from cocoeval_lite._base.arrays import (
+    Flags,
+    Floats,
+    Floats3D,
+    Floats4D,
+    Indexes,
+    Ints,
+    Ints2D,
+    offsets_of,
+)
 from cocoeval_lite._base.threads import MAX_SHARE, run_all, shares
 from cocoeval_lite._engine.greedy import WORD_LANES
 from cocoeval_lite._engine.matching import Matches
@@ -41,25 +50,21 @@ def accumulate(matches: Matches, limit: int, threads: int) -> InterpolatedCurves
     """Every value is NaN where a class has no objects in a subset."""
     classes, rank = traced_classes(matches), matches.rank_under(limit)
     curves = room_for_curves(matches, len(classes), with_scores=False)
-    subsets, class_shares = (
-        range(len(matches.protocol.subsets)),
-        shares_of_classes(matches, threads),
-    )
+    class_shares, subsets = shares_of_classes(matches, classes, threads), len(matches.positives)
     by_subset = len(class_shares) < threads and len(rank) >= MAX_SHARE  # As for a single class.
-    some_subsets = [range(one, one + 1) for one in subsets] if by_subset else [subsets]
+    choices = np.eye(subsets, dtype=bool) if by_subset else np.ones((1, subsets), bool)
 
-    def trace_part(part: tuple[slice, range]) -> None:
+    def trace_part(part: tuple[slice, Flags]) -> None:
         share, chosen = part
         own = InterpolatedCurves(*(array[share] for array in curves))
         trace(matches, classes[share], chosen, rank, limit, own, np.nan)
 
-    run_all(trace_part, list(product(class_shares, some_subsets)), threads)
+    run_all(trace_part, list(product(class_shares, choices)), threads)
     return curves
 
 
-def shares_of_classes(matches: Matches, threads: int) -> list[slice]:
-    """Slices of the traced classes."""
-    return shares(offsets_of(np.diff(matches.offsets)[traced_classes(matches)]), threads)
+def shares_of_classes(matches: Matches, classes: Ints, threads: int) -> list[slice]:
+    return shares(offsets_of(np.diff(matches.offsets)[classes]), threads)
 
 
 def room_for_curves(matches: Matches, classes: int, *, with_scores: bool) -> InterpolatedCurves:
@@ -77,15 +82,15 @@ def room_for_curves(matches: Matches, classes: int, *, with_scores: bool) -> Int
 def trace(
     matches: Matches,
     classes: Ints,
-    subsets: range,
+    chosen: Flags,
     rank: Indexes,
     limit: int,
     curves: InterpolatedCurves,
     undefined: float,
 ) -> None:
+    """Fill in the curves of some classes, in the `chosen` subsets alone."""
     integration = matches.protocol.integration
     starts, stops = matches.offsets[classes], matches.offsets[classes + 1]
-    chosen = np.array([subset in subsets for subset in range(len(matches.positives))])
     positives = np.ascontiguousarray(matches.positives.T[classes] * chosen)
     levels, longest = np.array(integration.levels), int((stops - starts).max()) + 1
     trace_curves(

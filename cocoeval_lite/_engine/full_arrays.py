@@ -25,7 +25,7 @@ def at_every_limit(
 ) -> tuple[Floats, Floats4D, Floats]:
     """Precision, recall and scores as [threshold, (level,) class, subset, limit], in C order."""
     protocol, classes = matches.protocol, traced_classes(matches)
-    subsets = range(len(protocol.subsets))
+    subsets = np.ones(len(protocol.subsets), bool)
     last_axes = len(matches.offsets) - 1, len(subsets), len(limits)
     shape = len(protocol.iou_thresholds), len(protocol.recall_levels), *last_axes
     arrays: tuple[Floats, Floats4D, Floats]
@@ -47,5 +47,5 @@ def at_every_limit(
             for traced, array in zip((precision, recall, scores), arrays, strict=True):
                 array[..., some, :, :] = np.moveaxis(traced, (0, 1, 2), (-1, -3, -2)).copy()
 
-    run_all(fill, shares_of_classes(matches, threads), threads)
+    run_all(fill, shares_of_classes(matches, classes, threads), threads)
     return arrays

@@ -9,11 +9,7 @@ import numpy as np
 
 from cocoeval_lite._base.arrays import Floats, Floats4D, blocks_of
 from cocoeval_lite._data.columns import Predictions
-from cocoeval_lite._engine.accumulation import (
-    InterpolatedCurves,
-    accumulate,
-    traced_classes,
-)
+from cocoeval_lite._engine.accumulation import InterpolatedCurves, accumulate, traced_classes
 from cocoeval_lite._engine.matching import Matches, match
 from cocoeval_lite._engine.metrics import MEAN_AP, MEAN_RECALL, Metric
 from cocoeval_lite._engine.protocol import Protocol
